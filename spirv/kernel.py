@@ -1,0 +1,189 @@
+"""A compute shader under construction: its inputs, memory and structured control flow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from .memory import Array, Image, Pointer
+from .module import Module, instruction
+from .spec import BuiltIn, Capability, Decoration, ExecutionMode, MemorySemantics, Op, Scope, StorageClass
+from .types import BOOL, F32, F64, U32, U64, Type, vector
+from .values import Operand, Value, compose
+
+_ROUNDS = frozenset({Op.FAdd, Op.FSub, Op.FMul, Op.FDiv, Op.FNegate, Op.FConvert, Op.ExtInst})
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a device promises about arithmetic. The defaults assume nothing."""
+
+    fused_fma: bool = False
+    exact_divide_sqrt: tuple[int, ...] = ()  # Widths whose built-in division and square root round correctly.
+    float_modes: tuple[ExecutionMode, ...] = ()  # Float controls to declare for every width in use.
+    push_words: int = 32
+
+
+class Kernel:
+    """Python's `if` and `for` run while building; `with k.when(...)` and `with k.loop(...)` run on the device.
+
+    A value made inside a `with` block is not visible after it: carry it out in a `variable`.
+    """
+
+    def __init__(self, target: Target, group_size: int, parameter_words: int = 0) -> None:
+        self.target, self.group_size = target, group_size
+        self.module = Module()
+        self._known: dict[tuple[object, ...], Value] = {}
+        self._images = 0
+        self.thread = self._builtin(BuiltIn.LocalInvocationIndex, U32)
+        # One dimension allows as few as 65,535 workgroups, so a launch folds them into two.
+        position = self._builtin(BuiltIn.WorkgroupId, vector(U32, 3))
+        self.group = position[1] * self._builtin(BuiltIn.NumWorkgroups, vector(U32, 3))[0] + position[0]
+        self._words = self._load_parameters(parameter_words)
+
+    def emit(self, op: Op, *operands: int) -> None:
+        self.module.body += instruction(op, *operands)
+
+    def result(self, op: Op, type_id: int, *operands: int) -> int:
+        result = self.module.new_id()
+        self.module.body += instruction(op, type_id, result, *operands)
+        return result
+
+    def pure(self, op: Op, type: Type, *operands: int) -> Value:
+        """An instruction that depends on its operands alone, so an earlier identical one can stand for it."""
+        key = (op, type, operands)
+        value = self._known.get(key)
+        if value is None:
+            value = self._known[key] = Value(self, type, self.result(op, self.module.type(type), *operands))
+            if type.kind == "f" and op in _ROUNDS:
+                self.module.decorate(value.id, Decoration.NoContraction)
+        return value
+
+    def value(self, type: Type, x: Operand) -> Value:
+        """A Python number as a constant, or a value checked to have this type."""
+        if not isinstance(x, Value):
+            return Value(self, type, self.module.constant(type, x))
+        if x.type is not type:
+            raise TypeError(f"expected {type}, got {x.type}; convert with .to() or .bitcast()")
+        return x
+
+    def parameter(self, type: Type, word: int) -> Value:
+        """The launch parameter that starts at this 32-bit word."""
+        return compose(self._words[word : word + type.bits // 32]).bitcast(type)
+
+    def at(self, address: Value, type: Type) -> Pointer:
+        """Device memory at a byte address that is aligned to the size of `type`."""
+        pointer_type = self.module.pointer(StorageClass.PhysicalStorageBuffer, self.module.type(type))
+        pointer = self.result(Op.ConvertUToPtr, pointer_type, self.value(U64, address).id)
+        return Pointer(self, type, pointer, StorageClass.PhysicalStorageBuffer)
+
+    def variable(self, initial: Value) -> Pointer:
+        variable = self.module.variable(StorageClass.Function, self.module.type(initial.type))
+        pointer = Pointer(self, initial.type, variable, StorageClass.Function)
+        pointer.store(initial)
+        return pointer
+
+    def shared(self, type: Type, length: int) -> Array:
+        """Uninitialised memory common to a workgroup."""
+        return Array(self, type, length, StorageClass.Workgroup)
+
+    def table(self, type: Type, entries: Sequence[float]) -> Array:
+        """Constants to index at run time."""
+        return Array(self, type, len(entries), StorageClass.Private, entries)
+
+    def image(self, bits: int, *, written: bool) -> Image:
+        """The next binding of descriptor set 0."""
+        self._images += 1
+        return Image(self, self._images - 1, bits, written)
+
+    def barrier(self, *, buffers: bool = False) -> None:
+        """Wait for the workgroup and see its writes to shared memory (and to `buffers`). All threads must get here."""
+        semantics = MemorySemantics.AcquireRelease | MemorySemantics.WorkgroupMemory
+        if buffers:
+            semantics |= MemorySemantics.UniformMemory
+        self.emit(
+            Op.ControlBarrier, *(self.value(U32, int(x)).id for x in (Scope.Workgroup, Scope.Workgroup, semantics))
+        )
+
+    @contextmanager
+    def when(self, condition: Value) -> Iterator[None]:
+        body, merge = self.module.new_id(), self.module.new_id()
+        self.emit(Op.SelectionMerge, merge, 0)
+        self.emit(Op.BranchConditional, self.value(BOOL, condition).id, body, merge)
+        with self._block(body, merge):
+            yield
+        self.emit(Op.Label, merge)
+
+    @contextmanager
+    def loop_while(self, condition: Callable[[], Value]) -> Iterator[None]:
+        header, test, body, latch, merge = (self.module.new_id() for _ in range(5))
+        self.emit(Op.Branch, header)
+        self.emit(Op.Label, header)
+        self.emit(Op.LoopMerge, merge, latch, 0)
+        self.emit(Op.Branch, test)
+        with self._block(test, latch):
+            self.emit(Op.BranchConditional, self.value(BOOL, condition()).id, body, merge)
+            self.emit(Op.Label, body)
+            yield
+        with self._block(latch, header):
+            pass
+        self.emit(Op.Label, merge)
+
+    @contextmanager
+    def loop(self, start: Value | int, stop: Value | int, step: Value | int = 1) -> Iterator[Value]:
+        """Count upwards, like `range`. With no value among the bounds, the counter is a U32."""
+        type = next((x.type for x in (start, stop, step) if isinstance(x, Value)), U32)
+        counter = self.variable(self.value(type, start))
+        with self.loop_while(lambda: counter.load() < stop):
+            index = counter.load()
+            yield index
+            counter.store(index + step)
+
+    def encode(self) -> bytes:
+        module = self.module
+        size = (ExecutionMode.LocalSize, self.group_size, 1, 1)
+        module.execution_modes = [*instruction(Op.ExecutionMode, module.main, *size)]
+        for mode in self.target.float_modes:
+            for type in (F32, F64):
+                if type in module.types:
+                    module.capabilities.add(Capability[mode.name])
+                    module.execution_modes += instruction(Op.ExecutionMode, module.main, mode, type.bits)
+        return module.encode()
+
+    @contextmanager
+    def _block(self, label: int, successor: int) -> Iterator[None]:
+        outside = len(self._known)
+        self.emit(Op.Label, label)
+        yield
+        self.emit(Op.Branch, successor)
+        # What was computed inside does not dominate what follows.
+        while len(self._known) > outside:
+            self._known.popitem()
+
+    def _builtin(self, builtin: BuiltIn, type: Type) -> Value:
+        variable = self.module.variable(StorageClass.Input, self.module.type(type))
+        self.module.decorate(variable, Decoration.BuiltIn, builtin)
+        return Pointer(self, type, variable, StorageClass.Input).load()
+
+    def _load_parameters(self, count: int) -> list[Value]:
+        """Push constants. If they overflow, their last two words give the address of the rest."""
+        module, pushed = self.module, min(count, self.target.push_words)
+        if not count:
+            return []
+        block = module.declare_type(Op.TypeStruct, *[module.type(U32)] * pushed)
+        module.decorate(block, Decoration.Block)
+        variable = module.variable(StorageClass.PushConstant, block)
+        member_type = module.pointer(StorageClass.PushConstant, module.type(U32))
+        words = []
+        for member in range(pushed):
+            module.annotations += instruction(Op.MemberDecorate, block, member, Decoration.Offset, 4 * member)
+            pointer = self.result(Op.AccessChain, member_type, variable, module.constant(U32, member))
+            words.append(Pointer(self, U32, pointer, StorageClass.PushConstant).load())
+        if count > pushed:
+            rest = compose(words[-2:]).bitcast(U64)
+            del words[-2:]
+            for quad in range(0, count - len(words), 4):
+                loaded = self.at(rest + 4 * quad, vector(U32, 4)).load()
+                words += [loaded[lane] for lane in range(4)]
+        return words

@@ -1,0 +1,121 @@
+"""A SPIR-V module: ids, the sections of the logical layout, and their encoding as words."""
+
+from __future__ import annotations
+
+import struct
+from array import array
+
+from .spec import MAGIC, VERSION, AddressingModel, Capability, ExecutionModel, MemoryModel, Op, StorageClass
+from .types import F64, I64, U8, U16, U64, Type
+
+_NEEDS = {
+    F64: Capability.Float64,
+    I64: Capability.Int64,
+    U64: Capability.Int64,
+    U8: Capability.StorageBuffer8BitAccess,
+    U16: Capability.StorageBuffer16BitAccess,
+}
+
+
+def instruction(op: Op, *operands: int) -> tuple[int, ...]:
+    return ((len(operands) + 1) << 16 | op, *operands)
+
+
+def string(text: str) -> tuple[int, ...]:
+    data = text.encode()
+    data += bytes(4 - len(data) % 4)
+    return struct.unpack(f"<{len(data) // 4}I", data)
+
+
+class Module:
+    """A module whose only function is a compute entry point called `main`."""
+
+    def __init__(self) -> None:
+        self.glsl, self.main, self._bound = 1, 2, 3
+        self.capabilities = {Capability.Shader, Capability.PhysicalStorageBufferAddresses}
+        self.execution_modes: list[int] = []
+        self.annotations: list[int] = []
+        self.locals: list[int] = []
+        self.body: list[int] = []
+        self.types: dict[Type, int] = {}
+        self._declarations: list[int] = []
+        self._declared: dict[tuple[int, ...], int] = {}
+        self._interface: list[int] = []
+
+    def new_id(self) -> int:
+        self._bound += 1
+        return self._bound - 1
+
+    def declare_type(self, op: Op, *operands: int) -> int:
+        key = (op, *operands)
+        if key not in self._declared:
+            self._declared[key] = self.new_id()
+            self._declarations += instruction(op, self._declared[key], *operands)
+        return self._declared[key]
+
+    def declare_constant(self, op: Op, type_id: int, *operands: int) -> int:
+        key = (op, type_id, *operands)
+        if key not in self._declared:
+            self._declared[key] = self.new_id()
+            self._declarations += instruction(op, type_id, self._declared[key], *operands)
+        return self._declared[key]
+
+    def type(self, t: Type) -> int:
+        if t not in self.types:
+            if t.lanes > 1:
+                self.types[t] = self.declare_type(Op.TypeVector, self.type(t.scalar), t.lanes)
+            elif t.kind == "b":
+                self.types[t] = self.declare_type(Op.TypeBool)
+            elif t.kind == "f":
+                self.types[t] = self.declare_type(Op.TypeFloat, t.bits)
+            else:
+                self.types[t] = self.declare_type(Op.TypeInt, t.bits, t.kind == "i")
+            if t in _NEEDS:
+                self.capabilities.add(_NEEDS[t])
+        return self.types[t]
+
+    def pointer(self, storage: StorageClass, type_id: int) -> int:
+        return self.declare_type(Op.TypePointer, storage, type_id)
+
+    def constant(self, t: Type, number: float) -> int:
+        if t.kind == "b":
+            return self.declare_constant(Op.ConstantTrue if number else Op.ConstantFalse, self.type(t))
+        return self.declare_constant(Op.Constant, self.type(t), *t.words(number))
+
+    def variable(self, storage: StorageClass, type_id: int, *initializer: int) -> int:
+        variable = self.new_id()
+        words = instruction(Op.Variable, self.pointer(storage, type_id), variable, storage, *initializer)
+        if storage == StorageClass.Function:
+            self.locals += words
+        else:
+            self._declarations += words
+            self._interface.append(variable)
+        return variable
+
+    def decorate(self, target: int, *decoration: int) -> None:
+        self.annotations += instruction(Op.Decorate, target, *decoration)
+
+    def encode(self) -> bytes:
+        void = self.declare_type(Op.TypeVoid)
+        signature = self.declare_type(Op.TypeFunction, void)
+        entry_block = self.new_id()
+        sections = (
+            (MAGIC, VERSION, 0, self._bound, 0),
+            *(instruction(Op.Capability, capability) for capability in sorted(self.capabilities)),
+            instruction(Op.ExtInstImport, self.glsl, *string("GLSL.std.450")),
+            instruction(Op.MemoryModel, AddressingModel.PhysicalStorageBuffer64, MemoryModel.GLSL450),
+            instruction(Op.EntryPoint, ExecutionModel.GLCompute, self.main, *string("main"), *self._interface),
+            self.execution_modes,
+            self.annotations,
+            self._declarations,
+            instruction(Op.Function, void, self.main, 0, signature),
+            instruction(Op.Label, entry_block),
+            self.locals,
+            self.body,
+            instruction(Op.Return),
+            instruction(Op.FunctionEnd),
+        )
+        words = array("I")
+        for section in sections:
+            words.extend(section)
+        return words.tobytes()

@@ -1,0 +1,193 @@
+"""Typed values, and the operations that are single instructions.
+
+Both sides of an operator have one type; a Python number takes the type of the other side.
+Floating-point arithmetic is marked NoContraction, so every operation rounds once, as written.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from .spec import Glsl, Op
+from .types import BOOL, U32, U64, Type, vector
+
+if TYPE_CHECKING:
+    from .kernel import Kernel
+
+Operand: TypeAlias = "Value | float"
+_Method: TypeAlias = "Callable[[Value, Operand], Value]"
+
+
+def _operator(*, compares: bool = False, **ops: Op) -> _Method:
+    """A binary operator. Each keyword lists the kinds of type that its instruction serves."""
+    by_kind = {kind: op for kinds, op in ops.items() for kind in kinds}
+
+    def method(x: Value, y: Operand) -> Value:
+        if not isinstance(y, Value | int | float):
+            return NotImplemented
+        if x.type.kind not in by_kind:
+            raise TypeError(f"{next(iter(ops.values())).name} has no counterpart for {x.type}")
+        return x.k.pure(by_kind[x.type.kind], BOOL if compares else x.type, x.id, x.like(y).id)
+
+    return method
+
+
+def _reflected(method: _Method) -> _Method:
+    return lambda x, y: method(x.like(y), x)
+
+
+class Value:
+    """The result of an instruction in kernel `k`."""
+
+    __slots__ = ("id", "k", "type")
+
+    def __init__(self, k: Kernel, type: Type, id: int) -> None:
+        self.k, self.type, self.id = k, type, id
+
+    def __bool__(self) -> bool:
+        raise TypeError("a device value is unknown while building; use select(), k.when(), & and |")
+
+    def like(self, other: Operand) -> Value:
+        """`other` as a value of this one's type."""
+        return self.k.value(self.type, other)
+
+    __add__ = _operator(iu=Op.IAdd, f=Op.FAdd)
+    __sub__ = _operator(iu=Op.ISub, f=Op.FSub)
+    __mul__ = _operator(iu=Op.IMul, f=Op.FMul)
+    # The device's own division, which Vulkan allows to be 2.5 ULP off.
+    __truediv__ = _operator(f=Op.FDiv)
+    # Unsigned only: Vulkan leaves the remainder of negative operands undefined.
+    __floordiv__ = _operator(u=Op.UDiv)
+    __mod__ = _operator(u=Op.UMod)
+    __and__ = _operator(iu=Op.BitwiseAnd, b=Op.LogicalAnd)
+    __or__ = _operator(iu=Op.BitwiseOr, b=Op.LogicalOr)
+    __xor__ = _operator(iu=Op.BitwiseXor, b=Op.LogicalNotEqual)
+    __radd__, __rsub__, __rmul__ = _reflected(__add__), _reflected(__sub__), _reflected(__mul__)
+    __rtruediv__, __rand__, __ror__ = _reflected(__truediv__), _reflected(__and__), _reflected(__or__)
+
+    __lt__ = _operator(compares=True, i=Op.SLessThan, u=Op.ULessThan, f=Op.FOrdLessThan)
+    __le__ = _operator(compares=True, i=Op.SLessThanEqual, u=Op.ULessThanEqual, f=Op.FOrdLessThanEqual)
+    __gt__ = _operator(compares=True, i=Op.SGreaterThan, u=Op.UGreaterThan, f=Op.FOrdGreaterThan)
+    __ge__ = _operator(compares=True, i=Op.SGreaterThanEqual, u=Op.UGreaterThanEqual, f=Op.FOrdGreaterThanEqual)
+    __eq__ = _operator(compares=True, iu=Op.IEqual, f=Op.FOrdEqual, b=Op.LogicalEqual)  # type: ignore[assignment]
+    __ne__ = _operator(  # type: ignore[assignment]
+        compares=True, iu=Op.INotEqual, f=Op.FUnordNotEqual, b=Op.LogicalNotEqual
+    )
+
+    def __neg__(self) -> Value:
+        return self.k.pure(Op.FNegate if self.type.kind == "f" else Op.SNegate, self.type, self.id)
+
+    def __invert__(self) -> Value:
+        return self.k.pure(Op.LogicalNot if self.type is BOOL else Op.Not, self.type, self.id)
+
+    def __abs__(self) -> Value:
+        return self if self.type.kind == "u" else extended(Glsl.FAbs if self.type.kind == "f" else Glsl.SAbs, self)
+
+    def __lshift__(self, count: Value | int) -> Value:
+        """Undefined unless 0 <= count < bits. The count may have any integer type."""
+        return self._shift(Op.ShiftLeftLogical, count)
+
+    def __rshift__(self, count: Value | int) -> Value:
+        """Arithmetic on signed types and logical on unsigned ones; counts as for `<<`."""
+        return self._shift(Op.ShiftRightArithmetic if self.type.kind == "i" else Op.ShiftRightLogical, count)
+
+    def _shift(self, op: Op, count: Value | int) -> Value:
+        count = count.to(U32) if isinstance(count, Value) else self.k.value(U32, count)
+        return self.k.pure(op, self.type, self.id, count.id)
+
+    def __getitem__(self, lane: Value | int) -> Value:
+        if isinstance(lane, Value):
+            return self.k.pure(Op.VectorExtractDynamic, self.type.scalar, self.id, lane.id)
+        if not 0 <= lane < self.type.lanes:
+            raise IndexError(f"{self.type} has no lane {lane}")
+        return self if self.type.lanes == 1 else self.k.pure(Op.CompositeExtract, self.type.scalar, self.id, lane)
+
+    def bitcast(self, to: Type) -> Value:
+        if to.nbytes != self.type.nbytes:
+            raise TypeError(f"cannot reinterpret {self.type} as {to}")
+        return self if to is self.type else self.k.pure(Op.Bitcast, to, self.id)
+
+    def to(self, to: Type) -> Value:
+        """Convert as C does. A float outside an integer type's range gives an undefined value."""
+        source = self.type
+        if to is source:
+            return self
+        if to is BOOL:
+            return self != 0
+        if source is BOOL:
+            return select(self, self.k.value(to, 1), 0)
+        if source.kind == "f":
+            op = {"f": Op.FConvert, "i": Op.ConvertFToS, "u": Op.ConvertFToU}[to.kind]
+        elif to.kind == "f":
+            op = Op.ConvertSToF if source.kind == "i" else Op.ConvertUToF
+        elif source.bits == to.bits:
+            op = Op.Bitcast
+        elif source.kind == "i":
+            op = Op.SConvert
+        else:
+            return self.k.pure(Op.UConvert, to.unsigned, self.id).bitcast(to)
+        return self.k.pure(op, to, self.id)
+
+
+def _unify(*operands: Operand) -> list[Value]:
+    model = next((x for x in operands if isinstance(x, Value)), None)
+    if model is None:
+        raise TypeError("one operand must be a Value, to give the others their type")
+    return [model.like(x) for x in operands]
+
+
+def extended(op: Glsl, *operands: Operand) -> Value:
+    """A GLSL.std.450 instruction whose operands and result have one type."""
+    values = _unify(*operands)
+    k = values[0].k
+    return k.pure(Op.ExtInst, values[0].type, k.module.glsl, op, *(x.id for x in values))
+
+
+def select(condition: Value, if_true: Operand, if_false: Operand) -> Value:
+    x, y = _unify(if_true, if_false)
+    return x.k.pure(Op.Select, x.type, x.k.value(BOOL, condition).id, x.id, y.id)
+
+
+def compose(lanes: Sequence[Operand]) -> Value:
+    values = _unify(*lanes)
+    if len(values) == 1:
+        return values[0]
+    return values[0].k.pure(Op.CompositeConstruct, vector(values[0].type, len(values)), *(x.id for x in values))
+
+
+def minimum(x: Operand, y: Operand) -> Value:
+    """The smaller operand; either one if there is a NaN."""
+    x, y = _unify(x, y)
+    return extended({"f": Glsl.FMin, "i": Glsl.SMin, "u": Glsl.UMin}[x.type.kind], x, y)
+
+
+def maximum(x: Operand, y: Operand) -> Value:
+    """The larger operand; either one if there is a NaN."""
+    x, y = _unify(x, y)
+    return extended({"f": Glsl.FMax, "i": Glsl.SMax, "u": Glsl.UMax}[x.type.kind], x, y)
+
+
+def fma(x: Operand, y: Operand, z: Operand) -> Value:
+    """x * y + z, rounded once where `Target.fused_fma` holds and possibly twice elsewhere."""
+    return extended(Glsl.Fma, x, y, z)
+
+
+def isnan(x: Value) -> Value:
+    return x.k.pure(Op.IsNan, BOOL, x.id)
+
+
+def isinf(x: Value) -> Value:
+    return x.k.pure(Op.IsInf, BOOL, x.id)
+
+
+def multiply_high(x: Value, y: Operand) -> Value:
+    """The upper half of the product of two 32-bit unsigned integers."""
+    return ((x.to(U64) * x.k.value(U32, y).to(U64)) >> 32).to(U32)
+
+
+def bit_count(x: Value) -> Value:
+    """The number of set bits, as a U32."""
+    if x.type.bits == 64:  # Vulkan counts in 32-bit operands only.
+        return bit_count(x.to(U32)) + bit_count((x >> 32).to(U32))
+    return x.k.pure(Op.BitCount, U32, x.to(U32).id)

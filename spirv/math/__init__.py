@@ -1,0 +1,10 @@
+"""Elementary functions of F32 and F64 values, with the special cases of C99 Annex F.
+
+The float32 functions use neither float64 nor 64-bit integers. Errors are in units in the last place (ULP).
+"""
+
+from .bits import copysign, isfinite, signbit
+from .division import divide, sqrt
+from .rounding import ceil, floor, rint, trunc
+
+__all__ = ["ceil", "copysign", "divide", "floor", "isfinite", "rint", "signbit", "sqrt", "trunc"]

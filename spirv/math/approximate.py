@@ -1,0 +1,34 @@
+"""Cheap building blocks whose last bits the caller corrects or can spare."""
+
+from collections.abc import Sequence
+
+from ..spec import Glsl
+from ..types import F32, F64
+from ..values import Value, extended, fma
+
+
+def horner(x: Value, coefficients: Sequence[float]) -> Value:
+    """The polynomial with these coefficients, constant term first."""
+    total = x.like(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = fma(total, x, coefficient)
+    return total
+
+
+def reciprocal(x: Value) -> Value:
+    """1 / x within 2.5 ULP, for |x| in [2**-126, 2**126] whatever the type."""
+    if x.type is F32:
+        return 1 / x
+    # float64 division is slow on GPUs. One third-order step takes a float32 seed to full precision.
+    seed = reciprocal(x.to(F32)).to(F64)
+    error = fma(-x, seed, 1)
+    return fma(seed, fma(error, error, error), seed)
+
+
+def reciprocal_sqrt(x: Value) -> Value:
+    """1 / sqrt(x) within 2 ULP, for `x` in [2**-126, 2**126] whatever the type."""
+    if x.type is F32:
+        return extended(Glsl.InverseSqrt, x)
+    seed = reciprocal_sqrt(x.to(F32)).to(F64)
+    error = fma(-(x * seed), seed, 1)
+    return fma(seed * error, fma(error, 3 / 8, 1 / 2), seed)

@@ -38,13 +38,13 @@ class Format:
         return self.type.words(number)[-1]
 
 
-_FORMATS = {F32: Format(F32, 24, 127), F64: Format(F64, 53, 1023)}
+FORMATS = {F32: Format(F32, 24, 127), F64: Format(F64, 53, 1023)}
 
 
 def format_of(x: Value) -> Format:
-    if x.type not in _FORMATS:
+    if x.type not in FORMATS:
         raise TypeError(f"expected f32 or f64, got {x.type}; convert with .to()")
-    return _FORMATS[x.type]
+    return FORMATS[x.type]
 
 
 def _words(x: Value) -> Value:
@@ -105,7 +105,7 @@ def neighbour(x: Value, steps: int) -> Value:
 
 def power_of_two(n: Value, type: Type) -> Value:
     """2**n for an I32 `n` that is the exponent of a normal number."""
-    form = _FORMATS[type]
+    form = FORMATS[type]
     return with_high_word(n.k.value(type, 0), ((n + form.bias) << form.exponent_shift).bitcast(U32))
 
 

@@ -1,0 +1,40 @@
+"""Constants of exp, expm1 and tanh."""
+
+from collections.abc import Iterator
+
+from mpmath import mp
+
+from spirv.math.bits import Format
+
+from .fitting import Constant, nearest, polynomial, split
+
+
+def constants(form: Format) -> Iterator[Constant]:
+    single = form.type.bits == 32
+    yield Constant("LOG2_E", "1 / log(2)", nearest(1 / mp.ln2, form))
+    yield Constant(
+        "LN2",
+        "log(2) as two positive parts; the first times any exponent is exact",
+        split(mp.ln2, form, spare_bits=form.bias.bit_length() + 1),
+    )
+    reach = mp.ln2 / 2 * 1.001  # The multiple of log(2) is chosen from a rounded product.
+    yield polynomial(
+        "EXP",
+        "expm1(r) = r + r**2 * p(r) for |r| <= log(2) / 2",
+        form,
+        lambda r: (mp.expm1(r) - r) / r**2,
+        lambda r: r**2 / mp.expm1(r),
+        (-reach, reach),
+        terms=5 if single else 10,
+    )
+    switch = 0.625
+    yield Constant("TANH_SWITCH", "Where tanh changes method", switch)
+    yield polynomial(
+        "TANH",
+        "tanh(x) = x + x**3 * p(x**2) for |x| <= TANH_SWITCH",
+        form,
+        lambda z: (mp.tanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+        lambda z: z * mp.sqrt(z) / mp.tanh(mp.sqrt(z)),
+        (0, switch**2),
+        terms=5 if single else 11,
+    )

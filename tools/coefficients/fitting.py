@@ -1,0 +1,84 @@
+"""Minimax polynomials and split constants, rounded to a floating-point format."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from mpmath import mp, mpf
+
+from spirv.math.bits import Format
+
+Function = Callable[[mpf], mpf]
+
+WORKING_BITS = 256
+_SAMPLES = 400  # Even, so that none falls on the centre of an interval, where quotients tend to be 0 / 0.
+_EXCHANGES = 30
+
+
+@dataclass(frozen=True)
+class Constant:
+    name: str
+    meaning: str
+    value: float | tuple[float, ...]
+    error: float | None = None  # For a polynomial: the largest weighted error, in multiples of the roundoff.
+
+
+def nearest(x: mpf, form: Format) -> float:
+    with mp.workprec(form.precision):
+        return float(+x)
+
+
+def split(x: mpf, form: Format, spare_bits: int = 0) -> tuple[float, float]:
+    """`x` as the sum of two floats of its own sign. The first ends in `spare_bits` zeros."""
+    high = mp.fadd(x, 0, prec=form.precision - spare_bits, rounding="d")
+    return float(high), nearest(x - high, form)
+
+
+def polynomial(
+    name: str, meaning: str, form: Format, function: Function, weight: Function, span: tuple[mpf, mpf], terms: int
+) -> Constant:
+    """The polynomial p that minimises max |weight * (p - function)| over `span`, constant term first."""
+    centre, radius = mpf(span[0] + span[1]) / 2, mpf(span[1] - span[0]) / 2
+    points = [centre - radius * mp.cospi((i + mpf(0.5)) / _SAMPLES) for i in range(_SAMPLES)]
+    samples = [(x, function(x), abs(weight(x))) for x in points]
+    coefficients = tuple(nearest(c, form) for c in _remez(samples, terms))
+    error = max(map(abs, _errors(coefficients, samples)))
+    return Constant(name, meaning, coefficients, float(error / form.roundoff))
+
+
+def _remez(samples: Sequence[tuple[mpf, mpf, mpf]], terms: int) -> list[mpf]:
+    """Remez's exchange algorithm over a fixed set of (point, value, weight)."""
+    # Slightly lopsided: on a symmetric reference, an even or odd function levels out at zero error.
+    reference = [int((i + 0.3) * len(samples) / (terms + 0.8)) for i in range(terms + 1)]
+    for _ in range(_EXCHANGES):
+        chosen = [samples[i] for i in reference]
+        system = [[x**n for n in range(terms)] + [(-1) ** row / w] for row, (x, _, w) in enumerate(chosen)]
+        *coefficients, _ = mp.lu_solve(system, [value for _, value, _ in chosen])
+        peaks = _alternating_peaks(_errors(coefficients, samples), terms + 1)
+        if peaks == reference:
+            return coefficients
+        reference = peaks
+    raise ArithmeticError(f"the fit with {terms} terms did not settle in {_EXCHANGES} exchanges")
+
+
+def _errors(coefficients: Sequence[mpf], samples: Sequence[tuple[mpf, mpf, mpf]]) -> list[mpf]:
+    return [weight * (_evaluate(coefficients, x) - value) for x, value, weight in samples]
+
+
+def _evaluate(coefficients: Sequence[mpf], x: mpf) -> mpf:
+    total = mpf(0)
+    for coefficient in reversed(coefficients):
+        total = total * x + coefficient
+    return total
+
+
+def _alternating_peaks(errors: Sequence[mpf], count: int) -> list[int]:
+    """The positions of `count` extremes of alternating sign, the largest among them."""
+
+    def size(i: int) -> mpf:
+        return abs(errors[i])
+
+    peaks = [max(run, key=size) for _, run in groupby(range(len(errors)), lambda i: errors[i] > 0)]
+    while len(peaks) > count:
+        peaks.pop(0 if size(peaks[0]) < size(peaks[-1]) else -1)
+    return peaks

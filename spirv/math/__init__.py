@@ -5,6 +5,13 @@ The float32 functions use neither float64 nor 64-bit integers. Errors are in uni
 
 from .bits import copysign, isfinite, signbit
 from .division import divide, sqrt
+from .error_function import erf, erfc
+from .exponential import exp, expm1, tanh
+from .logarithm import log, log1p
+from .power import pow
 from .rounding import ceil, floor, rint, trunc
 
-__all__ = ["ceil", "copysign", "divide", "floor", "isfinite", "rint", "signbit", "sqrt", "trunc"]
+__all__ = [
+    "ceil", "copysign", "divide", "erf", "erfc", "exp", "expm1", "floor", "isfinite",
+    "log", "log1p", "pow", "rint", "signbit", "sqrt", "tanh", "trunc",
+]  # fmt: skip

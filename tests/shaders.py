@@ -1,0 +1,34 @@
+"""Apply a builder function to arrays on the real driver, without the layers above the device."""
+
+import struct
+
+import numpy as np
+
+from spirv import BOOL, F32, F64, I32, I64, U32, U64, Complex, Kernel
+from vkarray.device import default_device
+from vkarray.kernels.access import Buffer
+
+DTYPE_OF = {BOOL: "?", I32: "i4", I64: "i8", U32: "u4", U64: "u8", F32: "f4", F64: "f8"}
+
+
+def run(function, *arrays, target=None):
+    """`function` of each element of equally long 1-D arrays. It returns one Value or one Complex."""
+    device, count = default_device(), len(arrays[0])
+    k = Kernel(target or device.adapter.target, 64, 2 * len(arrays) + 3)
+    index = k.group * k.group_size + k.thread
+    with k.when(index < k.parameter(U32, 2 * len(arrays) + 2)):
+        result = function(*(Buffer(k.parameter(U64, 2 * i), a.dtype)[index] for i, a in enumerate(arrays)))
+        dtype = np.dtype(f"c{result.real.type.bits // 4}" if isinstance(result, Complex) else DTYPE_OF[result.type])
+        Buffer(k.parameter(U64, 2 * len(arrays)), dtype)[index] = result
+    code = k.encode()
+
+    out = np.empty(count, dtype)
+    memories = [device.pool.buffer(a.nbytes) for a in (*arrays, out)]
+    blocks = [memory.block for memory in memories]
+    for array, block in zip(arrays, blocks):
+        device.transfers.upload(np.ascontiguousarray(array).view(np.uint8), block)
+    parameters = struct.pack(f"<{len(blocks)}QI", *(block.address for block in blocks), count)
+    pipeline = device.pipelines.get(code, 0, lambda: code)
+    device.pipelines.dispatch(pipeline, -(-count // 64), parameters, (), blocks[:-1], blocks[-1:], out.nbytes)
+    device.transfers.download(blocks[-1], 0, out.view(np.uint8))
+    return out

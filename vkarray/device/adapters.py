@@ -1,0 +1,129 @@
+"""Physical devices: what each offers, and what it lacks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from spirv import Target
+from spirv.spec import ExecutionMode
+
+from .. import settings
+from .api import Handle, check, ffi, lib, vk
+
+VULKAN_1_2 = vk.VK_MAKE_VERSION(1, 2, 0)
+# By the struct that holds them: Vulkan 1.0, 1.1 and 1.2.
+REQUIRED_FEATURES = (("shaderInt64",), ("storageBuffer16BitAccess",), ("bufferDeviceAddress", "storageBuffer8BitAccess"))
+
+_KINDS = ("other", "integrated", "discrete", "virtual", "software")  # In the order of VkPhysicalDeviceType.
+_PORTABILITY = "VK_KHR_portability_enumeration"
+
+
+@dataclass(frozen=True)
+class Limits:
+    group_size: int
+    groups: int
+    shared_bytes: int
+    images: int
+    image_side: int
+    image_layers: int
+    heap_bytes: int
+
+
+@dataclass(frozen=True, eq=False)
+class Adapter:
+    index: int
+    handle: Handle
+    name: str
+    kind: str
+    driver: str
+    missing: tuple[str, ...]
+    float64: bool
+    extensions: frozenset[str]
+    queue_family: int
+    memory_flags: tuple[int, ...]
+    limits: Limits
+    target: Target
+
+
+def enumerate_adapters() -> list[Adapter]:
+    # Drivers layered on another API, such as MoltenVK, are listed only on request.
+    portability = [e.extensionName for e in vk.vkEnumerateInstanceExtensionProperties(None)].count(_PORTABILITY)
+    info = vk.VkInstanceCreateInfo(
+        flags=vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR if portability else 0,
+        pApplicationInfo=vk.VkApplicationInfo(pEngineName="vkarray", apiVersion=VULKAN_1_2),
+        ppEnabledExtensionNames=[_PORTABILITY] if portability else [],
+    )
+    try:
+        handles = vk.vkEnumeratePhysicalDevices(vk.vkCreateInstance(info, None))
+    except (vk.VkErrorIncompatibleDriver, vk.VkErrorInitializationFailed):
+        return []
+    return [_describe(index, handle) for index, handle in enumerate(handles)]
+
+
+def _describe(index: int, handle: Handle) -> Adapter:
+    basics = vk.vkGetPhysicalDeviceProperties(handle)
+    features12, properties12 = vk.VkPhysicalDeviceVulkan12Features(), vk.VkPhysicalDeviceVulkan12Properties()
+    features11 = vk.VkPhysicalDeviceVulkan11Features(pNext=features12)
+    features = vk.VkPhysicalDeviceFeatures2(pNext=features11)
+    if basics.apiVersion >= VULKAN_1_2:
+        properties = vk.VkPhysicalDeviceProperties2(pNext=properties12)
+        lib.vkGetPhysicalDeviceFeatures2(handle, ffi.addressof(features))
+        lib.vkGetPhysicalDeviceProperties2(handle, ffi.addressof(properties))
+        offered = zip((features.features, features11, features12), REQUIRED_FEATURES)
+        missing = [name for struct, names in offered for name in names if not getattr(struct, name)]
+    else:
+        missing = ["Vulkan 1.2"]
+
+    families = vk.vkGetPhysicalDeviceQueueFamilyProperties(handle)
+    computing = [i for i, family in enumerate(families) if family.queueFlags & vk.VK_QUEUE_COMPUTE_BIT]
+    if not computing:
+        missing.append("a compute queue")
+    memory = vk.vkGetPhysicalDeviceMemoryProperties(handle)
+    heaps = [memory.memoryHeaps[i] for i in range(memory.memoryHeapCount)]
+    limits = basics.limits
+    float64 = bool(features.features.shaderFloat64) and "float64" not in settings.disabled()
+    return Adapter(
+        index=index,
+        handle=handle,
+        name=basics.deviceName,
+        kind=_KINDS[basics.deviceType],
+        driver=f"{ffi.string(properties12.driverName).decode()} {ffi.string(properties12.driverInfo).decode()}",
+        missing=tuple(missing),
+        float64=float64,
+        extensions=_extensions(handle),
+        queue_family=computing[0] if computing else 0,
+        memory_flags=tuple(memory.memoryTypes[i].propertyFlags for i in range(memory.memoryTypeCount)),
+        limits=Limits(
+            group_size=256 if min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]) >= 256 else 128,
+            groups=limits.maxComputeWorkGroupCount[0],
+            shared_bytes=limits.maxComputeSharedMemorySize,
+            images=min(limits.maxPerStageDescriptorStorageImages, limits.maxDescriptorSetStorageImages, 32),
+            image_side=limits.maxImageDimension2D,
+            image_layers=limits.maxImageArrayLayers,
+            heap_bytes=max(heap.size for heap in heaps if heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT),
+        ),
+        target=_target(properties12, float64, min(limits.maxPushConstantsSize, 256) // 4),
+    )
+
+
+def _extensions(handle: Handle) -> frozenset[str]:
+    count = ffi.new("uint32_t*")
+    check(lib.vkEnumerateDeviceExtensionProperties(handle, ffi.NULL, count, ffi.NULL))
+    found = ffi.new("VkExtensionProperties[]", count[0])
+    check(lib.vkEnumerateDeviceExtensionProperties(handle, ffi.NULL, count, found))
+    return frozenset(ffi.string(extension.extensionName).decode() for extension in found)
+
+
+def _target(properties: Any, float64: bool, push_words: int) -> Target:
+    """Vulkan has no query for fused fma or exact division, so only drivers that were measured are trusted."""
+    nvidia = properties.driverID == vk.VK_DRIVER_ID_NVIDIA_PROPRIETARY
+    lavapipe = properties.driverID == vk.VK_DRIVER_ID_MESA_LLVMPIPE
+    modes = (ExecutionMode.SignedZeroInfNanPreserve, ExecutionMode.DenormPreserve, ExecutionMode.RoundingModeRTE)
+    widths = (32, 64) if float64 else (32,)
+    return Target(
+        fused_fma=nvidia and "fma" not in settings.disabled(),
+        exact_divide_sqrt=(32, 64) if lavapipe else (64,) if nvidia else (),
+        float_modes=tuple(m for m in modes if all(getattr(properties, f"shader{m.name}Float{w}") for w in widths)),
+        push_words=push_words,
+    )

@@ -1,0 +1,51 @@
+"""Generated SPIR-V on disk. Drivers keep their own caches of the machine code they make from it."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+from functools import cache
+from pathlib import Path
+
+import spirv
+
+from .. import settings
+
+_DIGEST = hashlib.sha256().digest_size
+
+
+@cache
+def _directory() -> Path:
+    """One folder for each state of the source, since any edit may change what a key generates."""
+    fingerprint = hashlib.sha256()
+    for package in (Path(spirv.__file__).parent, Path(__file__).parents[1]):
+        for source in sorted(package.rglob("*.py")):
+            fingerprint.update(source.read_bytes())
+    return settings.cache_dir() / fingerprint.hexdigest()[:16]
+
+
+def _path(key: str) -> Path:
+    return _directory() / f"{hashlib.sha256(key.encode()).hexdigest()}.kernel"
+
+
+def _seal(key: str, code: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + code).digest()
+
+
+def load(key: str) -> bytes | None:
+    try:
+        content = _path(key).read_bytes()
+    except OSError:
+        return None
+    # A driver may crash on a damaged module.
+    return content[_DIGEST:] if content[:_DIGEST] == _seal(key, content[_DIGEST:]) else None
+
+
+def store(key: str, code: bytes) -> None:
+    path = _path(key)
+    with contextlib.suppress(OSError):  # Without a cache, kernels are merely generated again.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{os.getpid()}")
+        partial.write_bytes(_seal(key, code) + code)
+        partial.replace(path)

@@ -1,0 +1,40 @@
+"""An open device."""
+
+from __future__ import annotations
+
+import atexit
+
+from .adapters import REQUIRED_FEATURES, Adapter
+from .api import create, vk
+from .memory import Pool
+from .pipelines import Pipelines
+from .stream import Stream
+from .transfer import Transfers
+
+
+class Device:
+    """A Vulkan device, as found in `VkArray.device`."""
+
+    def __init__(self, adapter: Adapter) -> None:
+        self.adapter, self.name, self.limits = adapter, adapter.name, adapter.limits
+        self.software = adapter.kind == "software"
+        core, version11, version12 = (dict.fromkeys(names, True) for names in REQUIRED_FEATURES)
+        handle = create(
+            "Device",
+            adapter.handle,
+            pNext=vk.VkPhysicalDeviceVulkan11Features(
+                pNext=vk.VkPhysicalDeviceVulkan12Features(**version12), **version11
+            ),
+            pEnabledFeatures=vk.VkPhysicalDeviceFeatures(shaderFloat64=adapter.float64, **core),
+            pQueueCreateInfos=[vk.VkDeviceQueueCreateInfo(queueFamilyIndex=adapter.queue_family, pQueuePriorities=[1])],
+            # A device that offers this extension requires it.
+            ppEnabledExtensionNames=sorted(adapter.extensions & {"VK_KHR_portability_subset"}),
+        )
+        self.stream = Stream(handle, adapter)
+        self.pool = Pool(handle, adapter, self.stream)
+        self.pipelines = Pipelines(handle, adapter, self.stream, self.pool)
+        self.transfers = Transfers(self.stream, self.pool)
+        atexit.register(self.stream.drain)
+
+    def __repr__(self) -> str:
+        return f"<vkarray device {self.adapter.index}: {self.name}>"

@@ -1,0 +1,243 @@
+"""Pooled device memory. Allocating, and creating an image, take far longer than a kernel runs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+from .. import settings
+from .adapters import Adapter
+from .api import Handle, check, create, ffi, lib, vk
+from .stream import Resource, Stream
+
+_SMALLEST = 256
+_LARGEST_IN_SLAB = 256 << 10
+_IDLE_IMAGES = 256
+_FORMATS = {8: vk.VK_FORMAT_R8G8B8A8_UINT, 16: vk.VK_FORMAT_R16G16B16A16_UINT, 32: vk.VK_FORMAT_R32G32B32A32_UINT}
+_COPYABLE = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
+_ADDRESSABLE = _COPYABLE | vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | lib.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
+_COHERENT = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
+_serials = count()
+
+
+class Extent(NamedTuple):
+    """An image: bits in each of a texel's four lanes, and its size in texels."""
+
+    bits: int
+    layers: int
+    height: int
+    width: int
+
+
+@dataclass(eq=False)
+class Allocation:
+    """One VkDeviceMemory, cut into equal blocks. Images and buffers never share one."""
+
+    memory: Handle
+    buffer: Handle
+    size: int
+    lent: int = 0
+
+
+class Block(Resource):
+    """A buffer, or an image. It keeps its access history when reused, so reuse gets its barrier."""
+
+    __slots__ = ("address", "allocation", "home", "image", "offset", "serial", "size", "view")
+
+    def __init__(self, allocation: Allocation, offset: int, size: int, address: int, home: list[Block]) -> None:
+        super().__init__()
+        self.allocation, self.offset, self.size, self.address, self.home = allocation, offset, size, address, home
+        self.image: Handle = None
+        self.view: Handle = None
+        self.serial = 0  # Tells one image from the next in the same memory.
+
+
+class Memory:
+    """The loan of a block, which returns to the pool when the last reference goes."""
+
+    __slots__ = ("_returned", "block")
+
+    def __init__(self, block: Block, returned: list[Block]) -> None:
+        self.block, self._returned = block, returned
+
+    def __del__(self) -> None:
+        # This can run on any thread at any time, so the pool does its bookkeeping later.
+        self._returned.append(self.block)
+
+
+class Usage(NamedTuple):
+    """Bytes held by arrays, bytes that `trim_memory` would give back, and the most that arrays ever held."""
+
+    used: int
+    pooled: int
+    peak: int
+
+
+def size_class(nbytes: int) -> int:
+    """Powers of two for small blocks, then sixteen steps to each doubling."""
+    bits = (max(nbytes, _SMALLEST) - 1).bit_length()
+    step = 1 << (bits if nbytes <= _LARGEST_IN_SLAB else bits - 5)
+    return -(-max(nbytes, 1) // step) * step
+
+
+class Pool:
+    def __init__(self, device: Handle, adapter: Adapter, stream: Stream) -> None:
+        self._device, self._adapter, self._stream = device, adapter, stream
+        self.limit = settings.memory_limit()
+        self._allocations: set[Allocation] = set()
+        # By size, and by the memory types an image accepts (0 for buffers).
+        self._free: defaultdict[tuple[int, int], list[Block]] = defaultdict(list)
+        self._free_images: defaultdict[Extent, list[Block]] = defaultdict(list)
+        self._bare_homes: dict[Block, list[Block]] = {}
+        self._returned: list[Block] = []
+        self._reserved = self._peak = self.used = 0
+
+    def buffer(self, nbytes: int) -> Memory:
+        """At least `nbytes`, aligned to 256 and with a size that is a multiple of it."""
+        self._collect()
+        return self._lend(self._take(size_class(nbytes), 0))
+
+    def image(self, extent: Extent) -> Memory:
+        self._collect()
+        free = self._free_images.get(extent)
+        return self._lend(free.pop() if free else self._new_image(extent))
+
+    def host_buffer(self, nbytes: int) -> tuple[Handle, Handle]:
+        """A buffer in host memory, and its mapping."""
+        buffer, memory = self._new_buffer(nbytes, _COPYABLE, _COHERENT, vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
+        return buffer, vk.vkMapMemory(self._device, memory, 0, nbytes, 0)
+
+    def usage(self) -> Usage:
+        self._collect()
+        return Usage(self.used, sum(a.size for a in self._allocations if not a.lent), self._peak)
+
+    def trim(self) -> None:
+        self._destroy_idle_images()
+        for free in self._free.values():
+            free[:] = [block for block in free if block.allocation.lent]
+        for allocation in [a for a in self._allocations if not a.lent]:
+            lib.vkDestroyBuffer(self._device, allocation.buffer, ffi.NULL)
+            lib.vkFreeMemory(self._device, allocation.memory, ffi.NULL)
+            self._allocations.remove(allocation)
+            self._reserved -= allocation.size
+
+    def _collect(self) -> None:
+        while self._returned:
+            block = self._returned.pop()
+            block.allocation.lent -= 1
+            block.home.append(block)
+            self.used -= block.size
+
+    def _lend(self, block: Block) -> Memory:
+        block.allocation.lent += 1
+        self.used += block.size
+        if self.used > self._peak:
+            self._peak = self.used
+        return Memory(block, self._returned)
+
+    def _take(self, size: int, image_types: int) -> Block:
+        free = self._free[size, image_types]
+        if not free:
+            if self._reserved - self.used > max(self._adapter.limits.heap_bytes // 4, self._peak):
+                self.trim()
+            try:
+                self._grow(size, image_types)
+            except MemoryError:
+                self.trim()
+                try:
+                    if not free:
+                        self._grow(size, image_types)
+                except MemoryError as error:
+                    raise MemoryError(
+                        f"cannot allocate {size:,} bytes on {self._adapter.name} with {self.used:,} in use: {error}"
+                    ) from None
+        return free.pop()
+
+    def _grow(self, size: int, image_types: int) -> None:
+        room = self._adapter.limits.heap_bytes if self.limit is None else self.limit - self._reserved
+        if size > room:
+            raise MemoryError(f"its heap has {room:,}" if self.limit is None else f"VKARRAY_MEMORY_LIMIT={self.limit}")
+        blocks = max(1, min(256, (2 << 20) // size, room // 16 // size)) if size <= _LARGEST_IN_SLAB else 1
+        local = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+        if image_types:
+            buffer, memory, address = ffi.NULL, self._allocate(blocks * size, image_types, 0, local), 0
+        else:
+            buffer, memory = self._new_buffer(blocks * size, _ADDRESSABLE, 0, local)
+            info = vk.VkBufferDeviceAddressInfo(buffer=buffer)
+            address = lib.vkGetBufferDeviceAddress(self._device, ffi.addressof(info))
+        allocation, free = Allocation(memory, buffer, blocks * size), self._free[size, image_types]
+        self._allocations.add(allocation)
+        self._reserved += allocation.size
+        free += [Block(allocation, i * size, size, address + i * size, free) for i in reversed(range(blocks))]
+
+    def _new_buffer(self, nbytes: int, usage: int, needed: int, preferred: int) -> tuple[Handle, Handle]:
+        buffer = create("Buffer", self._device, size=nbytes, usage=usage)
+        needs = vk.vkGetBufferMemoryRequirements(self._device, buffer)
+        try:
+            memory = self._allocate(needs.size, needs.memoryTypeBits, needed, preferred)
+        except MemoryError:
+            lib.vkDestroyBuffer(self._device, buffer, ffi.NULL)
+            raise
+        check(lib.vkBindBufferMemory(self._device, buffer, memory, 0))
+        return buffer, memory
+
+    def _allocate(self, nbytes: int, types: int, needed: int, preferred: int) -> Handle:
+        flags = self._adapter.memory_flags
+        usable = [i for i, offered in enumerate(flags) if types >> i & 1 and offered & needed == needed]
+        info = vk.VkMemoryAllocateInfo(
+            pNext=vk.VkMemoryAllocateFlagsInfo(flags=lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT),
+            allocationSize=nbytes,
+            memoryTypeIndex=min(usable, key=lambda i: not flags[i] & preferred),
+        )
+        memory = ffi.new("VkDeviceMemory*")
+        check(lib.vkAllocateMemory(self._device, ffi.addressof(info), ffi.NULL, memory))
+        return memory[0]
+
+    def _new_image(self, extent: Extent) -> Block:
+        if sum(map(len, self._free_images.values())) >= _IDLE_IMAGES:
+            self._destroy_idle_images()
+        image = create(
+            "Image",
+            self._device,
+            imageType=vk.VK_IMAGE_TYPE_2D,
+            format=_FORMATS[extent.bits],
+            extent=(extent.width, extent.height, 1),
+            mipLevels=1,
+            arrayLayers=extent.layers,
+            samples=vk.VK_SAMPLE_COUNT_1_BIT,
+            usage=vk.VK_IMAGE_USAGE_STORAGE_BIT | vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT,
+        )
+        needs = vk.vkGetImageMemoryRequirements(self._device, image)
+        try:
+            block = self._take(size_class(max(needs.size, needs.alignment)), needs.memoryTypeBits)
+        except MemoryError:
+            lib.vkDestroyImage(self._device, image, ffi.NULL)
+            raise
+        check(lib.vkBindImageMemory(self._device, image, block.allocation.memory, block.offset))
+        block.image, block.serial = image, next(_serials)
+        block.view = create(
+            "ImageView",
+            self._device,
+            image=image,
+            viewType=vk.VK_IMAGE_VIEW_TYPE_2D_ARRAY,
+            format=_FORMATS[extent.bits],
+            subresourceRange=(vk.VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, extent.layers),
+        )
+        self._bare_homes[block], block.home = block.home, self._free_images[extent]
+        self._stream.prepare_image(image)
+        return block
+
+    def _destroy_idle_images(self) -> None:
+        self._stream.synchronize()
+        self._collect()
+        for free in self._free_images.values():
+            while free:
+                block = free.pop()
+                lib.vkDestroyImageView(self._device, block.view, ffi.NULL)
+                lib.vkDestroyImage(self._device, block.image, ffi.NULL)
+                block.home = self._bare_homes.pop(block)
+                block.home.append(block)
+        in_use = {id(block.home) for block in self._bare_homes}
+        self._free_images = defaultdict(list, {e: free for e, free in self._free_images.items() if id(free) in in_use})

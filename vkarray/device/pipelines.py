@@ -1,0 +1,124 @@
+"""Compiled kernels, and their dispatch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from .. import profiling
+from . import disk_cache
+from .adapters import Adapter
+from .api import Handle, check, create, ffi, lib, vk
+from .memory import Block, Pool
+from .stream import Stream
+from .transfer import write_inline
+
+_COMPUTE = vk.VK_PIPELINE_BIND_POINT_COMPUTE
+_STAGE = vk.VK_SHADER_STAGE_COMPUTE_BIT
+_STORAGE_IMAGE = vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE
+_DESCRIPTOR_SETS = 1024
+_GRID_ROW = 32768
+
+
+class Pipeline(NamedTuple):
+    handle: Handle
+    layout: Handle
+
+
+class Pipelines:
+    def __init__(self, device: Handle, adapter: Adapter, stream: Stream, pool: Pool) -> None:
+        self._device, self._adapter, self._stream, self._pool = device, adapter, stream, pool
+        self._push_bytes = 4 * adapter.target.push_words
+        self._compiled: dict[object, Pipeline] = {}
+        self._layouts: dict[int, tuple[Handle, Handle]] = {}
+        self._sets: dict[tuple[int, ...], Handle] = {}
+
+    def get(self, key: object, images: int, generate: Callable[[], bytes]) -> Pipeline:
+        """The kernel that `generate` builds. The repr of `key` must name it alike in every process."""
+        if key not in self._compiled:
+            name = repr((self._adapter.target, self._adapter.limits, key))
+            code = disk_cache.load(name)
+            if code is None:
+                code = generate()
+                disk_cache.store(name, code)
+                for profile in profiling.active:
+                    profile.compiles += 1
+            self._compiled[key] = self._compile(code, self._layout(images)[1])
+        return self._compiled[key]
+
+    def dispatch(
+        self,
+        pipeline: Pipeline,
+        groups: int,
+        parameters: bytes,
+        images: Sequence[Block],
+        reads: Sequence[Block],
+        writes: Sequence[Block],
+        nbytes: int,
+    ) -> None:
+        """Record a launch that moves about `nbytes`. It may run surplus workgroups, which kernels must ignore."""
+        handle, layout = pipeline
+        if len(parameters) > self._push_bytes:
+            pushed = self._push_bytes - 8
+            spill = self._pool.buffer(len(parameters) - pushed)
+            write_inline(self._stream, parameters[pushed:], spill.block)
+            parameters = parameters[:pushed] + spill.block.address.to_bytes(8, "little")
+            reads = [*reads, spill.block]
+        descriptors = self._descriptors(images) if images else None
+        commands = self._stream.record(reads, writes)
+        lib.vkCmdBindPipeline(commands, _COMPUTE, handle)
+        if descriptors:
+            lib.vkCmdBindDescriptorSets(commands, _COMPUTE, layout, 0, 1, descriptors, 0, ffi.NULL)
+        lib.vkCmdPushConstants(commands, layout, _STAGE, 0, len(parameters), parameters)
+        if groups <= self._adapter.limits.groups:
+            lib.vkCmdDispatch(commands, groups, 1, 1)
+        else:
+            lib.vkCmdDispatch(commands, _GRID_ROW, -(-groups // _GRID_ROW), 1)
+        self._stream.recorded(nbytes)
+        for profile in profiling.active:
+            profile.dispatches += 1
+
+    def _compile(self, code: bytes, layout: Handle) -> Pipeline:
+        module = create("ShaderModule", self._device, codeSize=len(code), pCode=code)
+        stage = vk.VkPipelineShaderStageCreateInfo(stage=_STAGE, module=module, pName="main")
+        info, handle = vk.VkComputePipelineCreateInfo(stage=stage, layout=layout), ffi.new("VkPipeline*")
+        result = lib.vkCreateComputePipelines(self._device, ffi.NULL, 1, ffi.addressof(info), ffi.NULL, handle)
+        lib.vkDestroyShaderModule(self._device, module, ffi.NULL)
+        check(result)
+        return Pipeline(handle[0], layout)
+
+    def _layout(self, images: int) -> tuple[Handle, Handle]:
+        """The layouts of the descriptor set and of the pipeline, for kernels with this many images."""
+        if images not in self._layouts:
+            bindings = [vk.VkDescriptorSetLayoutBinding(i, _STORAGE_IMAGE, 1, _STAGE) for i in range(images)]
+            of_set = create("DescriptorSetLayout", self._device, pBindings=bindings)
+            pushed = vk.VkPushConstantRange(_STAGE, 0, self._push_bytes)
+            of_pipeline = create("PipelineLayout", self._device, pSetLayouts=[of_set], pPushConstantRanges=[pushed])
+            self._layouts[images] = of_set, of_pipeline
+        return self._layouts[images]
+
+    @cached_property
+    def _descriptor_pool(self) -> Handle:
+        size = vk.VkDescriptorPoolSize(_STORAGE_IMAGE, _DESCRIPTOR_SETS * self._adapter.limits.images)
+        return create("DescriptorPool", self._device, maxSets=_DESCRIPTOR_SETS, pPoolSizes=[size])
+
+    def _descriptors(self, images: Sequence[Block]) -> Handle:
+        """Images are pooled, so a loop soon meets only combinations that already have a set."""
+        key = tuple([image.serial for image in images])
+        if key not in self._sets:
+            if len(self._sets) == _DESCRIPTOR_SETS:
+                self._stream.synchronize()
+                self._sets.clear()
+                check(lib.vkResetDescriptorPool(self._device, self._descriptor_pool, 0))
+            layouts = ffi.new("VkDescriptorSetLayout[]", [self._layout(len(images))[0]])
+            kind = vk.VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO
+            info = ffi.new("VkDescriptorSetAllocateInfo*", (kind, ffi.NULL, self._descriptor_pool, 1, layouts))
+            descriptors = ffi.new("VkDescriptorSet[1]")
+            check(lib.vkAllocateDescriptorSets(self._device, info, descriptors))
+            views = ffi.new("VkDescriptorImageInfo[]", [(ffi.NULL, i.view, vk.VK_IMAGE_LAYOUT_GENERAL) for i in images])
+            kind = vk.VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET
+            updates = [(kind, ffi.NULL, descriptors[0], i, 0, 1, _STORAGE_IMAGE, views + i) for i in range(len(images))]
+            lib.vkUpdateDescriptorSets(self._device, len(images), ffi.new("VkWriteDescriptorSet[]", updates), 0, ffi.NULL)
+            self._sets[key] = descriptors
+        return self._sets[key]

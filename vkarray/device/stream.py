@@ -1,0 +1,154 @@
+"""The command stream: batches commands, decides every barrier, submits and waits."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..errors import DeviceError
+from .adapters import Adapter
+from .api import Handle, check, create, ffi, lib, vk
+
+_BATCHES = 8
+# A submission costs the host about as much as a few dispatches, so light work is gathered first.
+_COMMANDS_PER_BATCH = 64
+_BYTES_PER_BATCH = 128 << 20
+_WAIT_SLICE_NS = 100_000_000  # Python handles Ctrl-C between slices.
+
+_STAGES = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | vk.VK_PIPELINE_STAGE_TRANSFER_BIT
+_WRITES = vk.VK_ACCESS_SHADER_WRITE_BIT | vk.VK_ACCESS_TRANSFER_WRITE_BIT
+_ACCESSES = _WRITES | vk.VK_ACCESS_SHADER_READ_BIT | vk.VK_ACCESS_TRANSFER_READ_BIT
+_ALL_LAYERS = (vk.VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 0xFFFFFFFF)
+
+
+class Resource:
+    """Memory whose accesses the stream orders. An epoch is the run of commands between two barriers."""
+
+    __slots__ = ("read_in", "written_in")
+
+    def __init__(self) -> None:
+        self.read_in = self.written_in = 0
+
+
+@dataclass
+class _Batch:
+    commands: Handle
+    fence: Handle  # A one-element array.
+    submit_info: Handle
+
+
+class Stream:
+    def __init__(self, device: Handle, adapter: Adapter) -> None:
+        self._device, self._process = device, os.getpid()
+        self._queue = vk.vkGetDeviceQueue(device, adapter.queue_family, 0)
+        flags = vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
+        pool = create("CommandPool", device, flags=flags, queueFamilyIndex=adapter.queue_family)
+        info = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=_BATCHES)
+        self._batches = [
+            _Batch(commands, ffi.new("VkFence[]", [create("Fence", device)]), vk.VkSubmitInfo(pCommandBuffers=[commands]))
+            for commands in vk.vkAllocateCommandBuffers(device, info)
+        ]
+        self._begin_info = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
+        self._to_device = ffi.new("VkMemoryBarrier*", vk.VkMemoryBarrier(srcAccessMask=_WRITES, dstAccessMask=_ACCESSES))
+        self._to_host = ffi.new(
+            "VkMemoryBarrier*", vk.VkMemoryBarrier(srcAccessMask=_WRITES, dstAccessMask=vk.VK_ACCESS_HOST_READ_BIT)
+        )
+        self._commands: Handle = None
+        self._command_count = self._bytes = self._finished = 0
+        self._failure = ""
+        self.submitted = 0
+        self.epoch = 1
+
+    def record(self, reads: Sequence[Resource], writes: Sequence[Resource]) -> Handle:
+        """The command buffer, ready for one command that makes these accesses."""
+        commands = self._commands or self._begin()
+        epoch, hazard = self.epoch, False
+        for resource in reads:
+            hazard |= resource.written_in == epoch
+        for resource in writes:
+            hazard |= resource.written_in == epoch or resource.read_in == epoch
+        if hazard:
+            # A barrier covers all earlier commands on the queue, those of earlier batches too.
+            lib.vkCmdPipelineBarrier(commands, _STAGES, _STAGES, 0, 1, self._to_device, 0, ffi.NULL, 0, ffi.NULL)
+            epoch = self.epoch = epoch + 1
+        for resource in reads:
+            resource.read_in = epoch
+        for resource in writes:
+            resource.written_in = epoch
+        return commands
+
+    def recorded(self, nbytes: int) -> None:
+        """Account for a command that moves about this much, and submit if the batch is worth starting."""
+        self._command_count += 1
+        self._bytes += nbytes
+        if self._command_count >= _COMMANDS_PER_BATCH or self._bytes >= _BYTES_PER_BATCH:
+            self.submit()
+
+    def prepare_image(self, image: Handle) -> None:
+        """Move a new image to the general layout, which it then keeps."""
+        barrier = vk.VkImageMemoryBarrier(
+            srcAccessMask=_WRITES,
+            dstAccessMask=_ACCESSES,
+            newLayout=vk.VK_IMAGE_LAYOUT_GENERAL,
+            image=image,
+            subresourceRange=_ALL_LAYERS,
+        )
+        commands = self.record((), ())
+        lib.vkCmdPipelineBarrier(commands, _STAGES, _STAGES, 0, 0, ffi.NULL, 0, ffi.NULL, 1, ffi.addressof(barrier))
+
+    def publish(self) -> int:
+        """Submit, making what was written visible to the host; returns the number to `wait` for."""
+        host = vk.VK_PIPELINE_STAGE_HOST_BIT
+        lib.vkCmdPipelineBarrier(self.record((), ()), _STAGES, host, 0, 1, self._to_host, 0, ffi.NULL, 0, ffi.NULL)
+        return self.submit()
+
+    def submit(self) -> int:
+        """Start what has been recorded; returns the number to `wait` for."""
+        if self._commands:
+            self._require_usable()
+            batch = self._batches[self.submitted % _BATCHES]
+            self._commands, self._command_count, self._bytes = None, 0, 0
+            self._check(lib.vkEndCommandBuffer(batch.commands))
+            self._check(lib.vkResetFences(self._device, 1, batch.fence))
+            self._check(lib.vkQueueSubmit(self._queue, 1, ffi.addressof(batch.submit_info), batch.fence[0]))
+            self.submitted += 1
+        return self.submitted
+
+    def wait(self, submission: int) -> None:
+        self._require_usable()
+        if submission > self._finished:
+            fence = self._batches[(submission - 1) % _BATCHES].fence
+            while (result := lib.vkWaitForFences(self._device, 1, fence, True, _WAIT_SLICE_NS)) == vk.VK_TIMEOUT:
+                pass
+            self._check(result)
+            self._finished = submission
+
+    def synchronize(self) -> None:
+        self.wait(self.submit())
+
+    def drain(self) -> None:
+        """Let submitted work end, so that the driver is not unloaded beneath it."""
+        if os.getpid() == self._process:
+            lib.vkQueueWaitIdle(self._queue)
+
+    def _begin(self) -> Handle:
+        self.wait(self.submitted + 1 - _BATCHES)
+        commands = self._batches[self.submitted % _BATCHES].commands
+        self._check(lib.vkBeginCommandBuffer(commands, ffi.addressof(self._begin_info)))
+        self._commands = commands
+        return commands
+
+    def _require_usable(self) -> None:
+        if self._failure:
+            raise DeviceError(self._failure)
+        if os.getpid() != self._process:
+            raise DeviceError("a Vulkan device does not survive fork(); start workers with the 'spawn' method")
+
+    def _check(self, result: int) -> None:
+        """Commands that failed to run leave arrays undefined, so any failure here is final."""
+        try:
+            check(result)
+        except (DeviceError, MemoryError) as error:
+            self._failure = f"the device was lost, and its arrays with it: {error}"
+            raise DeviceError(self._failure) from None

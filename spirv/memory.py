@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from .spec import Decoration, ImageFormat, MemoryAccess, Op, StorageClass
+from .spec import Decoration, ImageFormat, MemoryAccess, Op, Scope, StorageClass
 from .types import I32, U32, Type, vector
 from .values import Operand, Value, compose
 
@@ -26,6 +26,19 @@ class Pointer:
 
     def store(self, x: Operand) -> None:
         self.k.emit(Op.Store, self.id, self.k.value(self.type, x).id, *self._access)
+
+    def atomic_add(self, x: Operand) -> Value:
+        """On a U32 in shared or device memory. Returns what was there, and orders no other access."""
+        return self._atomic(Op.AtomicIAdd, x)
+
+    def atomic_max(self, x: Operand) -> Value:
+        return self._atomic(Op.AtomicUMax, x)
+
+    def _atomic(self, op: Op, x: Operand) -> Value:
+        k, relaxed = self.k, 0
+        scope = Scope.Workgroup if self.storage == StorageClass.Workgroup else Scope.Device
+        operands = (k.value(U32, operand).id for operand in (int(scope), relaxed, x))
+        return Value(k, U32, k.result(op, k.module.type(self.type), self.id, *operands))
 
 
 class Array:

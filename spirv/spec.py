@@ -94,6 +94,8 @@ class Op(IntEnum):
     Not = 200
     BitCount = 205
     ControlBarrier = 224
+    AtomicIAdd = 234
+    AtomicUMax = 239
     LoopMerge = 246
     SelectionMerge = 247
     Label = 248

@@ -1,0 +1,82 @@
+"""From a program to launches that are ready to be repeated."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ..layout import linear
+from ..layout.views import dense
+from .elements import DType
+from .program import Kind, Program, Slot, Store, Term, new_axis
+from .shader import Encoder
+from .skeletons import generate
+from .tiling import Tiling, tile
+
+if TYPE_CHECKING:
+    from ..device.logical import Device
+
+
+class Launch:
+    def __init__(self, program: Program, terms: list[Term], tiling: Tiling, device: Device) -> None:
+        group_size = device.limits.group_size
+        encoder = Encoder(program, terms, tiling, group_size)
+        shader = encoder.shader
+        self._dispatch = device.pipelines.dispatch
+        self._pipeline = device.pipelines.get(
+            shader, len(shader.images), lambda: generate(shader, device.adapter.target, group_size)
+        )
+        self._groups = -(-tiling.rows * tiling.runners // group_size)
+        self._buffers = [slot.number for slot in encoder.buffers]
+        self._images = [slot.number for slot in encoder.images]
+        self._scalars, self._numbers = encoder.scalars, bytes(encoder.numbers)
+        self._pack = struct.Struct(f"<{len(self._buffers)}Q").pack
+        self.reads = [slot.number for slot in encoder.reads]
+        self.writes = [store.slot.number for store in program.stores]
+        # Arithmetic counts too: a GPU does about four operations in the time it moves a byte.
+        self._nbytes = math.prod(tiling.extents.values()) * (sum(term.cost for term in terms) // 4 + 8)
+
+    def __call__(self, blocks: Sequence[Any], scalars: Sequence[bytes]) -> None:
+        """`blocks` and `scalars` are the tables that the program's slots and scalars are numbered in."""
+        addresses = self._pack(*[blocks[number].address for number in self._buffers])
+        self._dispatch(
+            self._pipeline,
+            self._groups,
+            b"".join([addresses, *[scalars[number] for number in self._scalars], self._numbers]),
+            [blocks[number] for number in self._images],
+            [blocks[number] for number in self.reads],
+            [blocks[number] for number in self.writes],
+            self._nbytes,
+        )
+
+
+def prepare(program: Program, device: Device, scratch: Callable[[DType, int], Slot]) -> list[Launch]:
+    """One launch, or more if rows are too few or too long for a workgroup each. This uses the program up."""
+    launches = []
+    while True:
+        terms = program.terms()
+        tiling = tile(program, terms, device)
+        if tiling.splits == 1:
+            return [*launches, Launch(program, terms, tiling, device)]
+        folds = [term for term in terms if term.kind in (Kind.FOLD, Kind.MERGE)]
+        split = new_axis(tiling.splits)
+        axes = [split, *program.kept]
+        partials = dense(tuple(axis.extent for axis in axes))
+        at = (linear.index_to_offset([linear.of(axis) for axis in axes], partials),)
+        slots = {fold: [scratch(dtype, partials.size) for dtype in fold.data.state_dtypes] for fold in folds}
+
+        stores = [store for store in program.stores if store.inner]
+        channel = program.channel if any(store.slot.texture for store in stores) else None
+        for fold in folds:
+            stores += [Store(s, at, Term(Kind.STATE, s.dtype, [fold], data=i)) for i, s in enumerate(slots[fold])]
+        first = Program(axes, program.reduced, stores, channel, split)
+        terms = first.terms()
+        launches.append(Launch(first, terms, tile(first, terms, device), device))
+
+        for fold in folds:
+            fold.kind, fold.indices = Kind.MERGE, ()
+            fold.args = tuple(Term(Kind.LOAD, slot.dtype, (), at, slot) for slot in slots[fold])
+        channel = program.channel if program.channel in program.kept else None
+        program = Program(program.kept, [split], [store for store in program.stores if not store.inner], channel)

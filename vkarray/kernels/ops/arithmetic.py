@@ -1,0 +1,90 @@
+"""Arithmetic and rounding, with NumPy's rules for integers."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+
+from spirv import Value, isnan, math, select
+
+from .table import define
+
+
+def _same(x: Value) -> Value:
+    return x
+
+
+def _flip_sign(x: Value) -> Value:
+    # Through the bits, so that subnormals survive on devices that flush them.
+    return (x.bitcast(x.type.unsigned) ^ 1 << x.type.bits - 1).bitcast(x.type)
+
+
+def _sign(x: Value) -> Value:
+    return (x > 0).to(x.type) - (x < 0).to(x.type)
+
+
+def _integer_divmod(x: Value, y: Value) -> tuple[Value, Value, Value]:
+    """Floored quotient, its remainder, and the truncated remainder. Division by zero gives zeros."""
+    # Unsigned, because signed division traps or differs between drivers at the edges.
+    dividend, divisor = (abs(v).to(x.type.unsigned) for v in (x, select(y == 0, 1, y)))
+    quotient = dividend // divisor
+    left = (dividend - quotient * divisor).to(x.type)
+    floored = select(y == 0, 0, quotient.to(x.type))
+    if x.type.kind == "u":
+        return floored, left, left
+    opposite, left = x ^ y < 0, select(x < 0, -left, left)
+    past = opposite & (left != 0)
+    return select(opposite, -floored, floored) - past.to(x.type), select(past, left + y, left), left
+
+
+def _float_divmod(x: Value, y: Value) -> tuple[Value, Value]:
+    """Python's rule: the remainder is exact, and the quotient is the integer that goes with it."""
+    left = math.fmod(x, y)
+    past = (left != 0) & ((y < 0) != (left < 0))
+    nearly = math.divide(x - left, y)
+    nearly = select(past, nearly - 1, nearly)
+    floored, ratio = math.floor(nearly), math.divide(x, y)
+    floored = select(nearly - floored > 0.5, floored + 1, floored)
+    quotient = select(nearly == 0, math.copysign(x.like(0), ratio), floored)
+    # With an infinite operand the array API standard asks for the plain ratio, unlike Python.
+    quotient = select((y != 0) & math.isfinite(x) & math.isfinite(y), quotient, ratio)
+    return quotient, select(left == 0, math.copysign(left, y), select(past, left + y, left))
+
+
+def _part(function: Callable[[Value, Value], tuple[Value, ...]], index: int) -> Callable[[Value, Value], Value]:
+    return lambda x, y: function(x, y)[index]
+
+
+def _integer_power(x: Value, exponent: Value) -> Value:
+    """By squaring. Negative exponents were refused before the kernel."""
+    k = x.k
+    result, square, bits = k.variable(x.like(1)), k.variable(x), k.variable(exponent.to(x.type.unsigned))
+    with k.loop_while(lambda: bits.load() != 0):
+        result.store(select(bits.load() & 1 != 0, result.load() * square.load(), result.load()))
+        square.store(square.load() * square.load())
+        bits.store(bits.load() >> 1)
+    return result.load()
+
+
+ADD = define("add", b=operator.or_, iufc=operator.add)
+define("subtract", iufc=operator.sub)
+define("multiply", b=operator.and_, iufc=operator.mul)
+define("divide", 8, f=math.divide)
+define("floor_divide", 200, iu=_part(_integer_divmod, 0), f=_part(_float_divmod, 0))
+define("remainder", 200, iu=_part(_integer_divmod, 1), f=_part(_float_divmod, 1))
+define("fmod", 200, iu=_part(_integer_divmod, 2), f=math.fmod)
+define("power", 70, iu=_integer_power, f=math.pow)
+define("square", iufc=lambda x: x * x)
+define("sqrt", 8, f=math.sqrt)
+define("reciprocal", 8, iu=lambda x: select(abs(x) == 1, x, 0), f=lambda x: math.divide(x.like(1), x))
+
+define("positive", iufce=_same)
+define("negative", iu=operator.neg, f=_flip_sign)
+define("absolute", b=_same, iu=abs, f=lambda x: math.copysign(x, x.like(1)))
+define("sign", 3, iu=_sign, f=lambda x: select(isnan(x), x, _sign(x)))
+define("copysign", f=math.copysign)
+
+define("floor", biu=_same, f=math.floor)
+define("ceil", biu=_same, f=math.ceil)
+define("trunc", biu=_same, f=math.trunc)
+define("rint", f=math.rint)

@@ -1,0 +1,61 @@
+"""How an operation is defined, and applied to elements of given dtypes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from spirv import Value
+
+from ..casts import HALF, round_to_half, widen_half
+from ..elements import DType, Element, wrap
+
+
+@dataclass(frozen=True, eq=False)
+class Op:
+    name: str
+    cost: int
+    by_kind: dict[str, Callable[..., Element]]
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+OPS: dict[str, Op] = {}
+
+
+def define(name: str, cost: int = 1, **by_kinds: Callable[..., Element]) -> Op:
+    """Define an operation. Each keyword spells the kinds of first operand that its function serves.
+
+    Kinds are NumPy's: b, i, u, f and c. A float16 reaches `f` as an F32 and the result is rounded back, unless
+    there is an `e`, which takes and gives bit patterns. Narrow integers come as 32-bit ones and wrap afterwards.
+    `cost` is roughly the count of float32 instructions, and at least the most times that a loop in it can run.
+    """
+    OPS[name] = Op(name, cost, {kind: function for kinds, function in by_kinds.items() for kind in kinds})
+    return OPS[name]
+
+
+class Call(NamedTuple):
+    """An operation on one combination of dtypes: a loop, in NumPy's terms."""
+
+    op: Op
+    inputs: tuple[DType, ...]
+    output: DType
+
+    @property
+    def defined(self) -> bool:
+        return self.inputs[0].kind in self.op.by_kind
+
+    @property
+    def cost(self) -> int:
+        return self.op.cost * (3 if self.inputs[0].kind == "c" else 1) + (12 if HALF in self.inputs else 0)
+
+    def __call__(self, *operands: Element) -> Element:
+        if self.inputs[0] == HALF and "e" in self.op.by_kind:
+            return self.op.by_kind["e"](*operands)
+        widened = [widen_half(x) if t == HALF and isinstance(x, Value) else x for x, t in zip(operands, self.inputs)]
+        result = self.op.by_kind[self.inputs[0].kind](*widened)
+        if isinstance(result, Value) and self.output.kind in "iu":
+            return wrap(result, self.output)
+        return round_to_half(result) if isinstance(result, Value) and self.output == HALF else result

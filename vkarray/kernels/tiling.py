@@ -1,0 +1,192 @@
+"""How a program's loops are shared among threads."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..layout.linear import Linear
+from .program import Kind, Program, Slot, Term, variables
+
+if TYPE_CHECKING:
+    from ..device.logical import Device
+
+# Below this many iterations a kernel is not worth specialising for vector accesses.
+SMALL = 4096
+TILE = (32, 8)
+_ACCESS_BYTES = 16
+_CODE_BUDGET = 1500  # Lanes multiply a kernel's length, and with it the time to compile.
+_LONGEST_RUN = 256  # Bounds the rounding error of one thread's sum.
+_LOOP_BUDGET = 60_000  # Some drivers silently stop a subgroup after 65,535 loop iterations.
+
+
+class Access(NamedTuple):
+    slot: Slot
+    indices: tuple[Linear, ...]
+
+    @property
+    def nbytes(self) -> int:
+        return self.slot.dtype.itemsize * min(self.slot.size, math.prod(v.extent for v in set(variables(self.indices))))
+
+    def pitch(self, axis: Term) -> int:
+        """How far apart in memory two steps along an axis are; for a texture, only the order matters."""
+        scales = (1, 1 << 20, 1 << 40, 1 << 38) if self.slot.texture else (1,)
+        return sum(abs(index.coefficient(axis)) * scale for index, scale in zip(self.indices, scales))
+
+    def nearest(self, axes: list[Term]) -> Term | None:
+        return min((axis for axis in axes if self.pitch(axis)), key=self.pitch, default=None)
+
+    def is_run(self, axis: Term, count: int) -> bool:
+        """Whether each `count` steps along an axis cover one aligned stretch of a buffer."""
+        offset = self.indices[0]
+        others = [offset.constant, *(c for v, c in offset.terms if v is not axis)]
+        aligned = count & count - 1 == 0 and all(n % count == 0 for n in others)
+        return not self.slot.texture and offset.coefficient(axis) == 1 and aligned
+
+
+class Digit(NamedTuple):
+    """A counter is split into digits, fastest first; each adds `weight` steps to its axis."""
+
+    axis: Term
+    extent: int
+    weight: int
+
+
+@dataclass
+class Tiling:
+    extents: dict[Term, int]  # Axes that are missing here were merged into their inner neighbours.
+    kept: list[Digit]
+    reduced: list[Digit]
+    lane_axis: Term | None  # One step along it is `lanes` indices:
+    lanes: int
+    spread: bool  # far apart, so that neighbouring threads touch neighbouring elements, or else adjacent.
+    runners: int = 1  # Threads that share a row of the reduced axes.
+    runners_adjacent: bool = False
+    splits: int = 1  # Above one, the program has to be split into two passes.
+
+    @property
+    def rows(self) -> int:
+        return math.prod(digit.extent for digit in self.kept)
+
+    @property
+    def length(self) -> int:
+        return math.prod(digit.extent for digit in self.reduced)
+
+    def steps(self, axis: Term) -> int:
+        return -(-self.extents[axis] // (self.lanes if axis is self.lane_axis else 1))
+
+    def without_merged(self, index: Linear) -> Linear:
+        merged = [v for v in variables([index]) if v.kind is Kind.AXIS and v not in self.extents]
+        return Linear(index.constant, tuple(term for term in index.terms if term[0] not in merged))
+
+
+def tile(program: Program, terms: list[Term], device: Device) -> Tiling:
+    loads = [Access(term.data, term.indices) for term in terms if term.kind is Kind.LOAD]
+    stores = [Access(store.slot, store.indices) for store in program.stores]
+    folded = program.terms([term for term in terms if term.kind in (Kind.FOLD, Kind.MERGE)])
+    candidates = [Access(term.data, term.indices) for term in folded if term.kind is Kind.LOAD] or loads or stores
+    heaviest = max(candidates, key=lambda access: access.nbytes)
+    # The access whose order in memory the threads follow.
+    guide = heaviest if program.reduced else max(stores, key=lambda access: access.slot.texture)
+
+    indices = [index for term in terms for index in term.indices] + [i for store in stores for i in store.indices]
+    extents: dict[Term, int] = {}
+    kept = _merge(sorted((a for a in program.kept if a is not program.split), key=guide.pitch), indices, extents)
+    reduced = _merge(sorted(program.reduced, key=guide.pitch), indices, extents)
+    if program.split:
+        extents[program.split] = program.split.extent
+
+    tiling = Tiling(extents, [], [], None, 1, False)
+    cost = sum(term.cost for term in terms)
+    _choose_lanes(tiling, program.channel or _channel(heaviest, kept + reduced), guide, loads + stores, cost)
+    tiling.kept = _digits(tiling, kept, guide, heaviest)
+    tiling.reduced = _digits(tiling, reduced, guide, heaviest)
+    if program.split:
+        tiling.kept.append(Digit(program.split, program.split.extent, 1))
+    if program.reduced:
+        tiling.runners_adjacent = guide.nearest(kept + reduced) in reduced
+        _choose_runners(tiling, program, max(1, min(_LONGEST_RUN, _LOOP_BUDGET // (cost * tiling.lanes))), device)
+    return tiling
+
+
+def _merge(fastest_first: list[Term], indices: list[Linear], extents: dict[Term, int]) -> list[Term]:
+    """Join neighbouring axes along which everything runs on without a jump."""
+    merged: list[Term] = []
+    for axis in fastest_first:
+        inner = merged[-1] if merged else None
+        if inner and all(i.coefficient(axis) == i.coefficient(inner) * extents[inner] for i in indices):
+            extents[inner] *= axis.extent
+        else:
+            merged.append(axis)
+            extents[axis] = axis.extent
+    return merged
+
+
+def _channel(access: Access, axes: list[Term]) -> Term | None:
+    return next((a for a in axes if access.slot.texture and access.indices[-1].coefficient(a) == 1), None)
+
+
+def _choose_lanes(tiling: Tiling, channel: Term | None, guide: Access, accesses: list[Access], cost: int) -> None:
+    if channel:
+        tiling.lane_axis, tiling.lanes = channel, min(4, tiling.extents[channel])
+        return
+    axis = guide.nearest(list(tiling.extents))
+    if axis is None or math.prod(tiling.extents.values()) < SMALL:
+        return
+    widest = max(access.slot.dtype.itemsize for access in accesses if access.pitch(axis))
+    lanes, extent = _ACCESS_BYTES // widest, tiling.extents[axis]
+    if any(access.slot.texture and access.pitch(axis) for access in accesses):
+        lanes = min(lanes, 4)
+    while lanes > 1 and (lanes * cost > _CODE_BUDGET or (extent % lanes and extent < 4 * lanes)):
+        lanes //= 2
+    if lanes > 1:
+        tiling.lane_axis, tiling.lanes = axis, lanes
+        tiling.spread = not Access(guide.slot, tuple(map(tiling.without_merged, guide.indices))).is_run(axis, lanes)
+
+
+def _digits(tiling: Tiling, axes: list[Term], guide: Access, heaviest: Access) -> list[Digit]:
+    """One digit an axis, but two-dimensional tiles where memory is near along two axes at once."""
+    whole = [Digit(axis, tiling.steps(axis), 1) for axis in axes]
+    if len(axes) < 2 or math.prod(tiling.extents.values()) < SMALL:
+        return whole
+    x, others = axes[0], axes[1:]
+    texture = guide if guide.slot.texture else heaviest
+    if texture.slot.texture:
+        y = next((axis for axis in others if texture.indices[1].coefficient(axis)), None)
+    else:
+        y = heaviest.nearest(axes) if heaviest.pitch(x) else None
+    if y is None or y is x:
+        return whole
+    sides = {x: _side(tiling.steps(x), TILE[0]), y: _side(tiling.steps(y), TILE[1])}
+    within = [Digit(axis, side, 1) for axis, side in sides.items()]
+    return within + [Digit(d.axis, -(-d.extent // sides.get(d.axis, 1)), sides.get(d.axis, 1)) for d in whole]
+
+
+def _side(steps: int, side: int) -> int:
+    """The longest side that leaves at most an eighth of the threads idle."""
+    while -steps % side * 8 > steps:
+        side //= 2
+    return side
+
+
+def _choose_runners(tiling: Tiling, program: Program, longest_run: int, device: Device) -> None:
+    rows, group_size = tiling.rows, device.limits.group_size
+    length = -(-tiling.length // (program.split.extent if program.split else 1))
+    enough = 1 << (11 if device.software else 18)  # Threads that keep the device busy.
+    adjacent = 8 if device.software else 32  # Threads whose loads are served together.
+    most = group_size if tiling.runners_adjacent else group_size // min(adjacent, 1 << (rows - 1).bit_length())
+    runners = 1
+    while runners < most and length > 4 * runners and (
+        rows * runners < enough or length > longest_run * runners or (tiling.runners_adjacent and runners < adjacent)
+    ):  # fmt: skip
+        runners *= 2
+    run = -(-length // runners)
+    if program.split:
+        while runners < group_size and length > longest_run * runners:
+            runners *= 2
+    else:
+        # A second pass costs a dispatch, which a short run does not repay.
+        to_fill = min(enough // (rows * runners), run // 8) if run > 32 else 1
+        tiling.splits = max(1, to_fill, -(-run // longest_run))
+    tiling.runners = runners

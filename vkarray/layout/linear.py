@@ -1,0 +1,77 @@
+"""Offsets and indices as linear functions of bounded variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from .views import View
+
+_serials = count()
+
+
+class Variable:
+    """An integer in `range(extent)`."""
+
+    __slots__ = ("extent", "serial")
+
+    def __init__(self, extent: int) -> None:
+        self.extent, self.serial = extent, next(_serials)
+
+
+class Linear(NamedTuple):
+    """constant + sum(coefficient * variable). Terms are in a canonical order, so equal functions compare equal."""
+
+    constant: int = 0
+    terms: tuple[tuple[Variable, int], ...] = ()
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        extents, coefficients = tuple(v.extent for v, _ in self.terms), tuple(c for _, c in self.terms)
+        return View(self.constant, extents, coefficients).bounds
+
+    def within(self, extent: int) -> bool:
+        low, high = self.bounds
+        return low >= 0 and high < extent
+
+    def coefficient(self, variable: Variable | None) -> int:
+        return next((c for v, c in self.terms if v is variable), 0)
+
+    def shifted(self, by: int) -> Linear:
+        return Linear(self.constant + by, self.terms)
+
+
+def of(variable: Variable) -> Linear:
+    return Linear(0, ((variable, 1),) if variable.extent != 1 else ())
+
+
+def combine(linears: Iterable[Linear], weights: Iterable[int], constant: int = 0) -> Linear:
+    total: dict[Variable, int] = {}
+    for linear, weight in zip(linears, weights):
+        constant += linear.constant * weight
+        for variable, coefficient in linear.terms:
+            total[variable] = total.get(variable, 0) + coefficient * weight
+    return Linear(constant, tuple(sorted(((v, c) for v, c in total.items() if c), key=lambda term: term[0].serial)))
+
+
+def index_to_offset(index: Sequence[Linear], view: View) -> Linear:
+    return combine(index, view.strides, view.offset)
+
+
+def offset_to_index(offset: Linear, whole: View) -> tuple[Linear, ...] | None:
+    """The index at this offset of a dense view, if it is linear; merging axes, for one, needs division."""
+    axes = sorted((a for a, n in enumerate(whole.shape) if n > 1), key=lambda a: -whole.strides[a])
+    terms: list[list[tuple[Variable, int]]] = [[] for _ in whole.shape]
+    for variable, coefficient in offset.terms:
+        axis = next(a for a in axes if coefficient % whole.strides[a] == 0)
+        terms[axis].append((variable, coefficient // whole.strides[axis]))
+    index = tuple(Linear(offset.constant // s % n, tuple(t)) for n, s, t in zip(whole.shape, whole.strides, terms))
+    # An offset has only one index in range, so a guess that stays in range is the answer.
+    return index if all(i.within(n) for i, n in zip(index, whole.shape)) else None
+
+
+def bounding_box(view: View, whole: View) -> list[tuple[int, int]]:
+    """For each axis of a dense view, the lowest and highest index that `view` may touch."""
+    index = offset_to_index(index_to_offset([of(Variable(n)) for n in view.shape], view), whole)
+    return [(0, n - 1) for n in whole.shape] if index is None else [i.bounds for i in index]

@@ -1,0 +1,135 @@
+"""Strided views, in units of elements, and NumPy's rules for making one from another."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
+
+Shape: TypeAlias = tuple[int, ...]
+BasicIndex: TypeAlias = int | slice | None
+
+
+class View(NamedTuple):
+    offset: int
+    shape: Shape
+    strides: Shape
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def footprint(self) -> int:
+        """How many elements it shows, not counting the repeats of a broadcast."""
+        return math.prod(n for n, stride in zip(self.shape, self.strides) if stride or not n)
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """The lowest and highest offsets."""
+        reach = [(n - 1) * stride for n, stride in zip(self.shape, self.strides)]
+        return self.offset + sum(r for r in reach if r < 0), self.offset + sum(r for r in reach if r > 0)
+
+    @property
+    def c_contiguous(self) -> bool:
+        return not self.size or self.squeezed().strides == dense(self.squeezed().shape).strides
+
+    @property
+    def f_contiguous(self) -> bool:
+        return View(0, self.shape[::-1], self.strides[::-1]).c_contiguous
+
+    def permuted(self, axes: Iterable[int]) -> View:
+        axes = tuple(axes)
+        return View(self.offset, tuple(self.shape[a] for a in axes), tuple(self.strides[a] for a in axes))
+
+    def squeezed(self) -> View:
+        return self.permuted(axis for axis, n in enumerate(self.shape) if n != 1)
+
+    def indexed(self, key: Sequence[BasicIndex]) -> View:
+        """Basic indexing. Axes past the end of `key` are kept whole."""
+        offset, shape, strides, axis = self.offset, [], [], 0
+        for item in key:
+            if item is None:
+                shape.append(1)
+                strides.append(0)
+                continue
+            n, stride = self.shape[axis], self.strides[axis]
+            if isinstance(item, slice):
+                picked = range(n)[item]
+                offset += picked.start * stride if picked else 0
+                shape.append(len(picked))
+                strides.append(stride * picked.step if len(picked) > 1 else stride)
+            elif -n <= item < n:
+                offset += item % n * stride
+            else:
+                raise IndexError(f"index {item} is out of bounds for axis {axis} with size {n}")
+            axis += 1
+        return View(offset, (*shape, *self.shape[axis:]), (*strides, *self.strides[axis:]))
+
+    def broadcast(self, shape: Shape) -> View:
+        if shape == self.shape:
+            return self
+        added = len(shape) - len(self.shape)
+        if added < 0 or any(n not in (1, m) for n, m in zip(self.shape, shape[added:])):
+            raise ValueError(f"could not broadcast input array from shape {self.shape} into shape {shape}")
+        strides = [stride if n != 1 else 0 for n, stride in zip(self.shape, self.strides)]
+        return View(self.offset, shape, (0,) * added + tuple(strides))
+
+    def reshaped(self, shape: Shape) -> View | None:
+        """The same elements in C order under another shape of equal size, if strides can express that."""
+        if self.size <= 1:
+            return dense(shape)._replace(offset=self.offset)
+        source = self.squeezed()
+        unused = list(zip(source.shape, source.strides))
+        strides, length, stride = [], 1, source.strides[-1]
+        # From the last axis, cut each new axis off a run of evenly spaced elements.
+        for n in reversed(shape):
+            while length % n:
+                outer_length, outer_stride = unused.pop()
+                if length == 1:
+                    stride = outer_stride
+                elif outer_stride != length * stride:
+                    return None
+                length *= outer_length
+            strides.append(stride)
+            length, stride = length // n, stride * n
+        return View(self.offset, shape, tuple(reversed(strides)))
+
+
+def dense(shape: Shape, order: Sequence[int] | None = None) -> View:
+    """A view without gaps, whose axes lie in memory in `order` from slowest to fastest (by default C order)."""
+    strides, step = [0] * len(shape), 1
+    for axis in reversed(range(len(shape)) if order is None else order):
+        strides[axis] = step
+        step *= max(shape[axis], 1)
+    return View(0, shape, tuple(strides))
+
+
+def copy_order(view: View, order: str = "K") -> list[int]:
+    """The order of axes in memory that NumPy gives a copy."""
+    axes = list(range(len(view.shape)))
+    if order == "C" or (order != "F" and view.c_contiguous):
+        return axes
+    if order == "F" or view.f_contiguous:
+        return axes[::-1]
+    return axes if order == "A" else sorted(axes, key=lambda axis: -abs(view.strides[axis]))
+
+
+def result_order(views: Sequence[View], rank: int) -> list[int]:
+    """The order of axes in memory that NumPy gives a result of these broadcast operands.
+
+    An axis moves inside another when every operand that steps along both agrees; C order settles disputes.
+    """
+    steps = [[abs(stride) if n > 1 else 0 for n, stride in zip(view.shape, view.strides)] for view in views]
+    fastest_first: list[int] = []
+    for axis in reversed(range(rank)):
+        place = len(fastest_first)
+        for position in reversed(range(place)):
+            other = fastest_first[position]
+            votes = [step[axis] < step[other] for step in steps if step[axis] and step[other]]
+            if not all(votes):
+                break
+            if votes:
+                place = position
+        fastest_first.insert(place, axis)
+    return fastest_first[::-1]

@@ -9,9 +9,11 @@ from .error_function import erf, erfc
 from .exponential import exp, expm1, tanh
 from .logarithm import log, log1p
 from .power import pow
+from .remainder import fmod
 from .rounding import ceil, floor, rint, trunc
+from .scaling import frexp, ldexp
 
 __all__ = [
-    "ceil", "copysign", "divide", "erf", "erfc", "exp", "expm1", "floor", "isfinite",
+    "ceil", "copysign", "divide", "erf", "erfc", "exp", "expm1", "floor", "fmod", "frexp", "isfinite", "ldexp",
     "log", "log1p", "pow", "rint", "signbit", "sqrt", "tanh", "trunc",
 ]  # fmt: skip

@@ -3,8 +3,8 @@
 import math
 
 from ..spec import Glsl
-from ..types import I32, U32
-from ..values import Value, extended, fma, isinf, isnan, minimum, select
+from ..types import I32
+from ..values import Value, extended, fma, isinf, isnan, select
 from .approximate import reciprocal, reciprocal_sqrt
 from .bits import (
     copysign,
@@ -19,6 +19,7 @@ from .bits import (
     within,
 )
 from .pairs import residual
+from .scaling import round_to_subnormal
 
 # Operands within these factors of 1 give residuals and corrections that are normal numbers even in float32.
 _DIVIDE_RANGE = 2.0**48
@@ -71,23 +72,12 @@ def _any_quotient(x: Value, y: Value) -> Value:
     smaller = (top < bottom).to(I32)
     top, exponent = scale_normal(top, smaller), top_exponent - bottom_exponent - smaller
     quotient = _moderate_quotient(top, bottom)  # In [1, 2).
-    tiny = _round_to_subnormal(quotient, residual(top, quotient, bottom), (1 - form.bias) - exponent)
+    tiny = round_to_subnormal(quotient, (1 - form.bias) - exponent, residual(top, quotient, bottom))
     result = select(exponent <= -form.bias, tiny, scale_normal(quotient, exponent))
     infinite, zero = isinf(x) | iszero(y), iszero(x) | isinf(y)
     result = select(zero, 0, select(infinite | (exponent > form.bias), math.inf, result))
     result = copysign(result, with_high_word(x, high_word(x) ^ high_word(y)))
     return select(isnan(x) | isnan(y) | (infinite & zero), math.nan, result)
-
-
-def _round_to_subnormal(x: Value, remainder: Value, places: Value) -> Value:
-    """The significand of `x` shifted right by `places`. The remainder's sign settles what looks like a tie."""
-    precision, word = format_of(x).precision, x.type.unsigned
-    implicit = 1 << (precision - 1)
-    significand = (x.bitcast(word) & (implicit - 1)) | implicit
-    significand = (significand << 2) + (remainder > 0).to(word) - (remainder < 0).to(word)
-    shift = minimum(places.to(U32), precision + 1) + 2
-    below_half = (significand.like(1) << (shift - 1)) - 1
-    return ((significand + below_half + ((significand >> shift) & 1)) >> shift).bitcast(x.type)
 
 
 def _moderate_root(x: Value) -> Value:

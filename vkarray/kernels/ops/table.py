@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from spirv import Value
@@ -15,8 +15,13 @@ from ..elements import DType, Element, wrap
 @dataclass(frozen=True, eq=False)
 class Op:
     name: str
-    cost: int
-    by_kind: dict[str, Callable[..., Element]]
+    by_kind: dict[str, Callable[..., Element]] = field(default_factory=dict)
+    costs: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def cost(self) -> int:
+        """That of the dearest kind."""
+        return max(self.costs.values(), default=1)
 
     def __repr__(self) -> str:
         return self.name
@@ -25,15 +30,21 @@ class Op:
 OPS: dict[str, Op] = {}
 
 
-def define(name: str, cost: int = 1, **by_kinds: Callable[..., Element]) -> Op:
-    """Define an operation. Each keyword spells the kinds of first operand that its function serves.
+def define(name: str, cost: int | None = None, **by_kinds: Callable[..., Element]) -> Op:
+    """Define an operation, or add to one. Each keyword spells the kinds of first operand that its function serves.
 
     Kinds are NumPy's: b, i, u, f and c. A float16 reaches `f` as an F32 and the result is rounded back, unless
     there is an `e`, which takes and gives bit patterns. Narrow integers come as 32-bit ones and wrap afterwards.
     `cost` is roughly the count of float32 instructions, and at least the most times that a loop in it can run.
+    It holds for the kinds of this call. Left out, it is the op's cost so far (1 if new), and thrice that for `c`.
     """
-    OPS[name] = Op(name, cost, {kind: function for kinds, function in by_kinds.items() for kind in kinds})
-    return OPS[name]
+    op = OPS.setdefault(name, Op(name))
+    usual = op.cost
+    for kinds, function in by_kinds.items():
+        for kind in kinds:
+            op.by_kind[kind] = function
+            op.costs[kind] = cost or usual * (3 if kind == "c" else 1)
+    return op
 
 
 class Call(NamedTuple):
@@ -49,7 +60,7 @@ class Call(NamedTuple):
 
     @property
     def cost(self) -> int:
-        return self.op.cost * (3 if self.inputs[0].kind == "c" else 1) + (12 if HALF in self.inputs else 0)
+        return self.op.costs[self.inputs[0].kind] + (12 if HALF in self.inputs else 0)
 
     def __call__(self, *operands: Element) -> Element:
         if self.inputs[0] == HALF and "e" in self.op.by_kind:

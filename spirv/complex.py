@@ -1,10 +1,11 @@
-"""A complex number as a pair of real values."""
+"""A complex number as a pair of real values. `spirv.cmath` holds the functions of one."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from .values import Value
+from .values import Operand, Value, select
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,3 +28,17 @@ class Complex:
 
     def conjugate(self) -> Complex:
         return Complex(self.real, -self.imag)
+
+    def scaled(self, factor: Operand) -> Complex:
+        return Complex(self.real * factor, self.imag * factor)
+
+    def swapped(self) -> Complex:
+        """i * conj(z), the mirror image in the diagonal."""
+        return Complex(self.imag, self.real)
+
+    def partwise(self, function: Callable[[Value], Value]) -> Complex:
+        return Complex(function(self.real), function(self.imag))
+
+    def unless(self, condition: Value, real: Operand, imag: Operand) -> Complex:
+        """This number, but the given parts where the condition holds."""
+        return Complex(select(condition, real, self.real), select(condition, imag, self.imag))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..spec import Glsl
 from ..types import F32, F64
 from ..values import Value, extended, fma
+from .pairs import residual
 
 
 def horner(x: Value, coefficients: Sequence[float]) -> Value:
@@ -15,6 +16,12 @@ def horner(x: Value, coefficients: Sequence[float]) -> Value:
     return total
 
 
+def odd_polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    """x + x**3 * p(x**2). It may lose the sign of a zero."""
+    square = x * x
+    return fma(square * horner(square, coefficients), x, x)
+
+
 def reciprocal(x: Value) -> Value:
     """1 / x within 2.5 ULP, for |x| in [2**-126, 2**126] whatever the type."""
     if x.type is F32:
@@ -23,6 +30,13 @@ def reciprocal(x: Value) -> Value:
     seed = reciprocal(x.to(F32)).to(F64)
     error = fma(-x, seed, 1)
     return fma(seed, fma(error, error, error), seed)
+
+
+def quotient(x: Value, y: Value) -> Value:
+    """x / y within a hair of half an ULP, for |y| in [2**-100, 2**100] and a result that is far from overflow."""
+    inverse = reciprocal(y)
+    estimate = x * inverse
+    return fma(residual(x, estimate, y), inverse, estimate)
 
 
 def reciprocal_sqrt(x: Value) -> Value:

@@ -75,6 +75,11 @@ def copysign(x: Value, y: Value) -> Value:
     return with_high_word(x, (high_word(x) & (SIGN - 1)) | (high_word(y) & SIGN))
 
 
+def flip_sign(x: Value, word: Value | int = SIGN) -> Value:
+    """-x where the top bit of `word` is set, and `x` elsewhere. Every other bit is kept."""
+    return with_high_word(x, high_word(x) ^ (word & SIGN))
+
+
 def magnitude(x: Value) -> Value:
     """`abs(x)` that keeps subnormals on every device."""
     return with_high_word(x, high_word(x) & (SIGN - 1))

@@ -5,7 +5,7 @@ import math
 from ..spec import Glsl
 from ..types import I32
 from ..values import Value, extended, fma, isinf, isnan, select
-from .approximate import reciprocal, reciprocal_sqrt
+from .approximate import quotient, reciprocal, reciprocal_sqrt
 from .bits import (
     copysign,
     format_of,
@@ -57,9 +57,7 @@ def _is_moderate(x: Value) -> Value:
 
 
 def _moderate_quotient(x: Value, y: Value) -> Value:
-    inverse = reciprocal(y)
-    estimate = x * inverse
-    estimate = fma(residual(x, estimate, y), inverse, estimate)
+    inverse, estimate = reciprocal(y), quotient(x, y)
     remainder = residual(x, estimate, y)
     # The estimate is now at most a hair over half an ULP off. If it is over, this overshoot lands on the answer.
     rival = fma(remainder, inverse * 1.25, estimate)
@@ -71,9 +69,9 @@ def _any_quotient(x: Value, y: Value) -> Value:
     (top, top_exponent), (bottom, bottom_exponent) = split(x), split(y)
     smaller = (top < bottom).to(I32)
     top, exponent = scale_normal(top, smaller), top_exponent - bottom_exponent - smaller
-    quotient = _moderate_quotient(top, bottom)  # In [1, 2).
-    tiny = round_to_subnormal(quotient, (1 - form.bias) - exponent, residual(top, quotient, bottom))
-    result = select(exponent <= -form.bias, tiny, scale_normal(quotient, exponent))
+    ratio = _moderate_quotient(top, bottom)  # In [1, 2).
+    tiny = round_to_subnormal(ratio, (1 - form.bias) - exponent, residual(top, ratio, bottom))
+    result = select(exponent <= -form.bias, tiny, scale_normal(ratio, exponent))
     infinite, zero = isinf(x) | iszero(y), iszero(x) | isinf(y)
     result = select(zero, 0, select(infinite | (exponent > form.bias), math.inf, result))
     result = copysign(result, with_high_word(x, high_word(x) ^ high_word(y)))

@@ -1,19 +1,27 @@
-"""exp, expm1 and tanh. All write x = n * log(2) + r, with |r| <= log(2) / 2, and take a polynomial in r."""
+"""Exponentials and tanh. They write x = n * log(2) + r, with |r| <= log(2) / 2, and take a polynomial in r."""
 
 import math
 
-from ..types import I32
 from ..values import Value, fma, minimum, select
-from .approximate import horner, reciprocal
-from .bits import copysign, format_of, low_word, power_of_two, scale, scale_normal
+from .approximate import horner, odd_polynomial, reciprocal
+from .bits import copysign, format_of, power_of_two, scale, scale_normal
 from .pairs import Pair
-from .tables.exponential import EXP, LN2, LOG2_E, TANH, TANH_SWITCH
+from .rounding import round_product
+from .tables.exponential import EXP, EXP2, LN2, LOG2_E, TANH, TANH_SWITCH
 
 
 def exp(x: Value) -> Value:
     """e**x, as 2**n * (1 + expm1(r)). Tested within 1 ULP."""
-    x = select(_saturates(x), _saturation(x), x)
-    return scale(*_exp_parts(x))
+    return scale(*exp_parts(x))
+
+
+def exp2(x: Value) -> Value:
+    """2**n * 2**f, with |f| <= 1/2. Tested within 1.5 ULP, and exact for whole numbers."""
+    limit = _limit(x) / math.log(2)
+    x = select(abs(x) > limit, copysign(x.like(limit), x), x)
+    whole, n = round_product(x, 1)
+    f = x - whole
+    return scale(fma(f, horner(f, EXP2[x.type]), 1), n)
 
 
 def expm1(x: Value) -> Value:
@@ -30,8 +38,8 @@ def expm1(x: Value) -> Value:
 
 def tanh(x: Value) -> Value:
     """An odd polynomial near zero, and 1 - 2 / (exp(2 * |x|) + 1) elsewhere. Tested within 2 ULP."""
-    size, square = abs(x), x * x
-    small = fma(square * horner(square, TANH[x.type]), size, size)
+    size = abs(x)
+    small = odd_polynomial(size, TANH[x.type])
     saturation = (format_of(x).precision + 3) * math.log(2)
     large = fma(reciprocal(exp_normal(minimum(size * 2, saturation)) + 1), -2, 1)
     return copysign(select(size >= TANH_SWITCH[x.type], large, small), x)
@@ -39,7 +47,12 @@ def tanh(x: Value) -> Value:
 
 def exp_normal(x: Value) -> Value:
     """`exp` where the result is known to be a normal number."""
-    return scale_normal(*_exp_parts(x))
+    return scale_normal(*_moderate_parts(x))
+
+
+def exp_parts(x: Value) -> tuple[Value, Value]:
+    """(m, n) to give to `scale` for e**x."""
+    return _moderate_parts(select(_saturates(x), _saturation(x), x))
 
 
 def exp_pair(x: Pair) -> tuple[Value, Value]:
@@ -64,19 +77,16 @@ def _saturation(x: Value) -> Value:
     return copysign(x.like(_limit(x)), x)
 
 
-def _exp_parts(x: Value) -> tuple[Value, Value]:
+def _moderate_parts(x: Value) -> tuple[Value, Value]:
     r, n = _reduce(x)
     return _expm1_reduced(r).rounded() + 1, n
 
 
 def _reduce(x: Value) -> tuple[Pair, Value]:
     """(r, n) by Cody and Waite's method. The high part of `r` is exact."""
-    # Adding this rounds to a whole number and leaves it in the low bits, without a slow conversion.
-    shifter = 1.5 * 2.0 ** (format_of(x).precision - 1)
-    shifted = fma(x, LOG2_E[x.type], shifter)
-    n = shifted - shifter
+    whole, n = round_product(x, LOG2_E[x.type])
     high, low = LN2[x.type]
-    return Pair(fma(n, -high, x), n * -low), low_word(shifted).bitcast(I32) - x.type.words(shifter)[0]
+    return Pair(fma(whole, -high, x), whole * -low), n
 
 
 def _expm1_reduced(r: Pair) -> Pair:

@@ -1,4 +1,4 @@
-"""log and log1p. Both write their argument as 2**e * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2)."""
+"""Logarithms. All write their argument as 2**e * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2)."""
 
 import math
 
@@ -7,7 +7,7 @@ from .approximate import horner, reciprocal
 from .bits import format_of, isfinite, iszero, power_of_two, signbit, split, split_normal, within
 from .pairs import Pair, fast_two_sum, residual, two_product
 from .tables.exponential import LN2
-from .tables.logarithm import LOG, LOG_PAIR, TWELFTH
+from .tables.logarithm import LOG, LOG10_2, LOG_PAIR, NATS_TO_BITS, NATS_TO_DIGITS, TWELFTH
 
 _START = math.sqrt(0.5)
 
@@ -15,6 +15,19 @@ _START = math.sqrt(0.5)
 def log(x: Value) -> Value:
     """e * log(2) + 2 * atanh(f / (2 + f)). Tested within 1 ULP."""
     return _log_reduced(*_reduce(x))
+
+
+def log2(x: Value) -> Value:
+    """e + log(1 + f) / log(2). Tested within 2 ULP, and exact for powers of two."""
+    f, e = _reduce(x)
+    return e + _rebased(f, NATS_TO_BITS[x.type])
+
+
+def log10(x: Value) -> Value:
+    """e * log10(2) + log(1 + f) / log(10). Tested within 2 ULP, and exact for powers of ten."""
+    f, e = _reduce(x)
+    high, low = LOG10_2[x.type]
+    return fma(e, high, fma(e, low, _rebased(f, NATS_TO_DIGITS[x.type])))
 
 
 def log1p(x: Value) -> Value:
@@ -66,9 +79,19 @@ def _special(x: Value) -> Value:
 
 
 def _log_reduced(f: Value, e: Value) -> Value:
+    ln2, ln2_low = LN2[f.type]
+    return fma(e, ln2, f + fma(e, ln2_low, _excess(f)))
+
+
+def _rebased(f: Value, factor: tuple[float, ...]) -> Value:
+    """log(1 + f) times a constant in two parts."""
+    high, low = factor
+    return fma(f, high, fma(_excess(f), high, f * low))
+
+
+def _excess(f: Value) -> Value:
+    """log(1 + f) - f."""
     s = f * reciprocal(f + 2)
     z, half_square = s * s, f * 0.5 * f
-    ln2, ln2_low = LN2[f.type]
     # 2 * s = f - f**2 / 2 + s * f**2 / 2, which confines the error of the quotient to the smallest term.
-    tail = fma(s, fma(z, horner(z, LOG[f.type]), half_square), e * ln2_low)
-    return fma(e, ln2, f + (tail - half_square))
+    return fma(s, fma(z, horner(z, LOG[f.type]), half_square), -half_square)

@@ -4,8 +4,9 @@ Vulkan lets the built-ins lose the sign of a zero result, so it is copied from t
 """
 
 from ..spec import Glsl
-from ..values import Value, extended
-from .bits import copysign
+from ..types import I32
+from ..values import Value, extended, fma
+from .bits import copysign, format_of, low_word
 
 
 def floor(x: Value) -> Value:
@@ -26,3 +27,11 @@ def trunc(x: Value) -> Value:
 def rint(x: Value) -> Value:
     """Round to nearest, and halves to even."""
     return copysign(extended(Glsl.RoundEven, x), x)
+
+
+def round_product(x: Value, factor: float) -> tuple[Value, Value]:
+    """The whole number nearest x * factor, and its last 32 bits as an I32. It must be below 2**(precision - 2)."""
+    # Adding this rounds to a whole number and leaves it in the low bits, without a slow conversion.
+    shifter = 1.5 * 2.0 ** (format_of(x).precision - 1)
+    shifted = fma(x, factor, shifter)
+    return shifted - shifter, low_word(shifted).bitcast(I32) - x.type.words(shifter)[0]

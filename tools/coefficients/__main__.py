@@ -11,10 +11,10 @@ from mpmath import mp
 from spirv import F32, F64
 from spirv.math.bits import FORMATS
 
-from . import error_function, exponential, logarithm
+from . import error_function, exponential, logarithm, trigonometric
 from .fitting import WORKING_BITS, Constant
 
-FAMILIES = (error_function, exponential, logarithm)
+FAMILIES = (error_function, exponential, logarithm, trigonometric)
 TABLES = Path(__file__).resolve().parents[2] / "spirv" / "math" / "tables"
 
 

@@ -1,4 +1,4 @@
-"""Constants of exp, expm1 and tanh."""
+"""Constants of the exponentials and the hyperbolic functions."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from mpmath import mp
 
 from spirv.math.bits import Format
 
-from .fitting import Constant, nearest, polynomial, split
+from .fitting import Constant, nearest, odd_polynomial, polynomial, split
 
 
 def constants(form: Format) -> Iterator[Constant]:
@@ -29,12 +29,14 @@ def constants(form: Format) -> Iterator[Constant]:
     )
     switch = 0.625
     yield Constant("TANH_SWITCH", "Where tanh changes method", switch)
+    yield odd_polynomial("TANH", mp.tanh, form, switch, "TANH_SWITCH", terms=5 if single else 11)
+    yield odd_polynomial("SINH", mp.sinh, form, 1, "1", terms=3 if single else 7)
     yield polynomial(
-        "TANH",
-        "tanh(x) = x + x**3 * p(x**2) for |x| <= TANH_SWITCH",
+        "EXP2",
+        "2**f = 1 + f * p(f) for |f| <= 1 / 2",
         form,
-        lambda z: (mp.tanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
-        lambda z: z * mp.sqrt(z) / mp.tanh(mp.sqrt(z)),
-        (0, switch**2),
-        terms=5 if single else 11,
+        lambda f: mp.expm1(f * mp.ln2) / f,
+        lambda f: f / 2**f,
+        (-0.5, 0.5),
+        terms=6 if single else 11,
     )

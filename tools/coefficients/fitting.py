@@ -34,6 +34,12 @@ def split(x: mpf, form: Format, spare_bits: int = 0) -> tuple[float, float]:
     return float(high), nearest(x - high, form)
 
 
+def expansion(x: mpf, form: Format, count: int) -> tuple[float, ...]:
+    """`x` as a sum of floats, each the nearest to what the earlier ones leave."""
+    first = nearest(x, form)
+    return (first, *expansion(x - first, form, count - 1)) if count > 1 else (first,)
+
+
 def polynomial(
     name: str, meaning: str, form: Format, function: Function, weight: Function, span: tuple[mpf, mpf], terms: int
 ) -> Constant:
@@ -44,6 +50,19 @@ def polynomial(
     coefficients = tuple(nearest(c, form) for c in _remez(samples, terms))
     error = max(map(abs, _errors(coefficients, samples)))
     return Constant(name, meaning, coefficients, float(error / form.roundoff))
+
+
+def odd_polynomial(name: str, function: Function, form: Format, reach: mpf, reach_text: str, terms: int) -> Constant:
+    """The p with the least relative error in function(x) = x + x**3 * p(x**2), for |x| <= reach."""
+    return polynomial(
+        name,
+        f"{name.lower()}(x) = x + x**3 * p(x**2) for |x| <= {reach_text}",
+        form,
+        lambda z: (function(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+        lambda z: z * mp.sqrt(z) / function(mp.sqrt(z)),
+        (0, reach**2),
+        terms,
+    )
 
 
 def _remez(samples: Sequence[tuple[mpf, mpf, mpf]], terms: int) -> list[mpf]:

@@ -1,4 +1,4 @@
-"""Constants of log, log1p and pow."""
+"""Constants of the logarithms and pow."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from mpmath import mp, mpf
 
 from spirv.math.bits import Format
 
-from .fitting import Constant, polynomial, split
+from .fitting import Constant, expansion, polynomial, split
 
 
 def _atanh_ratio(z: mpf) -> mpf:
@@ -26,6 +26,13 @@ def constants(form: Format) -> Iterator[Constant]:
         lambda z: z / 2,
         (0, reach**2),
         terms=3 if single else 7,
+    )
+    yield Constant("NATS_TO_BITS", "1 / log(2) as two parts", expansion(1 / mp.ln2, form, 2))
+    yield Constant("NATS_TO_DIGITS", "1 / log(10) as two parts", expansion(1 / mp.ln10, form, 2))
+    yield Constant(
+        "LOG10_2",
+        "log10(2) as two positive parts; the first times any exponent is exact",
+        split(mp.log10(2), form, spare_bits=form.bias.bit_length() + 1),
     )
     yield Constant("TWELFTH", "1 / 12 as two parts", split(mpf(1) / 12, form))
     yield polynomial(

@@ -1,4 +1,4 @@
-"""Constants of log, log1p and pow. Written by `python -m tools.coefficients`; do not edit."""
+"""Constants of the logarithms and pow. Written by `python -m tools.coefficients`; do not edit."""
 
 from ...types import F32, F64, Type
 
@@ -18,6 +18,42 @@ LOG: dict[Type, tuple[float, ...]] = {
         0.18183565381401204,
         0.1531402173961539,
         0.14796255169170197,
+    ),
+}
+
+# 1 / log(2) as two parts.
+NATS_TO_BITS: dict[Type, tuple[float, ...]] = {
+    F32: (
+        1.4426950216293335,
+        1.925963033500011e-08,
+    ),
+    F64: (
+        1.4426950408889634,
+        2.0355273740931033e-17,
+    ),
+}
+
+# 1 / log(10) as two parts.
+NATS_TO_DIGITS: dict[Type, tuple[float, ...]] = {
+    F32: (
+        0.4342944920063019,
+        -1.0103049952192578e-08,
+    ),
+    F64: (
+        0.4342944819032518,
+        1.098319650216765e-17,
+    ),
+}
+
+# log10(2) as two positive parts; the first times any exponent is exact.
+LOG10_2: dict[Type, tuple[float, ...]] = {
+    F32: (
+        0.301025390625,
+        4.605039066518657e-06,
+    ),
+    F64: (
+        0.30102999566395283,
+        2.8363394551044964e-14,
     ),
 }
 

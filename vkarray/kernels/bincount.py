@@ -1,0 +1,137 @@
+"""Counting labels, and summing weights by label. Labels are 1-D integers, already checked to be below `bins`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from spirv import F64, U32, U64, Kernel, Value, minimum
+
+from .access import Buffer
+from .casts import cast
+from .elements import parts
+from .launch import launch
+from .walks import Indexer, Strided, groups_to_visit, visit
+
+if TYPE_CHECKING:
+    from ..device.logical import Device
+
+_COUNT, _WEIGHT = np.dtype(np.int64), np.dtype(np.float64)
+_SHARED_COUNTERS = 4096  # The 16 KiB that every device has.
+_WEIGHING_THREADS = 128
+_LARGEST_TEAM = 32
+_IN_FLIGHT = 8  # Loads that a thread starts before it uses the first.
+_MOST_TURNS = 4096  # Bounds the iterations of one thread, and the rounding error of one sum.
+
+
+def _groups(device: Device, count: int, per_turn: int) -> int:
+    """Enough workgroups to fill the device, but no more, since each has its bins to clear and to hand on."""
+    turns = -(-count // per_turn)
+    return max(min(-(-turns // 2), 8 if device.software else 768), -(-turns // _MOST_TURNS))
+
+
+def count_labels(device: Device, labels: Strided, bins: int) -> Strided:
+    """How often each label occurs, as int64."""
+    counts = Strided.empty(device, (bins,), _COUNT)
+    (count,), index = labels.view.shape, Indexer(labels.view, counts.view)
+    launch(device, _clear, groups_to_visit(device, counts.view), counts.written, *index.walk(counts.view))
+    groups = _groups(device, count, device.limits.group_size * _IN_FLIGHT)
+    launch(
+        device, _count, groups, bins <= _SHARED_COUNTERS, counts.written, labels.read, np.uint32(min(bins, _SHARED_COUNTERS)),
+        *index(count, groups, labels.view.offset, *labels.view.strides),
+    )  # fmt: skip
+    return counts
+
+
+def _clear(k: Kernel, counts: Buffer, *walk: Value) -> None:
+    with visit(k, walk, 1) as (offset,):
+        counts[offset] = k.value(U64, 0)
+
+
+def _add_count(counts: Buffer, label: Value, amount: Value) -> None:
+    """A 64-bit sum from 32-bit atomics: whoever wraps the low word carries into the high one."""
+    k, address = label.k, counts.address + label.to(U64) * 8
+    with k.when(k.at(address, U32).atomic_add(amount) + amount < amount):
+        k.at(address + 4, U32).atomic_add(1)
+
+
+def _count(k: Kernel, few: bool, counts: Buffer, labels: Buffer, bins: Value, *numbers: Value) -> None:
+    count, groups, offset, stride = numbers
+    if few:
+        counters = k.shared(U32, _SHARED_COUNTERS)
+        with k.loop(k.thread, bins, k.group_size) as label:
+            counters[label] = 0
+        k.barrier()
+    per_turn = k.group_size * _IN_FLIGHT
+    with k.loop(k.group.to(count.type) * per_turn + k.thread.to(count.type), count, groups * per_turn) as first:
+        items = [first + i * k.group_size for i in range(_IN_FLIGHT)]
+        loaded = [parts(labels[offset + minimum(item, count - 1) * stride])[0] for item in items]
+        for item, label in zip(items, loaded):
+            with k.when(item < count):
+                if few:
+                    counters.at(label.to(U32)).atomic_add(1)
+                else:
+                    _add_count(counts, label, k.value(U32, 1))
+    if few:
+        k.barrier()
+        with k.loop(k.thread, bins, k.group_size) as label, k.when(counters[label] != 0):
+            _add_count(counts, label, counters[label])
+
+
+def _cells(device: Device) -> int:
+    return min(device.limits.shared_bytes, 32 << 10) // _WEIGHT.itemsize
+
+
+def most_weighted_bins(device: Device) -> int:
+    return _cells(device) * _LARGEST_TEAM // _WEIGHING_THREADS
+
+
+def partial_weights(device: Device, labels: Strided, weights: Strided, bins: int) -> Strided:
+    """A float64 array (parts, bins) whose sum over the first axis is the total weight of each label.
+
+    There are no float atomics, so each team of threads has a column of bins to itself, in shared memory. A team is
+    one thread if that many columns fit. Otherwise its members all read the same items, and divide the bins.
+    """
+    (count,), cells = labels.view.shape, _cells(device)
+    teams = min(_WEIGHING_THREADS, 1 << (cells // bins).bit_length() - 1)
+    groups = _groups(device, count, teams * _IN_FLIGHT)
+    totals = Strided.empty(device, (groups, bins), _WEIGHT)
+    index = Indexer(labels.view, weights.view, totals.view)
+    launch(
+        device, _weigh, groups, cells, totals.written, labels.read, weights.read, np.uint32(bins), np.uint32(teams),
+        *index(count, groups, labels.view.offset, *labels.view.strides, weights.view.offset, *weights.view.strides),
+        group_size=_WEIGHING_THREADS,
+    )  # fmt: skip
+    return totals
+
+
+def _weigh(
+    k: Kernel, cells: int, totals: Buffer, labels: Buffer, weights: Buffer, bins: Value, teams: Value, *numbers: Value
+) -> None:
+    count, groups, label_offset, label_stride, weight_offset, weight_stride = numbers
+    sums, size = k.shared(F64, cells), k.value(U32, k.group_size) // teams
+    team, member = k.thread // size, k.thread % size
+    with k.loop(k.thread, bins * teams, k.group_size) as cell:
+        sums[cell] = 0
+    k.barrier()
+
+    spacing = teams.to(count.type)
+    per_turn = spacing * _IN_FLIGHT
+    with k.loop(k.group.to(count.type) * per_turn + team.to(count.type), count, groups * per_turn) as first:
+        items = [first + i * spacing for i in range(_IN_FLIGHT)]
+        inside = [minimum(item, count - 1) for item in items]
+        loaded = [(labels[label_offset + i * label_stride], weights[weight_offset + i * weight_stride]) for i in inside]
+        for item, (wide_label, weight) in zip(items, loaded):
+            label = parts(wide_label)[0].to(U32)
+            with k.when((item < count) & (label & size - 1 == member)):
+                cell = label * teams + team
+                sums[cell] = sums[cell] + parts(cast(weight, weights.dtype, _WEIGHT))[0]
+    k.barrier()
+
+    with k.loop(k.thread, bins, k.group_size) as label:
+        total = k.variable(k.value(F64, 0))
+        with k.loop(0, teams) as column:
+            # Each thread starts at another column, and so in another bank.
+            total.store(total.load() + sums[label * teams + (column + label & teams - 1)])
+        totals[k.group.to(count.type) * bins.to(count.type) + label.to(count.type)] = total.load()

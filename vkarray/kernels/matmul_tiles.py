@@ -1,0 +1,69 @@
+"""How a matrix product is cut into the work of one workgroup."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from ..device.logical import Device
+
+VECTOR_BYTES = 16
+BANK_VECTORS = 8  # Shared memory serves this many neighbouring vectors at once.
+_LONGEST_PART = 16384  # Bounds the rounding error of one sum, and the iterations of one thread.
+_SHORTEST_PART = 256  # A shorter one does not repay the pass that adds the parts.
+
+
+class Tile(NamedTuple):
+    """A workgroup computes `rows` by `columns` results, `depth` terms at a time. All sizes are powers of two.
+
+    A thread's share must be whole vectors along both sides, and each panel at least one vector a thread.
+    """
+
+    rows: int
+    columns: int
+    depth: int
+    thread_rows: int
+    thread_columns: int
+    unrolled: int  # Terms in one turn of the innermost loop.
+    stages: int  # With two copies of the panels, a step needs one barrier instead of two.
+
+    @property
+    def threads(self) -> int:
+        return self.rows // self.thread_rows * (self.columns // self.thread_columns)
+
+    def shared_bytes(self, itemsize: int) -> int:
+        padding = 2 * max(self.depth, BANK_VECTORS) * VECTOR_BYTES
+        return self.stages * ((self.rows + self.columns) * self.depth * itemsize + padding)
+
+    def count(self, rows: int, columns: int) -> int:
+        return -(-rows // self.rows) * -(-columns // self.columns)
+
+
+# By the bytes in an accumulator, largest first. The last of each fits every device and compiles quickly.
+TILES = {
+    4: (Tile(128, 128, 16, 8, 8, 16, 2), Tile(64, 64, 16, 8, 4, 16, 1), Tile(32, 32, 8, 4, 4, 1, 1)),
+    8: (Tile(128, 128, 8, 8, 8, 8, 2), Tile(64, 64, 8, 8, 4, 8, 1), Tile(16, 16, 8, 2, 2, 1, 1)),
+    16: (Tile(64, 64, 8, 4, 4, 8, 2), Tile(16, 16, 8, 2, 2, 1, 1)),
+}
+
+
+def choose_tile(device: Device, itemsize: int, batch: int, rows: int, columns: int, inner: int) -> tuple[Tile, int]:
+    """The largest tile that keeps the device busy and wastes little, and the terms in each part of the inner axis."""
+    # A CPU would spend longer compiling a large tile than it saves on any but a large product.
+    enough, least_work = (8, 1 << 28) if device.software else (256, 0)
+    most_parts = max(1, inner // _SHORTEST_PART)
+    for tile in TILES[itemsize]:
+        if tile.shared_bytes(itemsize) > device.limits.shared_bytes:
+            tile = tile._replace(stages=1)
+        tiles = batch * tile.count(rows, columns)
+        if (
+            tile.threads <= device.limits.group_size
+            and tile.shared_bytes(itemsize) <= device.limits.shared_bytes
+            and 2 * tiles * tile.rows * tile.columns <= 3 * batch * rows * columns
+            and 2 * tiles * most_parts >= enough
+            and batch * rows * columns * inner >= least_work
+        ):
+            break
+    wanted = enough * device.limits.group_size // tile.threads
+    parts = max(min(wanted // tiles, most_parts), -(-inner // _LONGEST_PART))
+    return tile, -(-inner // (max(parts, 1) * tile.depth)) * tile.depth

@@ -38,8 +38,8 @@ def count_labels(device: Device, labels: Strided, bins: int) -> Strided:
     launch(device, _clear, groups_to_visit(device, counts.view), counts.written, *index.walk(counts.view))
     groups = _groups(device, count, device.limits.group_size * _IN_FLIGHT)
     launch(
-        device, _count, groups, bins <= _SHARED_COUNTERS, counts.written, labels.read, np.uint32(min(bins, _SHARED_COUNTERS)),
-        *index(count, groups, labels.view.offset, *labels.view.strides),
+        device, _count, groups, bins <= _SHARED_COUNTERS, counts.written, labels.read,
+        np.uint32(min(bins, _SHARED_COUNTERS)), *index(count, groups, labels.view.offset, *labels.view.strides),
     )  # fmt: skip
     return counts
 

@@ -75,7 +75,7 @@ def partial_products(device: Device, a: Strided, b: Strided) -> Strided:
     corners = [View(v.offset, starts.shape, (0, *v.strides[:-2])) for v in (left, right)]
     index = Indexer(left, right, result.view)
     launch(
-        device, _multiply, parts * count * tile.count(tall, columns), variant, a.read, b.read, result.written,
+        device, _multiply, parts * count * tile.needed(tall, columns), variant, a.read, b.read, result.written,
         *index(tall, columns, inner, part_length, *left.strides[-2:], *right.strides[-2:]),
         *index.walk(View(0, starts.shape, matrices.strides[:-1]), starts, *corners),
         group_size=tile.threads,

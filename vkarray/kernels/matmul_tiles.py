@@ -35,7 +35,7 @@ class Tile(NamedTuple):
         padding = 2 * max(self.depth, BANK_VECTORS) * VECTOR_BYTES
         return self.stages * ((self.rows + self.columns) * self.depth * itemsize + padding)
 
-    def count(self, rows: int, columns: int) -> int:
+    def needed(self, rows: int, columns: int) -> int:
         return -(-rows // self.rows) * -(-columns // self.columns)
 
 
@@ -55,7 +55,7 @@ def choose_tile(device: Device, itemsize: int, batch: int, rows: int, columns: i
     for tile in TILES[itemsize]:
         if tile.shared_bytes(itemsize) > device.limits.shared_bytes:
             tile = tile._replace(stages=1)
-        tiles = batch * tile.count(rows, columns)
+        tiles = batch * tile.needed(rows, columns)
         if (
             tile.threads <= device.limits.group_size
             and tile.shared_bytes(itemsize) <= device.limits.shared_bytes

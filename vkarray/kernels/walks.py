@@ -47,7 +47,8 @@ class Indexer:
 
     def __init__(self, *views: View) -> None:
         narrow = all(view.size < _NARROW and view.bounds[1] < _NARROW for view in views)
-        self._type, self._modulus = (np.uint32, 1 << 32) if narrow else (np.uint64, 1 << 64)
+        self._type: type[np.uint32 | np.uint64] = np.uint32 if narrow else np.uint64
+        self._modulus = 1 << (32 if narrow else 64)
 
     def __call__(self, *numbers: int) -> list[np.generic]:
         return [self._type(number % self._modulus) for number in numbers]

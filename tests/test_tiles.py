@@ -1,0 +1,164 @@
+"""The scan, compaction and sort kernels on plain buffers, as GPUs large and small would run them."""
+
+import copy
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from spirv import Kernel
+from vkarray.device import default_device
+from vkarray.kernels import tiles
+from vkarray.kernels.compact import Selection
+from vkarray.kernels.launch import In
+from vkarray.kernels.scan import Around, scan
+from vkarray.kernels.search import search
+from vkarray.kernels.sort import sort
+
+
+def pretend_gpu(**limits):
+    device = copy.copy(default_device())
+    device.software, device.limits = False, replace(device.limits, **limits)
+    return device
+
+
+@pytest.fixture
+def gpu():
+    return pretend_gpu()
+
+
+@pytest.fixture
+def small_gpu(monkeypatch):
+    """The least shared memory that Vulkan allows, and the 64-bit indices of huge arrays."""
+    declare, taken = Kernel.shared, Counter()
+
+    def declare_within_limit(k, type, length):
+        taken[k] += type.nbytes * length
+        assert taken[k] <= 16384
+        return declare(k, type, length)
+
+    monkeypatch.setattr(Kernel, "shared", declare_within_limit)
+    monkeypatch.setattr(tiles, "NARROW_INDICES", 0)
+    return pretend_gpu(shared_bytes=16384)
+
+
+@pytest.fixture
+def narrow_gpu(small_gpu):
+    """The smallest workgroups too."""
+    return pretend_gpu(group_size=128, shared_bytes=16384)
+
+
+def upload(array):
+    memory = default_device().pool.buffer(array.nbytes)
+    default_device().transfers.upload(array.reshape(-1).view(np.uint8), memory.block)
+    return In(memory, array.dtype)
+
+
+def assert_same_bits(buffer, expected):
+    assert buffer.dtype == expected.dtype
+    bits = np.empty(expected.nbytes, np.uint8)
+    default_device().transfers.download(buffer.memory.block, 0, bits)
+    np.testing.assert_array_equal(bits, expected.reshape(-1).view(np.uint8))
+
+
+def check_scan(device, op, a, dtype=None):
+    expected = getattr(np, op).accumulate(a, axis=1, dtype=dtype or a.dtype)
+    assert_same_bits(scan(device, op, upload(a), Around(*a.shape), expected.dtype), expected)
+
+
+def any_bits(shape, dtype):
+    """Half are random bits, with NaN payloads and subnormals; the rest are ties, some of them special values."""
+    rng, dtype = np.random.default_rng(0), np.dtype(dtype)
+    part = np.finfo(dtype).dtype if dtype.kind in "fc" else dtype
+    a = np.frombuffer(rng.bytes(int(np.prod(shape)) * dtype.itemsize), part).copy()
+    ties = np.array([0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 1, -1] if part.kind == "f" else [0, 1, -1]).astype(
+        part
+    )
+    tied = rng.random(a.size) < 0.5
+    a[tied] = rng.choice(ties, tied.sum())
+    return a.view(dtype).reshape(shape)
+
+
+ROWS = [
+    (1, 129),
+    (700, 1),
+    (999, 2),
+    (9999, 3),
+    (300, 252),
+    (7, 4096),
+    (3, 16381),
+    (3, 16382),
+    (3, 70001),
+    (1, 1 << 17),
+]
+
+
+@pytest.mark.parametrize(("source", "dtype"), [("f4", "f4"), ("?", "i8")])
+def test_rows_of_any_length_and_alignment_are_scanned_apart(gpu, source, dtype):
+    for shape in ROWS:
+        check_scan(gpu, "add", np.random.default_rng(1).integers(0, 4, (*shape, 1)).astype(source), dtype)
+
+
+def test_plenty_of_long_rows_are_scanned_in_one_pass(small_gpu):
+    check_scan(small_gpu, "add", np.random.default_rng(2).integers(0, 4, (513, 1027, 1)).astype("c16"))
+
+
+def test_nan_and_large_values_stay_in_their_rows(narrow_gpu):
+    for shape in [(500, 13, 1), (5, 9001, 1)]:
+        rng = np.random.default_rng(3)
+        a = (rng.normal(size=shape).cumsum(axis=1) - 1000).astype("f4")
+        a[::2, -3] = np.nan
+        check_scan(narrow_gpu, "maximum", a)
+
+
+@pytest.mark.parametrize("shape", [(1, 400_003, 3), (3, 130, 70), (2, 5, 40_000), (0, 5, 2), (2, 0, 2)])
+def test_columns_are_scanned_apart(small_gpu, shape):
+    check_scan(small_gpu, "add", any_bits(shape, "i2"))
+
+
+def test_an_operation_that_is_not_associative_keeps_its_order(gpu):
+    check_scan(gpu, "subtract", np.random.default_rng(4).normal(size=(2, 300_001, 1)).astype("f4"))
+
+
+@pytest.mark.parametrize("device", ["gpu", "narrow_gpu"])
+def test_selection_keeps_order_and_bits(request, device):
+    device = request.getfixturevalue(device)
+    for size, density in [(0, 1), (1, 1), (4096, 1), (4097, 0), (70_001, 0.001), (600_003, 0.5)]:
+        # True flags beyond the end must not count.
+        mask = np.append(np.random.default_rng(5).random(size) < density, [True] * 16)
+        selection, a = Selection(device, upload(mask), size), any_bits(size, "f4")
+        assert selection.count == mask[:size].sum()
+        assert_same_bits(selection.positions(), np.flatnonzero(mask[:size]))
+        assert_same_bits(selection.elements(upload(a)), a[mask[:size]])
+
+
+def check_sort(device, a, *, indices):
+    order = np.argsort(a, kind="stable")
+    result = sort(device, upload(a), *a.shape, descending=False, indices=indices)
+    assert_same_bits(result, order if indices else np.take_along_axis(a, order, 1))
+
+
+@pytest.mark.parametrize(("device", "dtype"), [("gpu", "f4"), ("narrow_gpu", "f2")])
+def test_sort_keeps_every_bit_at_any_length(request, device, dtype):
+    for shape in [(0, 9000), (3, 0), (700, 1), (999, 7), (9, 257), (2, 2048), (3, 2049), (2, 7680), (1, 140_001)]:
+        check_sort(request.getfixturevalue(device), any_bits(shape, dtype), indices=False)
+
+
+@pytest.mark.parametrize("dtype", ["i2", "c16"])
+def test_argsort_is_stable_at_any_length(small_gpu, dtype):
+    for shape in [(99, 5), (5, 300), (3, 2500)]:
+        check_sort(small_gpu, any_bits(shape, dtype), indices=True)
+
+
+def test_a_descending_radix_sort_is_stable_with_nan_last(small_gpu):
+    a = any_bits((2, 3001), "c16")
+    assert_same_bits(sort(small_gpu, upload(a), *a.shape, descending=True, indices=True), np.argsort(-a, kind="stable"))
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_search_goes_through_a_sorter(small_gpu, side):
+    a = any_bits(70_001, "c8")
+    sorter, needles = np.argsort(a), a[:999]
+    found = search(small_gpu, upload(a), a.size, upload(needles), 999, right=side == "right", sorter=upload(sorter))
+    assert_same_bits(found, np.searchsorted(a, needles, side, sorter))

@@ -1,0 +1,95 @@
+"""Keeping the elements that a mask selects, in their order."""
+
+from __future__ import annotations
+
+import operator
+from functools import reduce
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from spirv import I64, U32, U64, Kernel, Value, bit_count, minimum, select
+
+from .access import Buffer
+from .elements import DType
+from .launch import In, launch
+from .reducers import INDEX
+from .scan import Around, scan
+from .tiles import WORD, GroupScan, add, allocate, index_dtype, real, striped, window
+
+if TYPE_CHECKING:
+    from ..device.logical import Device
+
+_FLAGS = 16  # For each thread: one access to the mask.
+
+
+class Selection:
+    """The true elements among the first `size` of a bool buffer. Making one waits for their `count`."""
+
+    def __init__(self, device: Device, mask: In, size: int) -> None:
+        self._device, self._mask, self._size = device, mask, np.uint64(size)
+        self._tiles = tiles = -(-size // (_FLAGS * device.limits.group_size))
+        counts, total = allocate(device, tiles, WORD), np.zeros(1, index_dtype(size))
+        launch(device, _count, tiles, mask, self._size, counts)
+        self._ends = scan(device, "add", In(*counts), Around(1, tiles, 1), total.dtype)
+        if tiles:
+            device.transfers.download(self._ends.memory.block, (tiles - 1) * total.itemsize, total.view(np.uint8))
+        self.count = int(total[0])
+
+    def positions(self) -> In:
+        """Their offsets, as int64."""
+        return self._write(None, INDEX)
+
+    def elements(self, source: In) -> In:
+        """The elements of `source` at the same offsets."""
+        return self._write(source, source.dtype)
+
+    def _write(self, source: In | None, dtype: DType) -> In:
+        out = allocate(self._device, self.count, dtype)
+        if self.count:
+            launch(self._device, _keep, self._tiles, self._mask, self._size, self._ends, source, out)
+        return In(*out)
+
+
+def _tile_start(k: Kernel) -> Value:
+    return k.group.to(U64) * (_FLAGS * k.group_size)
+
+
+def _scan_flags(k: Kernel, mask: Buffer, size: Value) -> tuple[Value, GroupScan]:
+    """This thread's flags as bits, and the scan of every thread's count."""
+    start, flags = _tile_start(k) + (k.thread * _FLAGS).to(U64), k.variable(k.value(U32, 0))
+    with k.when(start < size):
+        bits = reduce(operator.or_, (real(x).to(U32) << i for i, x in enumerate(mask.load_run(start, _FLAGS))))
+        flags.store(bits & _lowest(minimum(size - start, _FLAGS).to(U32)))
+    counts = GroupScan(k, WORD, add, 1)
+    counts.run([bit_count(flags.load())])
+    return flags.load(), counts
+
+
+def _lowest(count: Value) -> Value:
+    return (count.like(1) << count) - 1
+
+
+def _count(k: Kernel, mask: Buffer, size: Value, out: Buffer) -> None:
+    _, counts = _scan_flags(k, mask, size)
+    with k.when(k.thread == 0):
+        out[k.group] = counts.last()
+
+
+def _keep(k: Kernel, mask: Buffer, size: Value, ends: Buffer, source: Buffer | None, out: Buffer) -> None:
+    flags, counts = _scan_flags(k, mask, size)
+    # Threads swap their flags and ranks, and then take elements in stripes, so that loads and stores coalesce.
+    board = k.shared(U32, k.group_size)
+    board[k.thread] = select(k.thread == 0, 0, real(counts.before(k.thread))) << _FLAGS | flags
+    k.barrier()
+    start, bit, positions = _tile_start(k), k.thread % _FLAGS, striped(k, _FLAGS)
+    out = window(out, real(ends[k.group]).to(U64) - real(counts.last()).to(U64))
+    entries = [board[position // _FLAGS] for position in positions]
+    kept = [entry >> bit & 1 != 0 for entry in entries]
+    elements = [
+        window(source, start)[select(keep, position, 0)] if source else (start + position.to(U64)).to(I64)
+        for keep, position in zip(kept, positions)
+    ]
+    for entry, keep, x in zip(entries, kept, elements):
+        with k.when(keep):
+            out[(entry >> _FLAGS) + bit_count(entry & _lowest(bit))] = x

@@ -1,0 +1,51 @@
+"""NumPy's sort order, as unsigned integers. They come from an element's bits, so subnormals count on every device."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+import numpy as np
+
+from spirv import U32, Value, select
+
+from .elements import DType, Element, parts
+
+# One U32 or U64, or two for a complex element, the less significant first.
+Key: TypeAlias = list[Value]
+
+
+def key_dtypes(dtype: DType) -> list[DType]:
+    count = 2 if dtype.kind == "c" else 1
+    return [np.dtype(np.uint64 if dtype.itemsize == 8 * count else np.uint32)] * count
+
+
+def sort_key(x: Element, dtype: DType, descending: Value | None = None) -> Key:
+    """Keys have as many bits as `dtype`. Both zeros get one key, and every NaN the last, in either direction."""
+    width = 8 * dtype.itemsize // len(parts(x))
+    sign, full = 1 << width - 1, (1 << width) - 1
+
+    def directed(key: Value) -> Value:
+        return key if descending is None else key ^ select(descending, key.like(full), 0)
+
+    def of_float(part: Value) -> Value:
+        bits = part.bitcast(part.type.unsigned)
+        magnitude, infinity = bits & sign - 1, int(np.array(np.inf, f"f{width // 8}").view(f"u{width // 8}"))
+        ordered = select(bits >= sign, sign - magnitude, sign + magnitude)
+        return select(magnitude > infinity, full, directed(ordered))
+
+    if dtype.kind == "c":
+        real, imag = map(of_float, parts(x))
+        # After the numbers come x + nan*j in the order of x, then nan + y*j in the order of y, then nan + nan*j.
+        return [select(imag == full, real, imag), select((imag == full) & (real != full), full - 1, real)]
+    (value,) = parts(x)
+    if dtype.kind == "f":
+        return [of_float(value)]
+    bits = value.to(U32 if width <= 32 else value.type.unsigned)
+    return [directed(bits + sign if dtype.kind == "i" else bits)]
+
+
+def precedes(a: Key, b: Key, ties: Value) -> Value:
+    """Whether `a` comes before `b`; `ties` is the answer for equal keys."""
+    for x, y in zip(a, b):
+        ties = (x < y) | ((x == y) & ties)
+    return ties

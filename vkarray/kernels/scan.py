@@ -1,0 +1,208 @@
+"""Inclusive scans along one axis.
+
+An axis that is too long for one pass is cut into parts: their totals are found, and scanned, and a second pass starts
+each part from the total of those before it. No workgroup waits for another, and the order of operations is fixed.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from spirv import I64, U32, Kernel, Value, maximum, minimum, select
+
+from .access import Buffer
+from .casts import cast
+from .elements import DType, Element, Local, choose, constant
+from .launch import In, Out, launch
+from .ops import OPS, Call
+from .tiles import GroupScan, allocate, index_dtype, striped, window
+
+if TYPE_CHECKING:
+    from ..device.logical import Device
+
+ASSOCIATIVE = frozenset({
+    "add", "multiply", "maximum", "minimum", "fmax", "fmin", "logaddexp", "logaddexp2",
+    "logical_and", "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor",
+})  # fmt: skip
+
+_CHEAP = 16  # The highest cost of an operation that is worth unrolling.
+_LOOP_BUDGET = 1 << 15  # lavapipe 22.3 stops a subgroup after twice as many iterations.
+_BUSY_GROUPS = 512  # About as many workgroups as keep a large GPU busy.
+_TILES_PER_PART = 4
+_TILES_PER_ROW = 64  # Longer rows are cut even if there are plenty of them.
+_SHORTEST_WALK = 64
+_ENDLESS = 1 << 28  # A row length that no part reaches.
+
+
+class Around(NamedTuple):
+    """The shape of a C-contiguous array, seen around one axis."""
+
+    outer: int
+    length: int
+    inner: int
+
+    @property
+    def size(self) -> int:
+        return self.outer * self.length * self.inner
+
+
+def scan(device: Device, op: str, source: In, shape: Around, dtype: DType) -> In:
+    """Accumulate with the operation `op`, in `dtype`. Only an associative one may be regrouped."""
+    call, out = Call(OPS[op], (dtype, dtype), dtype), allocate(device, shape.size, dtype)
+    # A processor gains nothing from coalescing, and pays dearly for barriers.
+    if op in ASSOCIATIVE and shape.inner == 1 and shape.size > 2 * _SHORTEST_WALK and not device.software:
+        _scan_rows(device, call, source, out, shape)
+    elif shape.size:
+        _scan_columns(device, call, source, out, shape)
+    return In(*out)
+
+
+def _tile_shape(call: Call, source: DType) -> tuple[int, int]:
+    """A thread takes this many runs of a tile, each of this many neighbours: one access of up to 16 bytes."""
+    stripes = 4 if call.cost <= _CHEAP and call.output.itemsize <= 8 else 1  # Fits 16 KiB of shared memory.
+    return stripes, min(4, 16 // max(source.itemsize, call.output.itemsize))
+
+
+def _scan_rows(device: Device, call: Call, source: In, out: Out, shape: Around) -> None:
+    """A workgroup takes a band of whole rows, or one part of a band that is a single row."""
+    rows, length, _ = shape
+    stripes, run = _tile_shape(call, source.dtype)
+    tile = stripes * run * device.limits.group_size
+    # A band may begin in the middle of a run, and then covers up to this much more.
+    slack = run - 1
+    chunk = _TILES_PER_PART * tile
+    if rows >= _BUSY_GROUPS and length <= _TILES_PER_ROW * tile:
+        chunk = max(chunk, length + slack)
+    band = max(1, (chunk - slack) // length) * length
+    parts = -(-(band + slack) // chunk)
+    groups = -(-shape.size // band) * parts
+    sizes = *map(np.int64, (shape.size, band)), *map(np.uint32, (length if parts == 1 else _ENDLESS, chunk, parts))
+    carries = In(source.memory, call.output)  # A first part reads none.
+    if parts > 1:
+        totals = allocate(device, groups, call.output)
+        launch(device, _rows, groups, call, source, None, totals, *sizes)
+        carries = scan(device, call.op.name, In(*totals), Around(rows, parts, 1), call.output)
+    launch(device, _rows, groups, call, source, out, carries, *sizes)
+
+
+def _rows(
+    k: Kernel, call: Call, source: Buffer, out: Buffer | None, carries: Buffer,
+    size: Value, band: Value, length: Value, chunk: Value, parts: Value,
+) -> None:  # fmt: skip
+    """Scan a part tile by tile, starting afresh at each row. Without `out`, only write its total to `carries`."""
+    stripes, run = _tile_shape(call, source.dtype)
+    tile, part = stripes * run * k.group_size, k.group % parts
+    begin = (k.group // parts).to(I64) * band
+    # Accesses are aligned. What they bring in from other bands belongs to other rows, and reaches no result.
+    skew = begin.to(U32) & run - 1
+    start = begin - skew.to(I64) + part.to(I64) * chunk.to(I64)
+    first = select(part == 0, skew, 0)
+    stop = maximum(minimum(minimum(begin + band, size) - start, chunk.to(I64)), 0).to(U32)
+    phase = select(part == 0, length * run - skew, 1)
+    source, out = window(source, start), out and window(out, start)
+
+    def preceding(offset: Value) -> Value:
+        """How many elements of its row come before this one. Earlier parts count as one."""
+        return (offset + phase) % length
+
+    carry = Local(constant(k, 0, call.output))
+    if out:
+        with k.when(part > 0):
+            carry.store(carries[k.group - 1])
+    totals, slots = GroupScan(k, call.output, call.__call__, stripes), striped(k, stripes)
+    with k.loop(0, stop, tile) as base:
+        offsets = [base + slot * run for slot in slots]
+        loaded = [source.load_run(select(offset < stop, offset, 0), run) for offset in offsets]
+        runs = [[cast(x, source.dtype, call.output) for x in elements] for elements in loaded]
+        columns = [_columns_from(preceding(offset), length, run) for offset in offsets]
+        for elements, column in zip(runs, columns):
+            for i in range(1, run):
+                elements[i] = choose(column[i] > 0, call(elements[i - 1], elements[i]), elements[i])
+        totals.run(
+            [elements[-1] for elements in runs],
+            lambda slot: minimum(preceding(base + slot * run + (run - 1)) // run, slot),
+        )
+        carried = carry.load()
+        if out:
+            for slot, offset, elements, column in zip(slots, offsets, runs, columns):
+                earlier = totals.before(slot)
+                earlier = choose(slot == 0, carried, choose(column[0] > slot * run, call(carried, earlier), earlier))
+                results = [choose(column[i] > i, call(earlier, x), x) for i, x in enumerate(elements)]
+                _store_within(k, out, offset, results, first, stop)
+        carry.store(choose(preceding(base + (tile - 1)) >= tile, call(carried, totals.last()), totals.last()))
+        k.barrier()
+    if not out:
+        with k.when(k.thread == 0):
+            carries[k.group] = carry.load()
+
+
+def _columns_from(first: Value, length: Value, count: int) -> list[Value]:
+    columns = [first]
+    while len(columns) < count:
+        columns.append(select(columns[-1] + 1 == length, 0, columns[-1] + 1))
+    return columns
+
+
+def _store_within(k: Kernel, out: Buffer, offset: Value, run: list[Element], first: Value, stop: Value) -> None:
+    whole = (offset >= first) & (offset + len(run) <= stop)
+    with k.when(whole):
+        out.store_run(offset, run)
+    with k.when(~whole & (offset < stop)):
+        for i, x in enumerate(run):
+            with k.when((offset + i >= first) & (offset + i < stop)):
+                out[offset + i] = x
+
+
+def _scan_columns(device: Device, call: Call, source: In, out: Out, shape: Around) -> None:
+    """A thread walks down one part of one column, beside the threads of the neighbouring columns."""
+    outer, length, inner = shape
+    columns, group_size = outer * inner, device.limits.group_size
+    regroups = call.op.name in ASSOCIATIVE and columns < _BUSY_GROUPS * group_size // 2 and length > 2 * _SHORTEST_WALK
+    chunk = max(2, _LOOP_BUDGET // (call.cost + 1))
+    if regroups:
+        chunk = min(chunk, max(_SHORTEST_WALK, shape.size // (2 * _BUSY_GROUPS * group_size)))
+    parts = -(-length // chunk)
+
+    def walk(out: Out | None, carries: In | None, first_part: int, parts: int) -> None:
+        sizes = map(index_dtype(shape.size).type, (outer, length, inner, chunk, first_part, parts))
+        launch(device, _columns, -(-columns * parts // group_size), call, source, out, carries, *sizes)
+
+    if regroups:
+        totals = allocate(device, columns * parts, call.output)
+        walk(None, totals, 0, parts)
+        walk(out, scan(device, call.op.name, In(*totals), Around(outer, parts, inner), call.output), 0, parts)
+    else:
+        for part in range(parts):
+            walk(out, None, part, 1)
+
+
+def _columns(
+    k: Kernel, call: Call, source: Buffer, out: Buffer | None, carries: Buffer | None,
+    outer: Value, length: Value, inner: Value, chunk: Value, first_part: Value, parts: Value,
+) -> None:  # fmt: skip
+    """Without `out`, only write each part's total to `carries`. Without `carries`, go on from what `out` holds."""
+    walker = k.group.to(outer.type) * k.group_size + k.thread.to(outer.type)
+    with k.when(walker < outer * parts * inner):
+        start = (first_part + walker // inner % parts) * chunk
+        stop, top = minimum(start + chunk, length), walker // inner // parts * length * inner + walker % inner
+
+        def load(row: Value) -> Element:
+            return cast(source[top + row * inner], source.dtype, call.output)
+
+        total = Local(load(start))
+        if out:
+            with k.when(start > 0):
+                total.store(call(carries[walker - inner] if carries else out[top + (start - 1) * inner], total.load()))
+            out[top + start * inner] = total.load()
+        batch = 4 if call.cost <= _CHEAP else 1
+        with k.loop(start + 1, stop, batch) as row:
+            # A batch is loaded before any of it is stored, so that the loads overlap.
+            for i, x in enumerate([load(minimum(row + i, stop - 1)) for i in range(batch)]):
+                with k.when(row + i < stop):
+                    total.store(call(total.load(), x))
+                    if out:
+                        out[top + (row + i) * inner] = total.load()
+        if carries and not out:
+            carries[walker] = total.load()

@@ -20,3 +20,8 @@ def isfinite(z: Complex) -> Value:
 
 def iszero(z: Complex) -> Value:
     return (z.real == 0) & (z.imag == 0)
+
+
+def bearing(z: Complex) -> Complex:
+    """Where an infinite `z` points: 1 for an infinite part and 0 for any other, with its sign."""
+    return z.partwise(lambda part: real.copysign(values.isinf(part).to(part.type), part))

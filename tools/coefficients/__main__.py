@@ -11,10 +11,10 @@ from mpmath import mp
 from spirv import F32, F64
 from spirv.math.bits import FORMATS
 
-from . import error_function, exponential, logarithm, trigonometric
+from . import bessel, complex_plane, error_function, exponential, gamma, logarithm, probability, trigonometric
 from .fitting import WORKING_BITS, Constant
 
-FAMILIES = (error_function, exponential, logarithm, trigonometric)
+FAMILIES = (bessel, complex_plane, error_function, exponential, gamma, logarithm, probability, trigonometric)
 TABLES = Path(__file__).resolve().parents[2] / "spirv" / "math" / "tables"
 
 

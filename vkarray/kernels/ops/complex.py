@@ -6,15 +6,12 @@ import operator
 from collections.abc import Callable
 
 from spirv import Complex, Value, cmath, isnan, math
+from spirv.math.bits import flip_sign
 
 from . import arithmetic, logic  # noqa: F401  # First, so that the real loops keep costs of their own.
 from .table import define
 
 Order = Callable[[Value, Value], Value]
-
-
-def _flip_sign(x: Value) -> Value:
-    return (x.bitcast(x.type.unsigned) ^ 1 << x.type.bits - 1).bitcast(x.type)
 
 
 def _lexicographic(strictly: Order, on_a_tie: Order) -> Callable[[Complex, Complex], Value]:
@@ -58,11 +55,34 @@ define("isnan", 3, c=cmath.isnan)
 define("isinf", 3, c=cmath.isinf)
 define("isfinite", 3, c=cmath.isfinite)
 
-define("negative", 2, c=lambda z: z.partwise(_flip_sign))
-define("conjugate", 1, c=lambda z: Complex(z.real, _flip_sign(z.imag)))
+define("negative", 2, c=lambda z: z.partwise(flip_sign))
+define("conjugate", 1, c=lambda z: Complex(z.real, flip_sign(z.imag)))
 define("rint", 4, c=lambda z: z.partwise(math.rint))
 define("absolute", 12, c=cmath.absolute)
 define("sign", 45, c=cmath.sign)
 define("divide", 50, c=cmath.divide)
 define("reciprocal", 40, c=cmath.reciprocal)
 define("sqrt", 50, c=cmath.sqrt)
+
+define("exp", 70, c=cmath.exp)
+define("exp2", 90, c=cmath.exp2)
+define("expm1", 110, c=cmath.expm1)
+define("log", 130, c=cmath.log)
+define("log2", 135, c=cmath.log2)
+define("log10", 135, c=cmath.log10)
+define("log1p", 150, c=cmath.log1p)
+define("power", 400, c=cmath.pow)
+define("float_power", 400, c=cmath.pow)
+
+define("sin", 80, c=cmath.sin)
+define("cos", 80, c=cmath.cos)
+define("tan", 120, c=cmath.tan)
+define("sinh", 80, c=cmath.sinh)
+define("cosh", 80, c=cmath.cosh)
+define("tanh", 120, c=cmath.tanh)
+define("arcsin", 220, c=cmath.asin)
+define("arccos", 220, c=cmath.acos)
+define("arctan", 140, c=cmath.atan)
+define("arcsinh", 220, c=cmath.asinh)
+define("arccosh", 220, c=cmath.acosh)
+define("arctanh", 140, c=cmath.atanh)

@@ -1,7 +1,6 @@
 """Sums of numbers that are held as their logarithms.
 
-Where the result is much nearer zero than the larger operand, the last addition cancels, and errors are tested
-in that operand's ULP.
+The last addition can cancel, so errors are tested in the ULP of its larger term where that exceeds the result.
 """
 
 import math

@@ -1,6 +1,6 @@
 """Constants of the trigonometric functions and their inverses."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from mpmath import mp, mpf
 
@@ -8,13 +8,15 @@ from spirv.math.bits import Format
 
 from .fitting import Constant, expansion, nearest, odd_polynomial, polynomial
 
+_HUGE_EXPONENT = {32: 17, 64: 40}
 
-def _two_over_pi_words(form: Format, limit_exponent: int) -> tuple[int, ...]:
-    """Enough words for a window three floats wide to slide over every exponent from the limit up."""
+
+def window_words(constant: Callable[[], mpf], form: Format) -> tuple[int, ...]:
+    """Enough bits of a constant for a window three floats wide to slide over every huge exponent."""
     count = (form.bias + 1) // 32 + 3 * form.type.bits // 32
-    leading_zeros = form.precision + 1 - limit_exponent
+    leading_zeros = form.precision + 1 - _HUGE_EXPONENT[form.type.bits]
     with mp.workprec(32 * count + 64):
-        digits = int(mp.ldexp(2 / mp.pi, 32 * count - leading_zeros))
+        digits = int(mp.ldexp(constant(), 32 * count - leading_zeros))
     return tuple(digits >> 32 * i & 0xFFFFFFFF for i in reversed(range(count)))
 
 
@@ -22,12 +24,12 @@ def constants(form: Format) -> Iterator[Constant]:
     single = form.type.bits == 32
     yield Constant("TWO_OVER_PI", "2 / pi", nearest(2 / mp.pi, form))
     yield Constant("HALF_PI", "pi / 2 as three parts", expansion(mp.pi / 2, form, 3))
-    limit_exponent = 17 if single else 40
+    limit_exponent = _HUGE_EXPONENT[form.type.bits]
     yield Constant("HUGE_EXPONENT", "From this power of two on, three parts of pi / 2 are too few", limit_exponent)
     yield Constant(
         "TWO_OVER_PI_WORDS",
         "The bits of 2 / pi, high word first. The first bit stands for 2**(precision - HUGE_EXPONENT)",
-        _two_over_pi_words(form, limit_exponent),
+        window_words(lambda: 2 / mp.pi, form),
     )
     # The multiple of pi / 2 is chosen from a rounded product.
     reach = mp.pi / 4 + 2 * mpf(2) ** limit_exponent * form.roundoff

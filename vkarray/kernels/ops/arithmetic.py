@@ -5,7 +5,8 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from spirv import Value, isnan, math, select
+from spirv import Value, isinf, isnan, math, maximum, select
+from spirv.math.bits import flip_sign, magnitude
 
 from .table import define
 
@@ -14,19 +15,19 @@ def _same(x: Value) -> Value:
     return x
 
 
-def _flip_sign(x: Value) -> Value:
-    # Through the bits, so that subnormals survive on devices that flush them.
-    return (x.bitcast(x.type.unsigned) ^ 1 << x.type.bits - 1).bitcast(x.type)
-
-
 def _sign(x: Value) -> Value:
     return (x > 0).to(x.type) - (x < 0).to(x.type)
+
+
+def _size(x: Value) -> Value:
+    """The magnitude of an integer, unsigned so that the most negative one has one too."""
+    return abs(x).to(x.type.unsigned)
 
 
 def _integer_divmod(x: Value, y: Value) -> tuple[Value, Value, Value]:
     """Floored quotient, its remainder, and the truncated remainder. Division by zero gives zeros."""
     # Unsigned, because signed division traps or differs between drivers at the edges.
-    dividend, divisor = (abs(v).to(x.type.unsigned) for v in (x, select(y == 0, 1, y)))
+    dividend, divisor = _size(x), maximum(_size(y), 1)
     quotient = dividend // divisor
     left = (dividend - quotient * divisor).to(x.type)
     floored = select(y == 0, 0, quotient.to(x.type))
@@ -46,9 +47,17 @@ def _float_divmod(x: Value, y: Value) -> tuple[Value, Value]:
     floored, ratio = math.floor(nearly), math.divide(x, y)
     floored = select(nearly - floored > 0.5, floored + 1, floored)
     quotient = select(nearly == 0, math.copysign(x.like(0), ratio), floored)
-    # With an infinite operand the array API standard asks for the plain ratio, unlike Python.
-    quotient = select((y != 0) & math.isfinite(x) & math.isfinite(y), quotient, ratio)
-    return quotient, select(left == 0, math.copysign(left, y), select(past, left + y, left))
+    return select(y == 0, ratio, quotient), select(left == 0, math.copysign(left, y), select(past, left + y, left))
+
+
+def _float_floor_divide(x: Value, y: Value) -> Value:
+    # With an infinite operand the array API standard asks for the plain ratio, unlike Python and NumPy.
+    return select(isinf(x) | isinf(y), math.divide(x, y), _float_divmod(x, y)[0])
+
+
+def _fraction(x: Value) -> Value:
+    whole = math.trunc(x)
+    return math.copysign(select(isinf(x), 0, select(whole == 0, x, x - whole)), x)
 
 
 def _part(function: Callable[[Value, Value], tuple[Value, ...]], index: int) -> Callable[[Value, Value], Value]:
@@ -66,25 +75,50 @@ def _integer_power(x: Value, exponent: Value) -> Value:
     return result.load()
 
 
+def _gcd(x: Value, y: Value) -> Value:
+    """Euclid's algorithm, which takes at most 92 steps on 64 bits."""
+    k = x.k
+    a, b = k.variable(_size(x)), k.variable(_size(y))
+    with k.loop_while(lambda: b.load() != 0):
+        left = a.load() % b.load()
+        a.store(b.load())
+        b.store(left)
+    return a.load().to(x.type)
+
+
+def _lcm(x: Value, y: Value) -> Value:
+    return (_size(x) // maximum(_gcd(x, y).to(x.type.unsigned), 1) * _size(y)).to(x.type)
+
+
 ADD = define("add", b=operator.or_, iufc=operator.add)
 define("subtract", iufc=operator.sub)
 define("multiply", b=operator.and_, iufc=operator.mul)
 define("divide", 8, f=math.divide)
-define("floor_divide", 200, iu=_part(_integer_divmod, 0), f=_part(_float_divmod, 0))
+define("floor_divide", 200, iu=_part(_integer_divmod, 0), f=_float_floor_divide)
 define("remainder", 200, iu=_part(_integer_divmod, 1), f=_part(_float_divmod, 1))
+define("divmod.0", 200, iu=_part(_integer_divmod, 0), f=_part(_float_divmod, 0))
+define("divmod.1", 200, iu=_part(_integer_divmod, 1), f=_part(_float_divmod, 1))
 define("fmod", 200, iu=_part(_integer_divmod, 2), f=math.fmod)
 define("power", 70, iu=_integer_power, f=math.pow)
+define("float_power", 70, f=math.pow)
+define("gcd", 200, iu=_gcd)
+define("lcm", 200, iu=_lcm)
 define("square", iufc=lambda x: x * x)
 define("sqrt", 8, f=math.sqrt)
 define("reciprocal", 8, iu=lambda x: select(abs(x) == 1, x, 0), f=lambda x: math.divide(x.like(1), x))
 
 define("positive", iufce=_same)
-define("negative", iu=operator.neg, f=_flip_sign)
-define("absolute", b=_same, iu=abs, f=lambda x: math.copysign(x, x.like(1)))
+define("conjugate", iufe=_same)
+define("negative", iu=operator.neg, f=flip_sign, e=lambda x: x ^ 0x8000)
+define("absolute", b=_same, iu=abs, f=magnitude, e=lambda x: x & 0x7FFF)
+define("fabs", f=magnitude, e=lambda x: x & 0x7FFF)
 define("sign", 3, iu=_sign, f=lambda x: select(isnan(x), x, _sign(x)))
-define("copysign", f=math.copysign)
+define("copysign", f=math.copysign, e=lambda x, y: x & 0x7FFF | y & 0x8000)
+define("heaviside", 4, f=lambda x, y: select(isnan(x), x, select(x == 0, y, (x > 0).to(x.type))))
 
 define("floor", biu=_same, f=math.floor)
 define("ceil", biu=_same, f=math.ceil)
 define("trunc", biu=_same, f=math.trunc)
 define("rint", f=math.rint)
+define("modf.0", 6, f=_fraction)
+define("modf.1", f=math.trunc)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from spirv import BOOL, U32, U64, Value, isinf, isnan, math, maximum, minimum, select
+from spirv import BOOL, U32, U64, Value, bit_count, isinf, isnan, math, maximum, minimum, select
 
 from .table import define
 
@@ -28,10 +28,26 @@ _define_comparison("less_equal", operator.le)
 _define_comparison("greater", operator.gt)
 _define_comparison("greater_equal", operator.ge)
 
-define("maximum", 2, b=operator.or_, iu=maximum, f=lambda x, y: select((x > y) | isnan(x), x, y))
-define("minimum", 2, b=operator.and_, iu=minimum, f=lambda x, y: select((x < y) | isnan(x), x, y))
+
+def _larger(x: Value, y: Value) -> Value:
+    return select((x > y) | isnan(x), x, y)
+
+
+def _smaller(x: Value, y: Value) -> Value:
+    return select((x < y) | isnan(x), x, y)
+
+
+define("maximum", 2, b=operator.or_, iu=maximum, f=_larger)
+define("minimum", 2, b=operator.and_, iu=minimum, f=_smaller)
 define("fmax", 2, b=operator.or_, iu=maximum, f=lambda x, y: select((x > y) | isnan(y), x, y))
 define("fmin", 2, b=operator.and_, iu=minimum, f=lambda x, y: select((x < y) | isnan(y), x, y))
+define(
+    "clip",
+    4,
+    b=lambda x, low, high: (x | low) & high,
+    iu=lambda x, low, high: minimum(maximum(x, low), high),
+    f=lambda x, low, high: _smaller(_larger(x, low), high),
+)
 
 define("isnan", biu=lambda x: x.k.value(BOOL, False), f=isnan)
 define("isinf", biu=lambda x: x.k.value(BOOL, False), f=isinf)
@@ -48,6 +64,7 @@ define("bitwise_and", biu=operator.and_)
 define("bitwise_or", biu=operator.or_)
 define("bitwise_xor", biu=operator.xor)
 define("invert", biu=operator.invert)
+define("bitwise_count", 3, iu=lambda x: bit_count(abs(x)))
 
 
 def _shift(shift: Callable[[Value, Value | int], Value]) -> Callable[[Value, Value], Value]:

@@ -10,8 +10,8 @@ from spirv import F64, U32, U64, Kernel, Value, minimum
 
 from .access import Buffer
 from .casts import cast
-from .elements import parts
 from .launch import launch
+from .tiles import real
 from .walks import Indexer, Strided, groups_to_visit, visit
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def _count(k: Kernel, few: bool, counts: Buffer, labels: Buffer, bins: Value, *n
     per_turn = k.group_size * _IN_FLIGHT
     with k.loop(k.group.to(count.type) * per_turn + k.thread.to(count.type), count, groups * per_turn) as first:
         items = [first + i * k.group_size for i in range(_IN_FLIGHT)]
-        loaded = [parts(labels[offset + minimum(item, count - 1) * stride])[0] for item in items]
+        loaded = [real(labels[offset + minimum(item, count - 1) * stride]) for item in items]
         for item, label in zip(items, loaded):
             with k.when(item < count):
                 if few:
@@ -123,10 +123,10 @@ def _weigh(
         inside = [minimum(item, count - 1) for item in items]
         loaded = [(labels[label_offset + i * label_stride], weights[weight_offset + i * weight_stride]) for i in inside]
         for item, (wide_label, weight) in zip(items, loaded):
-            label = parts(wide_label)[0].to(U32)
+            label = real(wide_label).to(U32)
             with k.when((item < count) & (label & size - 1 == member)):
                 cell = label * teams + team
-                sums[cell] = sums[cell] + parts(cast(weight, weights.dtype, _WEIGHT))[0]
+                sums[cell] = sums[cell] + real(cast(weight, weights.dtype, _WEIGHT))
     k.barrier()
 
     with k.loop(k.thread, bins, k.group_size) as label:

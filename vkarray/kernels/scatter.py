@@ -10,8 +10,8 @@ from spirv import U32, Kernel, Value
 
 from ..layout.views import View
 from .access import Buffer
-from .elements import parts
 from .launch import In, Out, launch
+from .tiles import real
 from .walks import Indexer, Strided, along_first, first_row, groups_to_visit, visit
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def _write(device: Device, target: Strided, offsets: Strided, values: Strided, l
 def _rank(k: Kernel, claiming: bool, latest: Buffer, offsets: Buffer, pitch: Value, *walk: Value) -> None:
     """Clear the places that are chosen; then, `claiming`, leave in each the number of the last row that chose it."""
     with visit(k, walk, 2) as (rank, at):
-        (offset,) = parts(offsets[at])
+        offset = real(offsets[at])
         place = k.at(latest.address + (offset.to(pitch.type) // pitch).to(latest.address.type) * 4, U32)
         if claiming:
             with k.when(place.load() < rank.to(U32)):  # A stale number only costs a needless atomic.
@@ -76,9 +76,9 @@ def _copy(
     k: Kernel, target: Buffer, offsets: Buffer, values: Buffer, latest: Buffer | None, pitch: Value, *walk: Value
 ) -> None:
     with visit(k, walk, 5) as (_, within, at, source, rank):
-        offset = parts(offsets[at])[0].to(pitch.type)
+        offset = real(offsets[at]).to(pitch.type)
         if latest is None:
             target[within + offset] = values[source]
         else:
-            with k.when(parts(latest[offset // pitch])[0] == rank.to(U32)):
+            with k.when(real(latest[offset // pitch]) == rank.to(U32)):
                 target[within + offset] = values[source]

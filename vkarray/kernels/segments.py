@@ -13,9 +13,10 @@ from spirv import Kernel, Value, minimum
 from ..layout.views import dense
 from .access import Buffer
 from .casts import HALF, cast
-from .elements import DType, Local, parts
+from .elements import DType, Local
 from .launch import launch
 from .ops import OPS, Call
+from .tiles import real
 from .walks import Indexer, Strided, along_first, first_row, groups_to_visit, visit
 
 if TYPE_CHECKING:
@@ -115,8 +116,8 @@ def _fold(
 ) -> None:
     done, at_once, count, stride, width, *walk = numbers
     with visit(k, walk, 6) as (destination, source, in_row, column, start_at, stop_at):
-        start = parts(starts[start_at])[0].to(count.type) + done
-        stop = minimum(parts(stops[stop_at])[0].to(count.type), start + at_once)
+        start = real(starts[start_at]).to(count.type) + done
+        stop = minimum(real(stops[stop_at]).to(count.type), start + at_once)
         total, position = Local(initial[source]), k.variable(start)
         with k.loop_while(lambda: position.load() < stop):
             row, length = position.load(), k.variable(count.like(1))

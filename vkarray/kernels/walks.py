@@ -13,12 +13,11 @@ from spirv import Kernel, Value
 from ..layout.views import Shape, View, dense
 from .elements import DType
 from .launch import In, Out
+from .tiles import index_dtype
 
 if TYPE_CHECKING:
     from ..device.logical import Device
     from ..device.memory import Memory
-
-_NARROW = 1 << 31  # Leaves room for counters that step past the end.
 
 
 class Strided(NamedTuple):
@@ -46,9 +45,8 @@ class Indexer:
     """Makes launch parameters of the narrowest unsigned type that serves these views. Negative numbers wrap."""
 
     def __init__(self, *views: View) -> None:
-        narrow = all(view.size < _NARROW and view.bounds[1] < _NARROW for view in views)
-        self._type: type[np.uint32 | np.uint64] = np.uint32 if narrow else np.uint64
-        self._modulus = 1 << (32 if narrow else 64)
+        dtype = index_dtype(max(max(view.size, view.bounds[1]) for view in views))
+        self._type, self._modulus = dtype.type, 1 << 8 * dtype.itemsize
 
     def __call__(self, *numbers: int) -> list[np.generic]:
         return [self._type(number % self._modulus) for number in numbers]

@@ -10,7 +10,7 @@ _STEEP = 2.0**60  # From here on, atan rounds to pi / 2.
 
 
 def asin(x: Value) -> Value:
-    """An odd polynomial up to 1/2, and pi / 2 - 2 * asin(sqrt((1 - |x|) / 2)) beyond. Tested within 2 ULP."""
+    """An odd polynomial up to 1/2, and pi / 2 - 2 * asin(sqrt((1 - |x|) / 2)) beyond. Tested within 2.5 ULP."""
     folded, head, tail = _asin_parts(abs(x))
     return copysign(select(folded, _complement(head * 2, tail * 2), head + tail), x)
 

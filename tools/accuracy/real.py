@@ -88,7 +88,7 @@ FUNCTIONS = [
     _function("sin", 2, _angles),
     _function("cos", 2, _angles),
     _function("tan", 3.5, _angles),
-    _function("asin", 2, _around_one),
+    _function("asin", 2.5, _around_one),
     _function("acos", 2, _around_one),
     _function("atan", 2, _around_one),
     _function("atan2", 2.5, _points, lambda y, x: mp.atan2(y, x) if y else mp.pi * (x < 0)),

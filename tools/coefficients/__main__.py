@@ -42,7 +42,7 @@ def render(family: ModuleType) -> str:
     with mp.workprec(WORKING_BITS):
         for single, double in zip(family.constants(FORMATS[F32]), family.constants(FORMATS[F64]), strict=True):
             lines += ["", *_definition(single, double)]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines).replace("e+", "e") + "\n"  # Exponents as the formatter writes them.
 
 
 def main() -> None:

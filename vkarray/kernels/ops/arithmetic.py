@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 
 from spirv import Value, isinf, isnan, math, maximum, select
-from spirv.math.bits import flip_sign, magnitude
+from spirv.math.bits import flip_sign, iszero, magnitude
 
 from .table import define
 
@@ -41,13 +41,13 @@ def _integer_divmod(x: Value, y: Value) -> tuple[Value, Value, Value]:
 def _float_divmod(x: Value, y: Value) -> tuple[Value, Value]:
     """Python's rule: the remainder is exact, and the quotient is the integer that goes with it."""
     left = math.fmod(x, y)
-    past = (left != 0) & ((y < 0) != (left < 0))
+    past = ~iszero(left) & (math.signbit(left) != math.signbit(y))
     nearly = math.divide(x - left, y)
     nearly = select(past, nearly - 1, nearly)
     floored, ratio = math.floor(nearly), math.divide(x, y)
     floored = select(nearly - floored > 0.5, floored + 1, floored)
     quotient = select(nearly == 0, math.copysign(x.like(0), ratio), floored)
-    return select(y == 0, ratio, quotient), select(left == 0, math.copysign(left, y), select(past, left + y, left))
+    return select(y == 0, ratio, quotient), select(past, left + y, math.copysign(left, y))
 
 
 def _float_floor_divide(x: Value, y: Value) -> Value:

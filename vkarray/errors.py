@@ -1,5 +1,11 @@
 """The exceptions and warnings that are vkarray's own."""
 
+import os
+import sys
+import warnings
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+
 
 class DeviceError(RuntimeError):
     """There is no usable Vulkan device, or it was lost."""
@@ -15,3 +21,10 @@ class FallbackWarning(UserWarning):
 
 class NoKernel(Exception):
     """Raised inside vkarray, before anything is written, to send the current call through the fallback door."""
+
+
+def warn_at_user(message: str, category: type[Warning]) -> None:
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import warnings
 from functools import cache
 from typing import TYPE_CHECKING
 
 from .. import settings
-from ..errors import DeviceError
+from ..errors import DeviceError, warn_at_user
 
 if TYPE_CHECKING:
     from .adapters import Adapter
@@ -61,9 +60,9 @@ def default_device() -> Device:
         return open_device(find_adapter(wanted))
     best = min(list_adapters(), key=lambda adapter: (bool(adapter.missing), _PREFERENCE.index(adapter.kind)))
     if best.kind == "software":
-        warnings.warn(
+        warn_at_user(
             f"vkarray found no GPU and is using {best.name}, which runs on the CPU and is slow; "
             f"set VKARRAY_DEVICE={best.index} to choose it without this warning",
-            stacklevel=2,
+            UserWarning,
         )
     return open_device(best)

@@ -13,7 +13,11 @@ from .api import Handle, check, ffi, lib, vk
 
 VULKAN_1_2 = vk.VK_MAKE_VERSION(1, 2, 0)
 # By the struct that holds them: Vulkan 1.0, 1.1 and 1.2.
-REQUIRED_FEATURES = (("shaderInt64",), ("storageBuffer16BitAccess",), ("bufferDeviceAddress", "storageBuffer8BitAccess"))
+REQUIRED_FEATURES = (
+    ("shaderInt64",),
+    ("storageBuffer16BitAccess",),
+    ("bufferDeviceAddress", "storageBuffer8BitAccess"),
+)
 
 _KINDS = ("other", "integrated", "discrete", "virtual", "software")  # In the order of VkPhysicalDeviceType.
 _PORTABILITY = "VK_KHR_portability_enumeration"
@@ -95,7 +99,9 @@ def _describe(index: int, handle: Handle) -> Adapter:
         queue_family=computing[0] if computing else 0,
         memory_flags=tuple(memory.memoryTypes[i].propertyFlags for i in range(memory.memoryTypeCount)),
         limits=Limits(
-            group_size=256 if min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]) >= 256 else 128,
+            group_size=256
+            if min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]) >= 256
+            else 128,
             groups=limits.maxComputeWorkGroupCount[0],
             shared_bytes=limits.maxComputeSharedMemorySize,
             images=min(limits.maxPerStageDescriptorStorageImages, limits.maxDescriptorSetStorageImages, 32),

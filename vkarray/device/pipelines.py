@@ -119,6 +119,8 @@ class Pipelines:
             views = ffi.new("VkDescriptorImageInfo[]", [(ffi.NULL, i.view, vk.VK_IMAGE_LAYOUT_GENERAL) for i in images])
             kind = vk.VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET
             updates = [(kind, ffi.NULL, descriptors[0], i, 0, 1, _STORAGE_IMAGE, views + i) for i in range(len(images))]
-            lib.vkUpdateDescriptorSets(self._device, len(images), ffi.new("VkWriteDescriptorSet[]", updates), 0, ffi.NULL)
+            lib.vkUpdateDescriptorSets(
+                self._device, len(images), ffi.new("VkWriteDescriptorSet[]", updates), 0, ffi.NULL
+            )
             self._sets[key] = descriptors
         return self._sets[key]

@@ -46,11 +46,15 @@ class Stream:
         pool = create("CommandPool", device, flags=flags, queueFamilyIndex=adapter.queue_family)
         info = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=_BATCHES)
         self._batches = [
-            _Batch(commands, ffi.new("VkFence[]", [create("Fence", device)]), vk.VkSubmitInfo(pCommandBuffers=[commands]))
+            _Batch(
+                commands, ffi.new("VkFence[]", [create("Fence", device)]), vk.VkSubmitInfo(pCommandBuffers=[commands])
+            )
             for commands in vk.vkAllocateCommandBuffers(device, info)
         ]
         self._begin_info = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
-        self._to_device = ffi.new("VkMemoryBarrier*", vk.VkMemoryBarrier(srcAccessMask=_WRITES, dstAccessMask=_ACCESSES))
+        self._to_device = ffi.new(
+            "VkMemoryBarrier*", vk.VkMemoryBarrier(srcAccessMask=_WRITES, dstAccessMask=_ACCESSES)
+        )
         self._to_host = ffi.new(
             "VkMemoryBarrier*", vk.VkMemoryBarrier(srcAccessMask=_WRITES, dstAccessMask=vk.VK_ACCESS_HOST_READ_BIT)
         )

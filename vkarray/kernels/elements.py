@@ -81,7 +81,8 @@ def encode(x: Element, dtype: DType) -> list[Value]:
 
 def to_words(number: object, dtype: DType) -> bytes:
     """A host number as launch parameters."""
-    return np.asarray(number, dtype).tobytes().ljust(4, b"\0")
+    converted = number.astype(dtype) if isinstance(number, np.generic) else np.asarray(number, dtype)
+    return converted.tobytes().ljust(4, b"\0")
 
 
 def constant(k: Kernel, number: object, dtype: DType) -> Element:

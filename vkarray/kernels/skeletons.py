@@ -21,7 +21,9 @@ def generate(shader: Shader, target: Target, group_size: int) -> bytes:
     if shader.folding:
         _reduction(context, shader.folding)
     else:
-        steps, exists = context.steps(k.group.to(context.index_type) * group_size + k.thread.to(context.index_type), shader.kept)
+        steps, exists = context.steps(
+            k.group.to(context.index_type) * group_size + k.thread.to(context.index_type), shader.kept
+        )
         with k.when(exists):
             _make_stores(Body(context, steps), inner=False)
     return k.encode()

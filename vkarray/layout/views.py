@@ -38,6 +38,16 @@ class View(NamedTuple):
     def f_contiguous(self) -> bool:
         return View(0, self.shape[::-1], self.strides[::-1]).c_contiguous
 
+    @property
+    def may_overlap_itself(self) -> bool:
+        """False if each axis steps past all that the faster ones reach, as in any slice of a dense view."""
+        reach = 0
+        for stride, n in sorted((abs(stride), n) for n, stride in zip(self.shape, self.strides) if n > 1):
+            if stride <= reach:
+                return bool(self.size)
+            reach += (n - 1) * stride
+        return False
+
     def permuted(self, axes: Iterable[int]) -> View:
         axes = tuple(axes)
         return View(self.offset, tuple(self.shape[a] for a in axes), tuple(self.strides[a] for a in axes))
@@ -133,3 +143,23 @@ def result_order(views: Sequence[View], rank: int) -> list[int]:
                 place = position
         fastest_first.insert(place, axis)
     return fastest_first[::-1]
+
+
+def ascending(guide: View, *others: View) -> list[View]:
+    """Views of one shape, with axes flipped, sorted and dropped alike so that `guide` runs forwards through memory."""
+    key = [slice(None, None, -1 if stride < 0 else 1) for stride in guide.strides]
+    axes = sorted((a for a, n in enumerate(guide.shape) if n > 1), key=lambda a: -abs(guide.strides[a]))
+    return [view.indexed(key).permuted(axes) for view in (guide, *others)]
+
+
+def coalesced(guide: View, *others: View) -> list[View]:
+    """Like `ascending`, and with neighbouring axes joined wherever no view jumps between them."""
+    views = ascending(guide, *others)
+    shape, kept = list[int](), list[int]()
+    for axis, n in enumerate(views[0].shape):
+        if kept and all(view.strides[kept[-1]] == view.strides[axis] * n for view in views):
+            shape[-1], kept[-1] = shape[-1] * n, axis
+        else:
+            shape.append(n)
+            kept.append(axis)
+    return [view.permuted(kept)._replace(shape=tuple(shape)) for view in views]

@@ -1,0 +1,199 @@
+"""Random programs. Every operation in them is exact, so results must agree to the bit whatever is fused."""
+
+import math
+import random
+
+import numpy as np
+from support import assert_same, sample
+
+import vkarray as vk
+
+DTYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "f2", "f4", "f4", "f8"]
+
+
+class Program:
+    """Keeps each variable twice, as an ndarray and as a VkArray, and runs the same source text on both."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.host, self.device, self.lines = {}, {}, []
+        self.count = 0
+        self.dtypes = self.random.sample(DTYPES, 2)
+        self.large = self.random.random() < 0.25  # Enough elements for vector accesses and several workgroups.
+
+    def run(self, steps=25):
+        actions = [self.view] * 4 + [self.compute] * 4 + [self.write] * 4 + [self.update] * 2
+        actions += [self.reduce] * 2 + [self.rearrange, self.create, self.read, self.drop, self.drop]
+        try:
+            self.create()
+            for _ in range(steps):
+                self.random.choice(actions)()
+            for name in self.random.sample(list(self.host), len(self.host)):
+                self.read(name)
+        except Exception as error:
+            error.add_note("\n".join(self.lines))
+            raise
+
+    def execute(self, line):
+        self.lines.append(line)
+        exec(line, {"np": np}, self.host)
+        exec(line, {"np": np}, self.device)
+
+    def define(self, expression):
+        self.count += 1
+        self.execute(f"v{self.count} = {expression}")
+
+    def pick(self, wanted=lambda x: True):
+        names = [name for name, x in self.host.items() if wanted(x)]
+        name = self.random.choice(names) if names else None
+        return name, self.host.get(name)
+
+    def create(self):
+        choice = self.random.choice
+        shape = [choice([1, 2, 3, 4, 4, 5, 7, 8, 9, 12]) for _ in range(choice([0, 1, 2, 2, 3, 3, 4, 4, 5]))]
+        if shape and self.large:
+            shape[choice([-1, -1, 0])] *= min(100, 1 + 6000 // math.prod(shape))
+        if shape and self.random.random() < 0.03:
+            shape[self.random.randrange(len(shape))] = 0
+        self.count += 1
+        name, dtype, order = f"v{self.count}", choice(self.dtypes), choice("CCCF")
+        storage = choice(["texture", "buffer"]) if math.prod(shape[:-2]) <= 500 else "buffer"
+        self.lines.append(
+            f"{name} = vk.asarray(sample({dtype!r}, {shape}, {self.count}), order={order!r}, storage={storage!r})"
+        )
+        self.host[name] = np.asarray(sample(dtype, shape, self.count), order=order)
+        self.device[name] = vk.asarray(self.host[name], storage=storage)
+
+    def stretch(self, extent, length):
+        """A slice that picks `length` of `extent` elements."""
+        if not length:
+            return "0:0"
+        step = self.random.choice([s for s in (1, 1, 1, 2, 3) if (length - 1) * s < extent])
+        first = self.random.randint(0, extent - 1 - (length - 1) * step)
+        last = first + (length - 1) * step
+        return (
+            f"{last}:{first - 1 if first else ''}:{-step}"
+            if self.random.random() < 0.2
+            else f"{first}:{last + 1}:{step}"
+        )
+
+    def key(self, shape):
+        items = []
+        for n in shape:
+            if n and self.random.random() < 0.2:
+                items.append(str(self.random.randrange(-n, n)))
+            else:
+                items.append(
+                    self.stretch(n, self.random.choice([n, n, max(n - 1, 0), self.random.randint(min(n, 1), n)]))
+                )
+        return ", ".join([*items, "..."])
+
+    def operand(self, shape):
+        """An expression that broadcasts to `shape`, cut from any variable that is large enough."""
+        name, x = self.pick(lambda x: x.size)
+        if name is None or self.random.random() < 0.15:
+            return str(self.random.randint(0, 3))
+        axes = self.random.sample(range(x.ndim), x.ndim) if self.random.random() < 0.3 else list(range(x.ndim))
+        wanted = [None] * (x.ndim - len(shape)) + list(shape[max(0, len(shape) - x.ndim) :])
+        extents = [x.shape[axis] for axis in axes]
+        items = [
+            "-1" if n is None else self.stretch(extent, n if n <= extent else 1) for n, extent in zip(wanted, extents)
+        ]
+        return f"{name}.transpose({axes})[{', '.join([*items, '...'])}]"
+
+    def view(self):
+        name, x = self.pick()
+        factors = [p for p in (2, 3, 4, 5) if x.size and x.size % p == 0]
+        options = [
+            f"{name}[{self.key(x.shape)}]",
+            f"{name}[{self.key(x.shape)}]",
+            f"{name}.transpose({self.random.sample(range(x.ndim), x.ndim)})",
+            f"{name}.reshape(-1)",
+            f"{name}.reshape({self.random.choice(factors or [1])}, {-1 if x.size else 0})",
+            f"{name}.squeeze()",
+        ]
+        if x.ndim < 5:
+            options.append(f"np.expand_dims({name}, {self.random.randint(-x.ndim - 1, x.ndim)})")
+            options.append(f"np.broadcast_to({name}, {(self.random.randint(1, 3), *x.shape)})")
+        self.define(self.random.choice(options))
+
+    def expression(self, first, shape):
+        second, third = self.operand(shape), self.operand(shape)
+        forms = ["{} + {}", "{} * {}", "{} > {}", "np.where({} > 1, {}, {})", "({} + {}) * {}", "({} != {}) + {}"]
+        return self.random.choice(forms).format(first, second, third)
+
+    def compute(self):
+        name, x = self.pick()
+        self.define(self.expression(name, x.shape))
+
+    def reduce(self):
+        name, x = self.pick(lambda x: x.size)
+        if name is None:
+            return
+        axes = tuple(self.random.sample(range(x.ndim), self.random.randint(0, x.ndim)))
+        keep = f"keepdims={self.random.random() < 0.5}"
+        axis = self.random.choice([None, *range(x.ndim)])
+        options = [f"({name} > 1).sum({axes}, {keep})", f"{name}.any({axes}, {keep})", f"{name}.argmax({axis}, {keep})"]
+        # Adding zero leaves one sign of zero, so that the order of comparisons cannot show.
+        options.append(f"({name} + 0).max({axes}, {keep})")
+        if x.dtype.kind != "f":
+            options.append(f"{name}.sum({axes}, {keep})")
+        self.define(self.random.choice(options))
+
+    def rearrange(self):
+        name, x = self.pick(lambda x: x.ndim and 0 < x.size < 50_000)
+        if name is None:
+            return
+        axis = self.random.randrange(x.ndim)
+        indices = [self.random.randrange(-x.shape[axis], x.shape[axis]) for _ in range(self.random.randint(1, 6))]
+        options = [f"np.take({name}, {indices}, {axis})", f"np.take({name}, {indices[0]}, {axis})"]
+        options.append(f"np.roll({name}, {indices[0]}, {axis}).copy()")
+        options.append(f"np.concatenate([{name}, {name} * 2][::-1] * {self.random.choice([1, 3])}, {axis}).copy()")
+        options.append(f"{name}.copy({self.random.choice('CFK')!r})")
+        self.define(self.random.choice(options))
+
+    def target(self):
+        name, x = self.pick(lambda x: isinstance(x, np.ndarray) and x.flags.writeable)
+        if name is None:
+            return None, None
+        target = f"{name}[{self.key(x.shape)}]"
+        return target, eval(target, {}, self.host)
+
+    def castable(self, source, dtype):
+        """Floats out of an integer's range have no defined value, and NumPy warns of that."""
+        unsafe = np.result_type(eval(source, {"np": np}, self.host)).kind == "f" and dtype.kind in "iu"
+        return f"({source}) > 0" if unsafe else source
+
+    def write(self):
+        target, x = self.target()
+        if target:
+            source = self.operand(x.shape)
+            if self.random.random() < 0.5 and not source.isdigit():
+                source = self.expression(source, x.shape)
+            source = self.castable(source, x.dtype)
+            # NumPy's own assignment does not see every overlap, so its side is given a copy.
+            self.lines.append(f"{target} = {source}")
+            exec(f"{target} = np.array({source})", {"np": np}, self.host)
+            exec(f"{target} = {source}", {"np": np}, self.device)
+
+    def update(self):
+        target, x = self.target()
+        if target:
+            source = self.operand(x.shape)
+            if not np.can_cast(np.result_type(x, eval(source, {}, self.host)), x.dtype, "same_kind"):
+                source = f"{source} > 1"
+            self.execute(f"{target} {self.random.choice('+*')}= {source}")
+
+    def read(self, name=None):
+        name = name or self.pick()[0]
+        self.lines.append(f"np.asarray({name})")
+        got, expected = self.device[name], self.host[name]
+        assert_same(got, expected)
+        if got.storage == "texture" and got.base is None and got.size and got.itemsize <= 4:
+            channels = (1, 1, 1, *got.shape)[-3]
+            quads = vk.texels(got).reshape(-1, -(-channels // 4), *(1, 1, *got.shape)[-2:], 4)
+            assert not quads[:, -1, ..., channels % 4 or 4 :].view(np.uint8).any(), "padding is not zero"
+
+    def drop(self):
+        if len(self.host) > 2:
+            self.execute(f"del {self.pick()[0]}")

@@ -1,0 +1,150 @@
+"""From what users pass to arrays on a device, and from results to what users get."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .. import graph
+from ..device import default_device, find_adapter, open_device, opened
+from ..errors import warn_at_user
+from ..kernels.elements import DTYPES, DType
+from ..layout.views import View, copy_order, dense
+from .array import VkArray
+from .host import PICKLE_VERSION
+
+if TYPE_CHECKING:
+    from ..device.logical import Device
+
+_CANONICAL = {variant: dtype for dtype in DTYPES for variant in (dtype, dtype.newbyteorder())}
+_KIND_NAMES = {"O": "objects", "S": "strings", "U": "strings", "T": "strings", "M": "dates", "m": "time spans"}
+
+
+def supported(dtype: DTypeLike) -> DType:
+    """The one object that stands for this dtype here, in native byte order."""
+    dtype = np.dtype(dtype)
+    if dtype not in _CANONICAL:
+        held = _KIND_NAMES.get(dtype.kind, "records" if dtype.kind == "V" else "extended precision")
+        raise TypeError(f"a VkArray holds numbers and booleans, not {held} (dtype {dtype}); keep this data in NumPy")
+    return _CANONICAL[dtype]
+
+
+def device_of(*objects: object, device: object = None) -> Device:
+    """The device asked for (by itself, its index or part of its name), or the first array's, or the default."""
+    if isinstance(device, int | str):
+        return open_device(find_adapter(str(device)))
+    if device is None:
+        return next((x.device for x in objects if isinstance(x, VkArray)), None) or default_device()
+    for known in opened.values():
+        if device is known:
+            return known
+    raise ValueError(f"device must be an array's device, an index or part of a name, not {device!r}")
+
+
+def host_array(obj: object, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    if isinstance(obj, np.ndarray) and hasattr(obj, "mask"):
+        raise TypeError("a VkArray cannot hold a masked array's mask; pass its .filled(value) or its .data")
+    return np.asarray(obj, dtype)
+
+
+def from_host(host: NDArray[Any], device: Device, storage: str | None, order: str = "K") -> VkArray:
+    dtype, view = supported(host.dtype), View(0, host.shape, host.strides)
+    axes = None if host.flags.c_contiguous and order != "F" else copy_order(view, order)
+    if host.flags.f_contiguous and axes and order != "C":
+        axes = list(reversed(range(host.ndim)))
+    return VkArray(graph.upload(host, graph.new_layout(device, dtype, dense(host.shape, axes), storage)))
+
+
+def as_array(obj: object, like: VkArray | None = None, dtype: DTypeLike | None = None) -> VkArray:
+    """An argument as an array. One that is uploaded to go with `like` has no say in how results are stored."""
+    if isinstance(obj, VkArray):
+        return obj if dtype is None else cast(obj, dtype)
+    if isinstance(obj, list | tuple) and holds_arrays(obj):
+        return np.stack([as_array(item, like, dtype) for item in obj])  # type: ignore[return-value]
+    return from_host(host_array(obj, dtype), device_of(like), None if like is None else "buffer")
+
+
+def holds_arrays(nested: list[Any] | tuple[Any, ...]) -> bool:
+    kinds = set(map(type, nested))
+    if VkArray in kinds or kinds.isdisjoint((list, tuple)):
+        return VkArray in kinds
+    return any(holds_arrays(item) for item in nested if isinstance(item, list | tuple))
+
+
+def arrays(*objects: object) -> list[VkArray]:
+    """Arguments as arrays on one device."""
+    like = next((x for x in objects if isinstance(x, VkArray)), None)
+    return [as_array(x, like) for x in objects]
+
+
+def new_array(like: VkArray, shape: tuple[int, ...], dtype: DTypeLike, value: object = 0) -> VkArray:
+    """A constant in C order, stored as a result of `like` would be."""
+    return VkArray(graph.fill(graph.result_layout([like._base.layout], supported(dtype), dense(shape)), value))
+
+
+def cast(array: VkArray, dtype: DTypeLike) -> VkArray:
+    """The array itself if it has this dtype, or else a converted copy. Imaginary parts go without a warning."""
+    dtype = supported(dtype)
+    return array if dtype is array.dtype else VkArray(graph.copy(array._read(), dtype))
+
+
+def warn_if_imaginary_is_lost(source: DType, to: DType) -> None:
+    if source.kind == "c" and to.kind not in "cb":
+        warn_at_user("Casting complex values to real discards the imaginary part", np.exceptions.ComplexWarning)
+
+
+def assign(target: VkArray, value: object, *, fusable: bool = False) -> None:
+    """`target[...] = value`."""
+    if isinstance(value, VkArray):
+        # `a[key] += b` ends by assigning a view to itself.
+        if (
+            value._base is target._base
+            and (value._view, value.dtype) == (target._view, target.dtype)
+            and target._writeable
+        ):
+            return
+        warn_if_imaginary_is_lost(value.dtype, target.dtype)
+    elif isinstance(value, np.generic):
+        value = np.asarray(value).astype(target.dtype)
+    base, view = (value if isinstance(value, VkArray) else as_array(value, target, target.dtype))._read()
+    surplus = len(view.shape) - target.ndim
+    if surplus > 0 and view.shape[:surplus] == (1,) * surplus:
+        view = view.indexed([0] * surplus)
+    target._write((base, view), fusable=fusable)
+
+
+def deliver(result: VkArray, out: Any = None, casting: Any = "unsafe") -> Any:
+    """Hand over a new result: as it is, as a scalar if it is 0-D, or by writing it to `out`."""
+    out = out[0] if isinstance(out, tuple) else out
+    if out is None:
+        return result._as_scalar()
+    if not isinstance(out, VkArray | np.ndarray):
+        raise TypeError(f"out must be an array, not {type(out).__name__}")
+    if out.shape != result.shape:
+        raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")
+    if not np.can_cast(result.dtype, out.dtype, casting):
+        raise TypeError(
+            f"Cannot cast the result from {result.dtype!r} to {out.dtype!r} according to the rule {casting!r}"
+        )
+    if isinstance(out, VkArray):
+        assign(out, result)
+    else:
+        out[...] = np.asarray(result)
+    return out
+
+
+def unpickle(version: int, host: NDArray[Any], storage: str | None, scalar: bool) -> VkArray:
+    """Stored pickles name this function, as `vkarray._unpickle`. They open on the default device."""
+    if version > PICKLE_VERSION:
+        raise ValueError(f"this pickle has format {version}, but this vkarray reads up to {PICKLE_VERSION}; upgrade it")
+    try:
+        array = from_host(host, default_device(), storage)
+    except ValueError:  # The texture does not fit this device.
+        array = from_host(host, default_device(), "buffer")
+    array._scalar = scalar
+    return array
+
+
+unpickle.__module__, unpickle.__qualname__ = "vkarray", "_unpickle"

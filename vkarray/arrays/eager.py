@@ -1,0 +1,68 @@
+"""Between arrays and the kernels that are launched at once rather than fused. Those work on buffers only."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from numpy.typing import DTypeLike
+
+from .. import graph
+from ..graph.record import require_support
+from ..kernels.launch import In, Out
+from ..layout.views import Shape, View, dense
+from .array import VkArray
+from .convert import supported
+
+
+def strided(array: VkArray) -> tuple[In, View]:
+    """A buffer that holds the array, and where its elements are in it. The array must not be empty."""
+    require_support(array.device, array.dtype)
+    memory, view = graph.buffer_of(array._read())
+    return In(memory, array.dtype), view
+
+
+def contiguous(array: VkArray, dtype: DTypeLike | None = None, *, copy: bool = False) -> Out:
+    """A buffer with the elements in C order from its start. Only with `copy` may a kernel change it."""
+    dtype = array.dtype if dtype is None else supported(dtype)
+    require_support(array.device, dtype)
+    base, view = window = array._read()
+    if copy or base.layout.texture or dtype is not array.dtype or view.offset or not view.c_contiguous:
+        layout = graph.new_layout(array.device, dtype, dense(array.shape), "buffer")
+        window = graph.apply(graph.copy_call(dtype), [window], layout).whole
+    return Out(graph.buffer_of(window)[0], dtype)
+
+
+def source(array: VkArray, dtype: DTypeLike | None = None) -> In:
+    """`contiguous`, for reading."""
+    return In(*contiguous(array, dtype))
+
+
+def allocate(like: VkArray, shape: Shape, dtype: DTypeLike) -> Out:
+    """An unfilled buffer on the device of `like`."""
+    dtype = supported(dtype)
+    require_support(like.device, dtype)
+    return Out(like.device.pool.buffer(math.prod(shape) * dtype.itemsize), dtype)
+
+
+def result(buffer: In, shape: Shape, *operands: VkArray) -> VkArray:
+    """The array in a filled buffer, stored as befits a result of these operands. It takes the buffer over."""
+    layout = graph.result_layout([x._base.layout for x in operands], supported(buffer.dtype), dense(shape))
+    return VkArray(graph.wrap(buffer.memory, layout) if layout.size else graph.fill(layout, 0))
+
+
+@contextmanager
+def modified(array: VkArray) -> Iterator[tuple[Out, View]]:
+    """A buffer in which a kernel may change the array's elements, and where they are in it.
+
+    Get the kernel's inputs first, and with `copy` if they may share the array's base.
+    """
+    if not array._writeable:
+        raise ValueError("assignment destination is read-only")
+    require_support(array.device, array.dtype)
+    direct = array if array.dtype is array._base.layout.dtype else array._detached()
+    with graph.modified(direct._base) as memory:
+        yield Out(memory, array.dtype), direct._view
+    if direct is not array:
+        array._write(direct._read())

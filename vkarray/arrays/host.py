@@ -1,0 +1,112 @@
+"""The ways in which an array's values reach the host: Python numbers, text, files, pickles and DLPack."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+PICKLE_VERSION = 1
+_DL_CPU, _DL_VULKAN = 1, 7
+
+
+class VkArray(np.ndarray):  # type: ignore[type-arg]
+    """NumPy prints an array under the name of its class."""
+
+
+def _on_host(name: str) -> Callable[..., Any]:
+    def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return getattr(np.asarray(self), name)(*args, **kwargs)
+
+    method.__name__, method.__doc__ = name, f"As `ndarray.{name}`, after a download."
+    return method
+
+
+def _as_number(convert: Callable[[Any], Any]) -> Callable[..., Any]:
+    def method(self: Any) -> Any:
+        # NumPy refuses by shape and dtype alone, which takes no download to find out.
+        return convert(np.asarray(self) if self.size == 1 else np.broadcast_to(self.dtype.type(), self.shape))
+
+    return method
+
+
+def _printed_part(array: Any) -> NDArray[Any]:
+    """An ndarray that prints like the array. Of a summarised one, only the corners are downloaded."""
+    options = np.get_printoptions()
+    if array.size <= options["threshold"]:
+        return np.asarray(array)
+    edge, corners = options["edgeitems"], array
+    shown = [np.r_[:edge, n - edge : n] if n > 2 * edge else np.arange(n) for n in array.shape]
+    for axis, indices in enumerate(shown):
+        corners = corners.take(indices, axis)
+    sparse = np.empty(array.shape, array.dtype)  # Pages that are never touched take no memory.
+    sparse[np.ix_(*shown)] = np.asarray(corners)
+    return sparse
+
+
+class HostAccess:
+    __slots__ = ()
+    repr_class: type[NDArray[Any]] = VkArray
+
+    __bool__, __int__, __float__, __complex__ = map(_as_number, (bool, int, float, complex))
+    tolist, tobytes, tofile = _on_host("tolist"), _on_host("tobytes"), _on_host("tofile")
+
+    def __index__(self: Any) -> int:
+        if self.shape or self.dtype.kind not in "iu":
+            raise TypeError("only integer scalar arrays can be converted to a scalar index")
+        return int(self)
+
+    def __round__(self: Any, ndigits: int | None = None) -> Any:
+        if self.shape:
+            raise TypeError("round() takes a 0-D array; use np.round for others")
+        return round(self.item()) if ndigits is None else self.round(ndigits)
+
+    def __trunc__(self) -> int:
+        return math.trunc(self.item())
+
+    def item(self: Any, *index: Any) -> Any:
+        index = index[0] if len(index) == 1 and isinstance(index[0], tuple) else index
+        if not index and self.size != 1:
+            raise ValueError("can only convert an array of size 1 to a Python scalar")
+        element = self.ravel()[index] if len(index) == 1 else self[index]
+        return np.asarray(element).item()
+
+    def __str__(self) -> str:
+        return str(_printed_part(self))
+
+    def __repr__(self: Any) -> str:
+        return repr(np.asarray(self)[()] if self._scalar else _printed_part(self).view(self.repr_class))
+
+    def __format__(self: Any, spec: str) -> str:
+        return format(_printed_part(self), spec)
+
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        from .convert import unpickle  # That module needs the finished class.
+
+        pinned = self._base.layout.pinned
+        storage = self.storage if pinned or self.storage == "buffer" else None
+        return unpickle, (PICKLE_VERSION, np.asarray(self), storage, self._scalar)
+
+    def __dlpack_device__(self: Any) -> tuple[int, int]:
+        return _DL_VULKAN, self.device.adapter.index
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """A copy on the host. DLPack has no way to share Vulkan memory between two instances of the driver."""
+        if dl_device is not None and tuple(dl_device) != (_DL_CPU, 0):
+            raise BufferError(f"a VkArray can be exported to the host only, not to DLPack device {dl_device}")
+        if copy is False:
+            raise BufferError("exporting a VkArray copies it to the host, which copy=False forbids")
+        if stream is not None:
+            raise ValueError(f"stream must be None for an export to the host, not {stream!r}")
+        return np.asarray(self).__dlpack__(max_version=max_version, copy=True)

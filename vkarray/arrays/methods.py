@@ -1,0 +1,114 @@
+"""The methods of ndarray, in terms of the routines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .registry import dispatch
+
+if TYPE_CHECKING:
+    from .array import VkArray
+
+
+def _method(function: Callable[..., Any]) -> Callable[..., VkArray]:
+    def method(self: VkArray, /, *args: Any, **kwargs: Any) -> Any:
+        return dispatch(function, self, *args, **kwargs)
+
+    method.__name__, method.__doc__ = function.__name__, f"As `ndarray.{function.__name__}`."
+    return method
+
+
+def _part(function: Callable[[Any], Any]) -> Any:
+    def assign(self: VkArray, value: Any) -> None:
+        if function is np.imag and self.dtype.kind != "c":
+            raise TypeError("array does not have imaginary part to set")
+        function(self)[...] = value
+
+    return property(function, assign)
+
+
+def _unpacked(args: tuple[Any, ...]) -> Any:
+    """Axes and shapes may be given as one sequence or as several integers."""
+    return args[0] if len(args) == 1 else args
+
+
+class Methods:
+    __slots__ = ()
+
+    all, any = _method(np.all), _method(np.any)
+    argmax, argmin = _method(np.argmax), _method(np.argmin)
+    argpartition, argsort = _method(np.argpartition), _method(np.argsort)
+    astype = _method(np.ndarray.astype)
+    cumprod, cumsum = _method(np.cumprod), _method(np.cumsum)
+    diagonal, trace = _method(np.diagonal), _method(np.trace)
+    dot = _method(np.dot)
+    max, min = _method(np.max), _method(np.min)
+    mean, std, var = _method(np.mean), _method(np.std), _method(np.var)
+    nonzero, searchsorted = _method(np.nonzero), _method(np.searchsorted)
+    prod, sum = _method(np.prod), _method(np.sum)
+    put, take = _method(np.put), _method(np.take)
+    ravel, squeeze, swapaxes = _method(np.ravel), _method(np.squeeze), _method(np.swapaxes)
+    repeat, round = _method(np.repeat), _method(np.round)
+    to_device = _method(np.ndarray.to_device)
+    view = _method(np.ndarray.view)
+
+    real, imag = _part(np.real), _part(np.imag)
+
+    @property
+    def T(self: Any) -> VkArray:
+        return self.transpose()  # type: ignore[no-any-return]
+
+    @property
+    def mT(self: Any) -> Any:
+        return np.matrix_transpose(self)
+
+    def choose(self: Any, *choices: Any, out: Any = None, mode: str = "raise") -> Any:
+        return dispatch(np.choose, self, _unpacked(choices), out, mode)
+
+    def clip(self: Any, min: Any = None, max: Any = None, out: Any = None, **kwargs: Any) -> Any:
+        return dispatch(np.clip, self, min, max, out, **kwargs)
+
+    def compress(self: Any, condition: Any, axis: int | None = None, out: Any = None) -> Any:
+        return dispatch(np.compress, condition, self, axis, out)
+
+    def conjugate(self: Any) -> Any:
+        return np.conjugate(self) if self.dtype.kind == "c" else self
+
+    conj = conjugate
+
+    def copy(self: Any, order: str = "C") -> VkArray:
+        copied: VkArray = dispatch(np.copy, self, order)
+        copied._scalar = self._scalar
+        return copied
+
+    def __copy__(self, memo: object = None) -> VkArray:
+        return self.copy("K")
+
+    __deepcopy__ = __copy__
+
+    def fill(self: Any, value: Any) -> None:
+        if np.ndim(value):
+            raise ValueError("setting an array element with a sequence.")
+        self[...] = value
+
+    def flatten(self: Any, order: str = "C") -> VkArray:
+        return self.ravel(order).copy()  # type: ignore[no-any-return]
+
+    def partition(self: Any, kth: Any, axis: int = -1, kind: str = "introselect", order: Any = None) -> None:
+        self[...] = dispatch(np.partition, self, kth, axis, kind, order)
+
+    def reshape(self: Any, *shape: Any, order: str = "C", copy: bool | None = None) -> VkArray:
+        return dispatch(np.reshape, self, _unpacked(shape), order=order, copy=copy)  # type: ignore[no-any-return]
+
+    def setflags(self: Any, write: bool | None = None) -> None:
+        if write is not None:
+            self.flags.writeable = write
+
+    def sort(self: Any, axis: int = -1, *args: Any, **kwargs: Any) -> None:
+        self[...] = dispatch(np.sort, self, axis.__index__(), *args, **kwargs)
+
+    def transpose(self: Any, *axes: Any) -> VkArray:
+        return dispatch(np.transpose, self, _unpacked(axes) if axes else None)  # type: ignore[no-any-return]

@@ -1,0 +1,97 @@
+"""Python's operators, as ufunc calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from .registry import ROUTINES
+
+if TYPE_CHECKING:
+    from .array import VkArray
+
+_Binary: TypeAlias = "Callable[[Any, Any], VkArray]"
+
+_CALL = np.ufunc.__call__
+_PLAIN = {bool, int, float, complex, np.ndarray, np.float64, np.float32, np.int64}
+
+
+def _defers(other: object) -> bool:
+    """Whether the other operand asks to handle the operator itself."""
+    overrides = getattr(other, "__array_ufunc__", False)
+    return overrides is None or (not overrides and getattr(other, "__array_priority__", 0) > 0)
+
+
+def _binary(ufunc: np.ufunc) -> _Binary:
+    def method(self: Any, other: Any) -> Any:
+        if (type(other) is type(self) or type(other) in _PLAIN) and not ufunc.signature:
+            return ROUTINES[_CALL](ufunc, self, other)  # What NumPy would come back to, without the detour.
+        return NotImplemented if _defers(other) else ufunc(self, other)
+
+    return method
+
+
+def _reflected(ufunc: np.ufunc) -> _Binary:
+    def method(self: Any, other: Any) -> Any:
+        return (
+            ROUTINES[_CALL](ufunc, other, self) if type(other) in _PLAIN and not ufunc.signature else ufunc(other, self)
+        )
+
+    return method
+
+
+def _in_place(ufunc: np.ufunc) -> _Binary:
+    def method(self: Any, other: Any) -> Any:
+        return NotImplemented if self._scalar else ufunc(self, other, out=(self,))
+
+    return method
+
+
+def _arithmetic(ufunc: np.ufunc) -> tuple[_Binary, _Binary, _Binary]:
+    return _binary(ufunc), _reflected(ufunc), _in_place(ufunc)
+
+
+def _unary(ufunc: np.ufunc) -> Callable[[Any], VkArray]:
+    return lambda self: ROUTINES[_CALL](ufunc, self)
+
+
+def _equality(ufunc: np.ufunc) -> _Binary:
+    compare = _binary(ufunc)
+
+    def method(self: Any, other: Any) -> Any:
+        if other is None or isinstance(other, str):
+            return np.full_like(self, ufunc is np.not_equal, bool)
+        return compare(self, other)
+
+    return method
+
+
+class Operators:
+    __slots__ = ()
+
+    __add__, __radd__, __iadd__ = _arithmetic(np.add)
+    __sub__, __rsub__, __isub__ = _arithmetic(np.subtract)
+    __mul__, __rmul__, __imul__ = _arithmetic(np.multiply)
+    __truediv__, __rtruediv__, __itruediv__ = _arithmetic(np.divide)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic(np.floor_divide)
+    __mod__, __rmod__, __imod__ = _arithmetic(np.remainder)
+    __pow__, __rpow__, __ipow__ = _arithmetic(np.power)
+    __matmul__, __rmatmul__, __imatmul__ = _arithmetic(np.matmul)
+    __and__, __rand__, __iand__ = _arithmetic(np.bitwise_and)
+    __or__, __ror__, __ior__ = _arithmetic(np.bitwise_or)
+    __xor__, __rxor__, __ixor__ = _arithmetic(np.bitwise_xor)
+    __lshift__, __rlshift__, __ilshift__ = _arithmetic(np.left_shift)
+    __rshift__, __rrshift__, __irshift__ = _arithmetic(np.right_shift)
+    __divmod__, __rdivmod__ = _binary(np.divmod), _reflected(np.divmod)
+
+    __lt__, __le__ = _binary(np.less), _binary(np.less_equal)
+    __gt__, __ge__ = _binary(np.greater), _binary(np.greater_equal)
+    __eq__, __ne__ = _equality(np.equal), _equality(np.not_equal)  # type: ignore[assignment]
+
+    __neg__, __pos__ = _unary(np.negative), _unary(np.positive)
+    __abs__, __invert__ = _unary(np.absolute), _unary(np.invert)
+
+    def __contains__(self, value: Any) -> bool:
+        return bool((self == value).any())

@@ -1,0 +1,18 @@
+"""Pending values, the order of writes, and what shares a kernel.
+
+Callers hold a `Base` and look at it through a `Window`. They never hold a `Value`: whether a base holds one is how
+evaluation tells what must be kept.
+"""
+
+from .evaluation import LOCK, evaluate
+from .record import Lookup, apply, copy, copy_call, fill, gather, positions, reduce
+from .reinterpret import read_as, write_as
+from .storage import buffer_of, download, modified, texels, upload, wrap
+from .values import Base, Layout, Window, new_layout, result_layout
+from .writes import write
+
+__all__ = [
+    "LOCK", "Base", "Layout", "Lookup", "Window", "apply", "buffer_of", "copy", "copy_call", "download", "evaluate",
+    "fill", "gather", "modified", "new_layout", "positions", "read_as", "reduce", "result_layout", "texels", "upload",
+    "wrap", "write", "write_as",
+]  # fmt: skip

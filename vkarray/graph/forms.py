@@ -1,0 +1,192 @@
+"""The ways in which a pending value follows from its operands.
+
+A form knows shapes, strides and dtypes but no data. Forms are cached, and compared by identity.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from typing import Protocol
+
+import numpy as np
+
+from ..kernels.elements import DType
+from ..kernels.ops import Call
+from ..kernels.ops.logic import AND
+from ..kernels.ops.moves import WHERE
+from ..kernels.program import Kind, Term
+from ..kernels.reducers import INDEX, Reducer, Unrolled
+from ..layout.linear import Linear, Variable, bounding_box, combine, index_to_offset, of, offset_to_index
+from ..layout.texels import CHANNEL_AXIS
+from ..layout.views import View, ascending, coalesced, dense
+from .groups import Site
+from .values import Layout
+
+LONGEST_UNROLLED = 8
+_BOOL = np.dtype(bool)
+
+
+class Operands(Protocol):
+    def element(self, operand: int, site: Site) -> Term: ...
+
+    def scalar(self, operand: int, dtype: DType) -> Term: ...
+
+
+def _cast(term: Term, dtype: DType) -> Term:
+    return term if term.dtype == dtype else Term(Kind.CAST, dtype, [term])
+
+
+def _apply(call: Call, *args: Term) -> Term:
+    return Term(Kind.APPLY, call.output, map(_cast, args, call.inputs), data=call)
+
+
+class Form:
+    name = ""  # Alike for the same line of a loop, whatever the shapes and offsets.
+    cost = 1
+    reads = 1  # How many elements of each operand go into one of the result.
+    folded: View | None = None  # The reduced axes, if it needs a loop over them.
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+
+    def element(self, site: Site, operands: Operands) -> Term:
+        raise NotImplementedError
+
+
+class _Strided(Form):
+    """Each operand is read through a view with the result's shape."""
+
+    def __init__(self, layout: Layout, views: Sequence[View]) -> None:
+        super().__init__(layout)
+        self._views = views
+
+    @cached_property
+    def _coalesced(self) -> list[View]:
+        # With fewer axes, fewer reshapes of the result need a division.
+        return coalesced(self.layout.view, *self._views)
+
+    def _offsets(self, site: Site) -> list[Linear]:
+        whole, *views = self._coalesced
+        index = site.group.index(site.position, whole)
+        return [index_to_offset(index, view) for view in views]
+
+
+class Map(_Strided):
+    """An elementwise call. An operand without a view is a scalar."""
+
+    def __init__(self, layout: Layout, call: Call, views: Sequence[View | None]) -> None:
+        super().__init__(layout, [view for view in views if view])
+        self.name, self.cost, self._call, self._is_array = call.op.name, call.cost, call, list(map(bool, views))
+
+    def element(self, site: Site, operands: Operands) -> Term:
+        offsets = iter(self._offsets(site))
+        args = [
+            operands.element(i, site.at(next(offsets))) if is_array else operands.scalar(i, self._call.inputs[i])
+            for i, is_array in enumerate(self._is_array)
+        ]
+        return _cast(_apply(self._call, *args), self.layout.dtype)
+
+
+class Positions(Form):
+    """Each element's own offset."""
+
+    name = "positions"
+
+    def element(self, site: Site, operands: Operands) -> Term:
+        return Term(Kind.POSITION, INDEX, indices=[site.position])
+
+
+class Gather(_Strided):
+    """The first operand, moved on by each of the others: an index into an axis with some extent and stride."""
+
+    name, cost = "gather", 4
+
+    def __init__(self, layout: Layout, views: Sequence[View], axes: Sequence[tuple[int, int]]) -> None:
+        super().__init__(layout, views)
+        self._axes = axes
+
+    def element(self, site: Site, operands: Operands) -> Term:
+        start, *offsets = self._offsets(site)
+        for i, (offset, (extent, stride)) in enumerate(zip(offsets, self._axes), 1):
+            index = Term(Kind.LOOKUP, args=[_cast(operands.element(i, site.at(offset)), INDEX)], extent=extent)
+            start = combine((start, of(index)), (1, stride))
+        return operands.element(0, site.at(start))
+
+
+class Reduce(_Strided):
+    """The operand is read through `kept`, plus every offset of `reduced`."""
+
+    def __init__(self, layout: Layout, reducer: Reducer, kept: View, reduced: View) -> None:
+        super().__init__(layout, [kept])
+        self.name, self._reducer, self._reduced = reducer.op, reducer, reduced
+        if reduced.size > LONGEST_UNROLLED:
+            self.folded = reduced
+        else:
+            self.reads, self.cost = reduced.size, reduced.size * reducer.cost
+
+    def element(self, site: Site, operands: Operands) -> Term:
+        (start,), reducer, reduced = self._offsets(site), self._reducer, self._reduced
+        if self.folded is None:
+            offsets = [int(np.dot(index, reduced.strides)) for index in np.ndindex(reduced.shape)]
+            elements = [_cast(operands.element(0, site.at(start.shifted(n))), reducer.dtype) for n in offsets]
+            return _cast(Term(Kind.APPLY, reducer.result_dtype, elements, data=Unrolled(reducer)), self.layout.dtype)
+        index = site.group.fold(reduced)
+        element = operands.element(0, Site(site.group, True, combine((start, *index), (1, *reduced.strides))))
+        counted = [index_to_offset(index, dense(reduced.shape))] if reducer.needs_index else []
+        state = Term(Kind.FOLD, None, [_cast(element, reducer.dtype)], counted, reducer)
+        return _cast(Term(Kind.RESULT, reducer.result_dtype, [state]), self.layout.dtype)
+
+
+class Patch(Form):
+    """The first operand, with `region` replaced by the second as seen through `source`."""
+
+    name, cost = "patch", 8
+
+    def __init__(self, layout: Layout, region: View, source: View) -> None:
+        super().__init__(layout)
+        self.region, self.source = ascending(region, source)
+
+    def element(self, site: Site, operands: Operands) -> Term:
+        group, whole, dtype = site.group, self.layout.view, self.layout.dtype
+        variables = [Variable(n) for n in self.region.shape]
+        flat = index_to_offset([of(variable) for variable in variables], self.region)
+        by_axis = offset_to_index(flat, whole)
+        # Solve `position == flat` for the region's variables: axis by axis if possible, since that spares divisions.
+        equations = [(site.position, flat)] if by_axis is None else zip(group.index(site.position, whole), by_axis)
+        limits, solution = list[tuple[Linear, int]](), dict[Variable, Linear]()
+        for given, target in equations:
+            rest = given.shifted(-target.constant)
+            for variable, step in target.terms:
+                limits.append((rest, variable.extent * step))
+                solution[variable], rest = group.divide(group.clamp(*limits[-1]), step)
+            limits.append((rest, 1))
+
+        if any(rest.bounds[1] < 0 or rest.bounds[0] >= limit for rest, limit in limits):
+            return operands.element(0, site)
+        new = operands.element(1, site.at(index_to_offset([solution[v] for v in variables], self.source)))
+        tests = [Term(Kind.INSIDE, _BOOL, indices=[rest], data=n) for rest, n in limits if not rest.within(n)]
+        if not tests:
+            return _cast(new, dtype)
+        inside = reduce(lambda a, b: _apply(Call(AND, (_BOOL, _BOOL), _BOOL), a, b), tests)
+        return _apply(Call(WHERE, (dtype, dtype, _BOOL), dtype), new, operands.element(0, site), inside)
+
+
+class Write(Patch):
+    """A patch that is made in the first operand's memory."""
+
+    @cached_property
+    def window(self) -> View:
+        """What is stored: the region or, in a texture, a box of whole texels around it."""
+        if not self.layout.texture:
+            return self.region
+        box = [slice(low, high + 1) for low, high in bounding_box(self.region, self.layout.view)]
+        if len(box) >= -CHANNEL_AXIS:
+            box[CHANNEL_AXIS] = slice(box[CHANNEL_AXIS].start // 4 * 4, -(-box[CHANNEL_AXIS].stop // 4) * 4)
+        return self.layout.view.indexed(box)
+
+    def element(self, site: Site, operands: Operands) -> Term:
+        if self.layout.texture:
+            return super().element(site, operands)
+        offset = index_to_offset([of(axis) for axis in site.axes], self.source)
+        return _cast(operands.element(1, site.at(offset)), self.layout.dtype)

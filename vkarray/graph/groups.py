@@ -1,0 +1,137 @@
+"""A kernel while it is being planned: its loops, what it loads and stores, and its index arithmetic."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..kernels.elements import DType
+from ..kernels.program import Kind, Program, Slot, Store, Term, new_axis
+from ..layout.linear import Linear, combine, index_to_offset, of, offset_to_index
+from ..layout.texels import index_to_texel, nchw
+from ..layout.views import View, coalesced
+from .values import Layout
+
+_MOST_STORES = 16
+
+
+def slot_of(number: int, layout: Layout) -> Slot:
+    return Slot(number, layout.dtype, layout.texture, layout.size)
+
+
+class Group:
+    """It loops over the elements of `view`. Groups of a higher `stage` run earlier."""
+
+    def __init__(self, view: View, stage: int, image_limit: int) -> None:
+        self.view, self.stage, self._image_limit = view, stage, image_limit
+        view = view.squeezed()
+        self.program = Program([new_axis(n) for n in view.shape])
+        self.position = index_to_offset([of(axis) for axis in self.program.kept], view)
+        self.folded: View | None = None  # The reduced axes, as its reductions step through their operands.
+        self.in_place = False
+        self.loads: defaultdict[int, set[Linear]] = defaultdict(set)
+        self.stores: dict[int, Linear] = {}
+        self.spills: dict[int, Slot] = {}  # Textures past the device's limit, to be read from buffer copies.
+        self._images: set[int] = set()
+        self._derived: dict[tuple[Kind, Linear, int], Linear] = {}
+
+    def clamp(self, index: Linear, extent: int) -> Linear:
+        """The index where it is in `range(extent)`, and elsewhere one that is."""
+        return index if index.within(extent) else self._derive(Kind.CLAMP, index, extent, extent)
+
+    def divide(self, index: Linear, divisor: int) -> tuple[Linear, Linear]:
+        """Quotient and remainder of an index that is never negative."""
+        if divisor == 1:
+            return index, Linear()
+        quotient = self._derive(Kind.QUOTIENT, index, divisor, index.bounds[1] // divisor + 1)
+        return quotient, self.clamp(combine((index, quotient), (1, -divisor)), divisor)
+
+    def index(self, position: Linear, whole: View) -> tuple[Linear, ...]:
+        """The index at an offset of a dense view."""
+        index = offset_to_index(position, whole)
+        if index is not None:
+            return index
+        digits = [Linear()] * len(whole.shape)
+        for axis in sorted(range(len(digits)), key=lambda a: -whole.strides[a]):
+            if whole.shape[axis] > 1:
+                digits[axis], position = self.divide(position, whole.strides[axis])
+        return tuple(digits)
+
+    def can_fold(self, reduced: View) -> bool:
+        return not self.in_place and self.folded in (None, reduced)
+
+    def fold(self, reduced: View) -> list[Linear]:
+        """The indices along the reduced axes, which all the group's reductions share."""
+        if self.folded is None:
+            self.folded, self.program.reduced = reduced, [new_axis(n) for n in reduced.shape]
+        return [of(axis) for axis in self.program.reduced]
+
+    def can_store(self, layout: Layout, position: Linear) -> bool:
+        if len(self.stores) >= _MOST_STORES:
+            return False
+        if not layout.texture:
+            return True
+        if len(self._images) >= self._image_limit - 1 or offset_to_index(position, layout.view) is None:
+            return False
+        # One thread must write all of a texel, so its lanes have to run along the channels.
+        channel = self._locate(layout, position)[-1]
+        axes = [self.program.channel] if self.program.channel else self.program.kept + self.program.reduced
+        return nchw(layout.view.shape)[1] == 1 or any(channel == of(axis) for axis in axes)
+
+    def store(self, number: int, layout: Layout, position: Linear, term: Term, inner: bool) -> None:
+        indices = self._locate(layout, position)
+        if layout.texture:
+            self._images.add(number)
+            for axis, _ in indices[-1].terms:
+                assert isinstance(axis, Term)
+                self.program.channel = axis
+        self.stores[number] = position
+        self.program.stores.append(Store(slot_of(number, layout), indices, term, inner))
+
+    def load(self, number: int, layout: Layout, position: Linear, scratch: Callable[[DType, int], Slot]) -> Term:
+        self.loads[number].add(position)
+        if layout.texture and number not in self._images:
+            if len(self._images) == self._image_limit:
+                if number not in self.spills:
+                    self.spills[number] = scratch(layout.dtype, layout.size)
+                return Term(Kind.LOAD, layout.dtype, (), [position], self.spills[number])
+            self._images.add(number)
+        return Term(Kind.LOAD, layout.dtype, (), self._locate(layout, position), slot_of(number, layout))
+
+    def _locate(self, layout: Layout, position: Linear) -> tuple[Linear, ...]:
+        return index_to_texel(self.index(position, layout.view), layout.view.shape) if layout.texture else (position,)
+
+    def _derive(self, kind: Kind, index: Linear, number: int, extent: int) -> Linear:
+        key = (kind, index, number)
+        if key not in self._derived:
+            self._derived[key] = of(Term(kind, indices=[index], data=number, extent=extent))
+        return self._derived[key]
+
+
+class Site(NamedTuple):
+    """A place in a group where an element of some value is wanted, and which element that is."""
+
+    group: Group
+    inner: bool  # Within the loop over the reduced axes.
+    position: Linear
+
+    @property
+    def axes(self) -> list[Term]:
+        return self.group.program.kept + self.group.program.reduced if self.inner else self.group.program.kept
+
+    @property
+    def visits(self) -> int:
+        return math.prod(axis.extent for axis in self.axes)
+
+    def covers(self, size: int) -> bool:
+        """Whether it comes to each of a value's elements exactly once."""
+        axes = self.axes
+        if self.visits != size or len(self.position.terms) != len(axes):
+            return False
+        view = View(self.position.constant, tuple(a.extent for a in axes), tuple(map(self.position.coefficient, axes)))
+        return size == 1 or coalesced(view) == [View(0, (size,), (1,))]
+
+    def at(self, position: Linear) -> Site:
+        return Site(self.group, self.inner, position)

@@ -1,0 +1,203 @@
+"""Decides which values of a graph are stored, and which share a kernel.
+
+Values are visited consumers first. Each has by then been asked for at some sites in its consumers' kernels; it is
+either computed right there, or stored once and loaded.
+"""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from graphlib import TopologicalSorter
+from typing import NamedTuple, TypeAlias
+
+from ..kernels.elements import DType
+from ..kernels.fused import Launch, prepare
+from ..kernels.program import Kind, Slot, Store, Term
+from .forms import Form, Write
+from .groups import Group, Site, slot_of
+from .values import CHEAP, LOAD_COST, Layout
+
+# A stored value's layout, or a pending one's form and operands. Operand ~n is the scalar numbered n.
+Node: TypeAlias = tuple[Layout | Form, tuple[int, ...]]
+
+_MOST_COPIES = 8  # Of an expression, in the code of one plan.
+_WORTH_A_DISPATCH = 1 << 16  # Elements.
+_MOST_SHARED = 8  # Values stored for the sake of pending readers alone.
+
+
+class Interest(IntEnum):
+    """Who needs a value, besides its consumers in the graph."""
+
+    NONE = 0
+    SHARED = 1  # Other pending values.
+    HELD = 2
+    ROOT = 3
+
+
+class Output(NamedTuple):
+    number: int
+    donor: int | None  # The value whose memory it takes over.
+
+
+class Step(NamedTuple):
+    outputs: list[Output]
+    scratch: list[Slot]
+    launches: list[Launch]
+
+
+class Plan(NamedTuple):
+    steps: list[Step]
+    slots: int
+    touched: list[int]  # Outputs and donors.
+
+
+class _Operands(NamedTuple):
+    planner: _Planner
+    numbers: tuple[int, ...]
+
+    def element(self, operand: int, site: Site) -> Term:
+        number = self.numbers[operand]
+        alias = Term(Kind.ALIAS, self.planner.layouts[number].dtype)
+        return self.planner.demands[number].setdefault(site, alias)
+
+    def scalar(self, operand: int, dtype: DType) -> Term:
+        return Term(Kind.SCALAR, dtype, data=~self.numbers[operand])
+
+
+def plan(nodes: tuple[Node, ...], interests: bytes) -> Plan | None:
+    """None if the root is a write that would overwrite elements while other threads read them."""
+    return _Planner(nodes, interests).plan()
+
+
+class _Planner:
+    def __init__(self, nodes: tuple[Node, ...], interests: bytes) -> None:
+        self.nodes, self.interests = nodes, interests
+        self.layouts = [what if isinstance(what, Layout) else what.layout for what, _ in nodes]
+        self.demands: list[dict[Site, Term]] = [{} for _ in nodes]
+        self._device = self.layouts[0].device
+        self._inputs = {n: [m for m in operands if m >= 0] for n, (_, operands) in enumerate(nodes)}
+        self._groups: list[Group] = []
+        self._scratch: list[Slot] = []
+        self._shared = 0
+        self._needed_later = [bool(interest) for interest in interests]
+        # What one element costs, and the size of the largest stored value that it comes from.
+        self._costs, self._sources = [LOAD_COST] * len(nodes), [layout.size for layout in self.layouts]
+
+    def plan(self) -> Plan | None:
+        order = list(TopologicalSorter(self._inputs).static_order())
+        for n in order:
+            form = self.nodes[n][0]
+            if isinstance(form, Form) and form.folded is None:
+                self._costs[n] = form.cost + form.reads * sum(self._costs[m] for m in self._inputs[n])
+                self._sources[n] = max((self._sources[m] for m in self._inputs[n]), default=0)
+        for n in reversed(order):
+            self._place(n)
+        self._groups.sort(key=lambda group: -group.stage)
+        last_readers = {n: group for group in self._groups for n in group.loads}
+        if self._groups[-1].in_place and self._write_races():
+            return None
+        steps = [self._step(group, [n for n in group.loads if last_readers[n] is group]) for group in self._groups]
+        touched = [n for step in steps for output in step.outputs for n in output if n is not None]
+        return Plan(steps, len(self.nodes) + len(self._scratch), touched)
+
+    def _place(self, n: int) -> None:
+        (form, operands), demands, layout = self.nodes[n], self.demands[n], self.layouts[n]
+        if isinstance(form, Form):
+            kept = self._worth_keeping(n)
+            if kept or (demands and (form.folded or self._repeats_work(n))):
+                site = self._host(n, form) or self._new_site(n, form)
+                term = form.element(site, _Operands(self, operands))
+                alias = demands.pop(site, None)
+                if alias:
+                    alias.args = (term,)
+                kept = kept or bool(demands)
+                if kept:
+                    site.group.store(
+                        operands[0] if isinstance(form, Write) else n, layout, site.position, term, site.inner
+                    )
+            else:
+                while demands:
+                    site, alias = demands.popitem()
+                    alias.args = (form.element(site, _Operands(self, operands)),)
+            if self._needed_later[n] and not kept:
+                for m in self._inputs[n]:
+                    self._needed_later[m] = True
+        for site, alias in demands.items():
+            alias.args = (site.group.load(n, layout, site.position, self._new_scratch),)
+
+    def _worth_keeping(self, n: int) -> bool:
+        interest, form, cheap = self.interests[n], self.nodes[n][0], self._costs[n] <= CHEAP
+        if interest == Interest.ROOT or not self.demands[n]:
+            return interest == Interest.ROOT
+        if isinstance(form, Form) and form.folded:
+            return self._needed_later[n]
+        if interest == Interest.SHARED and not cheap:
+            self._shared += 1
+            return self._shared <= _MOST_SHARED
+        # Constants, ranges and outer products are smaller as recipes.
+        return interest == Interest.HELD and not (cheap and self._sources[n] < self.layouts[n].size)
+
+    def _repeats_work(self, n: int) -> bool:
+        visits, size, cost = sum(site.visits for site in self.demands[n]), self.layouts[n].size, self._costs[n]
+        if cost > CHEAP:
+            return visits >= 2 * size or len(self.demands[n]) > _MOST_COPIES
+        return cost > 2 * LOAD_COST and visits >= max(16 * size, _WORTH_A_DISPATCH)
+
+    def _accepts(self, site: Site, form: Form) -> bool:
+        if form.folded and (site.inner or not site.group.can_fold(form.folded)):
+            return False
+        return site.group.can_store(form.layout, site.position)
+
+    def _host(self, n: int, form: Form) -> Site | None:
+        """The site of the earliest consumer, if that can store the value for all later ones."""
+        stage = max((site.group.stage for site in self.demands[n]), default=0)
+        earliest = [site for site in self.demands[n] if site.group.stage == stage]
+        if len(earliest) == 1 and earliest[0].covers(form.layout.size) and self._accepts(earliest[0], form):
+            return earliest[0]
+        return None
+
+    def _new_site(self, n: int, form: Form) -> Site:
+        """In a kernel that runs before all consumers: one of the same shape if there is one, or else its own."""
+        stage = max((site.group.stage + 1 for site in self.demands[n]), default=0)
+        view = form.window if isinstance(form, Write) else form.layout.view
+        for group in self._groups:
+            site = Site(group, False, group.position)
+            if group.stage == stage and group.view == view and self._accepts(site, form):
+                return site
+        group = Group(view, stage, self._device.limits.images)
+        group.in_place = isinstance(form, Write)
+        self._groups.append(group)
+        return Site(group, False, group.position)
+
+    def _write_races(self) -> bool:
+        group = self._groups[-1]
+        low, high = group.position.bounds
+        others = [read.bounds for read in group.loads.get(self.nodes[0][1][0], ()) if read != group.position]
+        return any(first <= high and last >= low for first, last in others)
+
+    def _step(self, group: Group, read_last: list[int]) -> Step:
+        first_scratch, outputs = len(self._scratch), []
+        spent = [n for n in read_last if isinstance(self.nodes[n][0], Layout) and not self._needed_later[n]]
+        for i, (n, position) in enumerate(group.stores.items()):
+            if group.in_place and i == 0:
+                outputs.append(Output(0, n))
+                continue
+            fitting = (m for m in spent if self.layouts[m] is self.layouts[n] and group.loads[m] == {position})
+            donor = None if group.folded or group.in_place or group.spills else next(fitting, None)
+            if donor is not None:
+                spent.remove(donor)
+                group.program.stores[i] = group.program.stores[i]._replace(slot=slot_of(donor, self.layouts[n]))
+            outputs.append(Output(n, donor))
+        launches = [launch for n, slot in group.spills.items() for launch in self._spill(n, slot)]
+        launches += prepare(group.program, self._device, self._new_scratch)
+        return Step(outputs, [*group.spills.values(), *self._scratch[first_scratch:]], launches)
+
+    def _spill(self, n: int, slot: Slot) -> list[Launch]:
+        copy = Group(self.layouts[n].view, 0, 1)
+        term = copy.load(n, self.layouts[n], copy.position, self._new_scratch)
+        copy.program.stores.append(Store(slot, (copy.position,), term))
+        return prepare(copy.program, self._device, self._new_scratch)
+
+    def _new_scratch(self, dtype: DType, size: int) -> Slot:
+        self._scratch.append(Slot(len(self.nodes) + len(self._scratch), dtype, False, size))
+        return self._scratch[-1]

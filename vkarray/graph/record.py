@@ -1,0 +1,148 @@
+"""Adding pending values to the graph."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..errors import NoKernel
+from ..kernels.elements import DType, to_words
+from ..kernels.ops import Call
+from ..kernels.ops.moves import COPY
+from ..kernels.reducers import INDEX, Reducer
+from ..layout.views import Shape, View, copy_order, dense, result_order
+from .evaluation import LOCK, backlog, run
+from .forms import Form, Gather, Map, Positions, Reduce
+from .values import CHEAP, LOAD_COST, Base, Layout, Value, Window, new_layout, result_layout
+
+if TYPE_CHECKING:
+    from ..device.logical import Device
+
+_FORMS = 4096
+
+
+class Lookup(NamedTuple):
+    """Integers that pick along an axis. Negative ones count from its end, and any out of range are clamped."""
+
+    indices: Window
+    extent: int
+    stride: int
+
+
+def pending(form: Form, operands: Sequence[Window | bytes]) -> Value:
+    """A new value in the graph. The caller holds the lock."""
+    if not form.layout.size:
+        return Value(form.layout)
+    backlog.settle()
+    backlog.make_room(form)
+    inputs, cost, has_arrays = list[Value | bytes](), 0, False
+    for operand in operands:
+        if isinstance(operand, bytes):
+            inputs.append(operand)
+            continue
+        value, has_arrays = operand[0].value, True
+        if value.cost > CHEAP:
+            # A value read at two offsets feeds a stencil, and would be stored in any case. Doing so now keeps each
+            # step of a time loop a small graph, whose plan is already cached.
+            where = object() if isinstance(form, Gather) and not inputs else operand[1].offset
+            if value.read_at is None:
+                value.read_at = where
+            elif value.read_at != where:
+                run([value])
+                backlog.release_stranded()
+        inputs.append(value)
+        cost += value.cost
+    value = Value(form.layout, form, inputs)
+    value.cost = LOAD_COST if form.folded else form.cost + form.reads * cost
+    if has_arrays:
+        backlog.add(value, form)
+    return value
+
+
+def require_support(device: Device, *dtypes: DType) -> None:
+    if not device.adapter.float64 and any(dtype in (np.float64, np.complex128) for dtype in dtypes):
+        raise NoKernel(f"{device.name} has no float64")
+
+
+def copy_call(dtype: DType) -> Call:
+    return Call(COPY, (dtype,), dtype)
+
+
+@lru_cache(_FORMS)
+def map_form(call: Call, layout: Layout | None, *operands: tuple[Layout, View] | None) -> Map:
+    arrays = [operand for operand in operands if operand]
+    shape = layout.view.shape if layout else np.broadcast_shapes(*(view.shape for _, view in arrays))
+    views = [operand and operand[1].broadcast(shape) for operand in operands]
+    order = result_order([view for view in views if view], len(shape))
+    layouts = [*([layout] if layout else []), *(layout for layout, _ in arrays)]
+    natural = result_layout(layouts, call.output, dense(shape, order))
+    require_support(natural.device, call.output, *call.inputs, *(layout.dtype for layout in layouts))
+    return Map(layout or natural, call, views)
+
+
+def apply(call: Call, operands: Sequence[Window | bytes], layout: Layout | None = None) -> Base:
+    """Elementwise. Windows are broadcast and cast; bytes are scalars, of the dtypes that the call takes."""
+    form = map_form(call, layout, *[None if isinstance(x, bytes) else (x[0].layout, x[1]) for x in operands])
+    with LOCK:
+        return Base(pending(form, operands))
+
+
+def copy(source: Window, dtype: DType | None = None, order: str = "K") -> Base:
+    """A cast, laid out as NumPy lays out a copy."""
+    layout = _copy_layout(source[0].layout, source[1], source[0].layout.dtype if dtype is None else dtype, order)
+    return apply(copy_call(layout.dtype), [source], layout)
+
+
+@lru_cache(_FORMS)
+def _copy_layout(source: Layout, view: View, dtype: DType, order: str) -> Layout:
+    return result_layout([source], dtype, dense(view.shape, copy_order(view, order)))
+
+
+def fill(layout: Layout, number: object) -> Base:
+    return apply(copy_call(layout.dtype), [to_words(number, layout.dtype)], layout)
+
+
+@lru_cache(_FORMS)
+def _positions_form(device: Device, count: int) -> Positions:
+    return Positions(new_layout(device, INDEX, dense((count,)), "buffer"))
+
+
+def positions(device: Device, count: int) -> Base:
+    """0, 1, 2, ... as int64."""
+    with LOCK:
+        return Base(pending(_positions_form(device, count), ()))
+
+
+@lru_cache(_FORMS)
+def _reduce_form(reducer: Reducer, source: Layout, view: View, axes: Shape, keepdims: bool, dtype: DType) -> Reduce:
+    require_support(source.device, source.dtype, reducer.dtype, dtype)
+    kept = view.indexed([(slice(1) if keepdims else 0) if a in axes else slice(None) for a in range(len(view.shape))])
+    order = None if reducer.needs_index else result_order([kept], len(kept.shape))
+    reduced = view.permuted(axes).squeezed()._replace(offset=0)
+    return Reduce(result_layout([source], dtype, dense(kept.shape, order)), reducer, kept, reduced)
+
+
+def reduce(reducer: Reducer, source: Window, axes: Shape, keepdims: bool, dtype: DType) -> Base:
+    """Fold along these axes, none of which is empty, and cast the result to `dtype`."""
+    form = _reduce_form(reducer, source[0].layout, source[1], axes, keepdims, dtype)
+    with LOCK:
+        return Base(pending(form, [source]))
+
+
+@lru_cache(_FORMS)
+def _gather_form(source: Layout, view: View, *lookups: tuple[Layout, View, int, int]) -> Gather:
+    require_support(source.device, source.dtype)
+    layout = result_layout([source, *(lookup[0] for lookup in lookups)], source.dtype, dense(view.shape))
+    views = [view, *(lookup[1].broadcast(view.shape) for lookup in lookups)]
+    return Gather(layout, views, [lookup[2:] for lookup in lookups])
+
+
+def gather(source: Window, lookups: Sequence[Lookup]) -> Base:
+    """`source` has the result's shape and shows the elements for indices of zero; each lookup broadcasts to it."""
+    described = [(base.layout, view, extent, stride) for (base, view), extent, stride in lookups]
+    form = _gather_form(source[0].layout, source[1], *described)
+    with LOCK:
+        return Base(pending(form, [source, *(lookup.indices for lookup in lookups)]))

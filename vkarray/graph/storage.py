@@ -1,0 +1,116 @@
+"""Getting at the memory behind values: for the host, and for kernels that are not fused."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..layout.texels import image_size
+from ..layout.views import View, copy_order, dense
+from .evaluation import LOCK, backlog, evaluate
+from .record import apply, copy_call, fill
+from .values import Base, Layout, Value, Window, new_layout
+from .writes import exclusive, write
+
+if TYPE_CHECKING:
+    from ..device.memory import Memory
+
+_STRANDED_UPLOADS = 64 << 20  # Bytes.
+
+
+def _as_buffer(layout: Layout, view: View | None = None) -> Layout:
+    return new_layout(layout.device, layout.dtype, view or layout.view, "buffer")
+
+
+def _in_memory_order(array: NDArray[Any], whole: View) -> NDArray[Any]:
+    return array.transpose(sorted(range(array.ndim), key=lambda axis: -whole.strides[axis]))
+
+
+def _memory(base: Base) -> Memory:
+    evaluate([base])
+    assert base.value.memory, "an empty array has no memory"
+    return base.value.memory
+
+
+def wrap(memory: Memory, layout: Layout) -> Base:
+    """A base for a buffer that has been filled in the order of `layout.view`."""
+    base = Base(Value(_as_buffer(layout) if layout.texture else layout).store(memory))
+    return apply(copy_call(layout.dtype), [base.whole], layout) if layout.texture else base
+
+
+def upload(array: NDArray[Any], layout: Layout) -> Base:
+    if layout.size <= 1 and layout.device.adapter.float64:
+        return fill(layout, array.reshape(-1)[0] if layout.size else 0)
+    if not layout.size:
+        return Base(Value(layout))
+    data = np.ascontiguousarray(_in_memory_order(array, layout.view), layout.dtype)
+    with LOCK:
+        backlog.settle()
+        backlog.release_stranded(_STRANDED_UPLOADS)
+        memory = layout.device.pool.buffer(layout.nbytes)
+        layout.device.transfers.upload(data.reshape(-1).view(np.uint8), memory.block)
+        base = wrap(memory, layout)
+        if layout.texture:
+            evaluate([base])
+        return base
+
+
+def buffer_of(window: Window) -> tuple[Memory, View]:
+    """A buffer to read the window's elements from, and where they are in it."""
+    (base, view), layout = window, window[0].layout
+    with LOCK:
+        backlog.settle()
+        if layout.texture or (base.value.form and not base.value.operands and view.footprint < layout.size):
+            once = view.indexed([slice(None if stride else 1) for stride in view.strides])
+            base = apply(
+                copy_call(layout.dtype), [(base, once)], _as_buffer(layout, dense(once.shape, copy_order(once)))
+            )
+            view = base.layout.view.broadcast(view.shape)
+        return _memory(base), view
+
+
+def download(window: Window) -> NDArray[Any]:
+    """A copy on the host, with its axes in the window's order in memory."""
+    (base, view), layout = window, window[0].layout
+    order = copy_order(view)
+    ordered = np.empty([view.shape[axis] for axis in order], layout.dtype)
+    if ordered.size:
+        with LOCK:
+            if layout.texture or not view.permuted(order).c_contiguous:
+                window = apply(copy_call(layout.dtype), [window], _as_buffer(layout, dense(view.shape, order))).whole
+            memory, view = buffer_of(window)
+            into = ordered.reshape(-1).view(np.uint8)
+            layout.device.transfers.download(memory.block, view.offset * layout.dtype.itemsize, into)
+    return ordered if order == sorted(order) else ordered.transpose(np.argsort(order))
+
+
+def texels(base: Base) -> NDArray[Any]:
+    layout = base.layout
+    dtype = layout.dtype if layout.dtype.itemsize <= 4 else np.dtype(np.uint32)
+    result = np.empty((*image_size(layout.view.shape, layout.dtype.itemsize), 4), dtype)
+    if result.size:
+        with LOCK:
+            layout.device.transfers.download_texels(
+                _memory(base).block, layout.extent, result.reshape(-1).view(np.uint8)
+            )
+    return result
+
+
+@contextmanager
+def modified(base: Base) -> Iterator[Memory]:
+    """A buffer with the base's elements at their offsets, for a kernel to change in place."""
+    with LOCK:
+        backlog.settle()
+        if base.layout.texture:
+            copy = apply(copy_call(base.layout.dtype), [base.whole], _as_buffer(base.layout))
+            yield _memory(copy)
+            write(base.whole, copy.whole)
+        else:
+            memory = exclusive(base.value).memory
+            assert memory, "an empty array has no memory"
+            base.replace(Value(base.layout).store(memory))
+            yield memory

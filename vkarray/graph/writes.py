@@ -1,0 +1,74 @@
+"""Writes: a base moves on to a new value, in the old one's memory where that is safe and saves work."""
+
+from __future__ import annotations
+
+from functools import lru_cache, partial
+
+from ..layout.views import View, dense
+from .evaluation import LOCK, backlog, run
+from .forms import Patch, Write
+from .record import copy_call, map_form, pending, require_support
+from .values import Layout, Value, Window, new_layout, result_layout
+
+_MOST = 0.75  # Past this share of a base, one pass over all of it is as quick as a write in place, and it fuses.
+
+
+@lru_cache(4096)
+def _patch_form(kind: type[Patch], layout: Layout, region: View, source: Layout, view: View) -> Patch:
+    require_support(result_layout([layout, source], layout.dtype, layout.view).device, layout.dtype, source.dtype)
+    return kind(layout, region, view.broadcast(region.shape))
+
+
+def write(target: Window, source: Window, *, fusable: bool = False) -> None:
+    """Broadcast and cast `source` into `target`. A `fusable` write stays pending even if its region is small."""
+    (base, region), (source_base, view) = target, source
+    layout, source_layout = base.layout, source_base.layout
+    with LOCK:
+        if region == layout.view:
+            value = pending(map_form(copy_call(layout.dtype), layout, (source_layout, view)), [source])
+        else:
+            kind = Patch if fusable or region.size > _MOST * layout.size else Write
+            form = _patch_form(kind, layout, region, source_layout, view)
+            if not region.size:
+                return
+            value = pending(form, [base.whole, source])
+            if kind is Write:
+                backlog.deferred = partial(_write_in_place, value)
+        base.replace(value)
+
+
+def stored_copy(value: Value, view: View, layout: Layout) -> Value:
+    copy = Value(layout, map_form(copy_call(layout.dtype), layout, (value.layout, view)), [value])
+    run([copy])
+    return copy
+
+
+def _held_readers(old: Value, writer: Value | None) -> list[Value]:
+    dependents = {old: None}
+    for value in backlog.alive():
+        if value is not writer and any(operand in dependents for operand in value.operands):
+            dependents[value] = None
+    return [value for value in dependents if value.held and value is not old]
+
+
+def exclusive(old: Value, writer: Value | None = None) -> Value:
+    """A stored value equal to `old` that only `writer` depends on: `old` once its readers are stored, or a copy."""
+    run([old])
+    readers = _held_readers(old, writer)
+    if sum(reader.layout.nbytes for reader in readers) > max(old.layout.nbytes, 4096):
+        return stored_copy(old, old.layout.view, old.layout)
+    run(readers)
+    return old
+
+
+def _write_in_place(value: Value) -> None:
+    form, (old, source) = value.form, value.operands
+    assert isinstance(form, Write) and isinstance(old, Value) and isinstance(source, Value)
+    if not value.held:
+        return
+    value.operands = [exclusive(old, value), source]
+    if not run([value]):
+        staging = new_layout(old.layout.device, source.layout.dtype, dense(form.source.shape), "buffer")
+        value.operands = [old, stored_copy(source, form.source, staging)]
+        value.form = _patch_form(Write, old.layout, form.region, staging, staging.view)
+        run([value])

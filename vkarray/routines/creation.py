@@ -1,0 +1,335 @@
+"""Making arrays. Only `asarray` and its kin upload anything; the rest are recipes that fuse into their readers."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .. import graph
+from ..arrays import VkArray, as_array, assign, cast, device_of, implements, supported
+from ..arrays.convert import from_host, holds_arrays, host_array, warn_if_imaginary_is_lost
+from ..errors import NoKernel
+from ..layout.views import Shape, copy_order, dense
+
+
+def as_shape(shape: Any) -> Shape:
+    extents = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
+    if any(n < 0 for n in extents):
+        raise ValueError("negative dimensions are not allowed")
+    return extents
+
+
+def as_order(order: str | None, allowed: str = "KCFA") -> str:
+    """The first of the `allowed` orders is the default."""
+    if order is not None and (len(order) != 1 or order.upper() not in allowed):
+        raise ValueError(f"order must be one of {', '.join(map(repr, allowed))} (got {order!r})")
+    return order.upper() if order else allowed[0]
+
+
+def positions(like: VkArray, count: int) -> VkArray:
+    """`arange(count)` to go with an array, with no say in how results are stored."""
+    return VkArray(graph.positions(like.device, count))
+
+
+def placed(recipe: VkArray, dtype: DTypeLike, storage: str | None, order: str = "C") -> VkArray:
+    """A copy that is stored as a new array would be."""
+    view = dense(recipe.shape, copy_order(recipe._view, order))
+    layout = graph.new_layout(recipe.device, supported(dtype), view, storage)
+    return VkArray(graph.apply(graph.copy_call(layout.dtype), [recipe._read()], layout))
+
+
+@implements(np.asarray, np.asanyarray)
+def asarray(
+    a: Any,
+    dtype: DTypeLike | None = None,
+    order: str | None = None,
+    *,
+    device: Any = None,
+    copy: bool | None = None,
+    storage: str | None = None,
+) -> VkArray:
+    """Upload or convert. `storage` is "texture" or "buffer"; by default it is chosen from the shape."""
+    order, target = as_order(order), device_of(a, device=device)
+    if isinstance(a, list | tuple) and holds_arrays(a):
+        a = as_array(a, dtype=dtype)
+        target = device_of(a, device=device)
+    if not isinstance(a, VkArray) or a.device is not target:
+        if copy is False:
+            raise ValueError(f"putting this on {target.name} takes a copy, which copy=False forbids")
+        return from_host(host_array(a, dtype), target, storage, order)
+    dtype = a.dtype if dtype is None else supported(dtype)
+    in_order = order in "KA" or a.flags[order]
+    restored = storage is not None and (storage, storage == "texture") != (a.storage, a._base.layout.pinned)
+    if dtype is a.dtype and in_order and not restored and not copy and not (a._scalar and copy is None):
+        return a
+    if copy is False:
+        raise ValueError("Unable to avoid copy while creating an array as requested.")
+    warn_if_imaginary_is_lost(a.dtype, dtype)
+    return VkArray(graph.copy(a._read(), dtype, order)) if storage is None else placed(a, dtype, storage, order)
+
+
+@implements(np.array)
+def array(
+    object: Any,
+    dtype: DTypeLike | None = None,
+    *,
+    copy: bool | None = True,
+    order: str | None = "K",
+    subok: bool = False,
+    ndmin: int = 0,
+    device: Any = None,
+    storage: str | None = None,
+) -> VkArray:
+    result = asarray(object, dtype, order, device=device, copy=copy, storage=storage)
+    return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
+
+
+@implements(np.ascontiguousarray)
+def ascontiguousarray(a: Any, dtype: DTypeLike | None = None) -> VkArray:
+    return array(a, dtype, copy=None, order="C", ndmin=1)
+
+
+@implements(np.asfortranarray)
+def asfortranarray(a: Any, dtype: DTypeLike | None = None) -> VkArray:
+    return array(a, dtype, copy=None, order="F", ndmin=1)
+
+
+@implements(np.copy)
+def copy(a: Any, order: str | None = "K", subok: bool = False) -> VkArray:
+    return asarray(a, order=order, copy=True)
+
+
+@implements(np.ndarray.to_device)
+def to_device(a: VkArray, device: Any, /, *, stream: Any = None) -> VkArray:
+    if stream is not None:
+        raise ValueError(f"stream must be None, not {stream!r}")
+    return asarray(a, device=device)
+
+
+@implements(np.from_dlpack)
+def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> VkArray:
+    if isinstance(x, VkArray) and device_of(x, device=device) is x.device:
+        return x.copy("K") if copy else x[...]
+    if copy is False:
+        raise BufferError("importing to a Vulkan device takes a copy, which copy=False forbids")
+    return asarray(np.from_dlpack(x, device="cpu"), device=device)
+
+
+def _filled(layout: graph.Layout, value: Any) -> VkArray:
+    if not isinstance(value, VkArray | list | tuple | np.ndarray):
+        return VkArray(graph.fill(layout, value))
+    result = VkArray(graph.fill(layout, 0))
+    assign(result, value)
+    return result
+
+
+@implements(np.full)
+def full(
+    shape: Any,
+    fill_value: Any,
+    dtype: DTypeLike | None = None,
+    order: str = "C",
+    *,
+    device: Any = None,
+    storage: str | None = None,
+) -> VkArray:
+    shape = as_shape(shape)
+    if dtype is None:
+        dtype = fill_value.dtype if isinstance(fill_value, VkArray) else host_array(fill_value).dtype
+    view = dense(shape, range(len(shape))[::-1] if as_order(order, "CF") == "F" else None)
+    return _filled(graph.new_layout(device_of(fill_value, device=device), supported(dtype), view, storage), fill_value)
+
+
+@implements(np.zeros, np.empty)
+def zeros(
+    shape: Any, dtype: DTypeLike | None = None, order: str = "C", *, device: Any = None, storage: str | None = None
+) -> VkArray:
+    return full(shape, 0, np.dtype(dtype), order, device=device, storage=storage)
+
+
+@implements(np.ones)
+def ones(
+    shape: Any, dtype: DTypeLike | None = None, order: str = "C", *, device: Any = None, storage: str | None = None
+) -> VkArray:
+    return full(shape, 1, np.dtype(dtype), order, device=device, storage=storage)
+
+
+@implements(np.full_like)
+def full_like(
+    a: Any,
+    fill_value: Any,
+    dtype: DTypeLike | None = None,
+    order: str = "K",
+    subok: bool = True,
+    shape: Any = None,
+    *,
+    device: Any = None,
+    storage: str | None = None,
+) -> VkArray:
+    if not isinstance(a, VkArray):
+        host = host_array(a)
+        a = zeros(host.shape, host.dtype, "F" if host.flags.fnc else "C", device=device, storage=storage)
+    shape, order = a.shape if shape is None else as_shape(shape), as_order(order)
+    axes = copy_order(a._view, order) if len(shape) == a.ndim else range(len(shape))[:: -1 if order == "F" else 1]
+    dtype, view, target = (
+        a.dtype if dtype is None else supported(dtype),
+        dense(shape, axes),
+        device_of(a, device=device),
+    )
+    if storage is None and target is a.device:
+        return _filled(graph.result_layout([a._base.layout], dtype, view), fill_value)
+    return _filled(graph.new_layout(target, dtype, view, storage), fill_value)
+
+
+@implements(np.zeros_like, np.empty_like)
+def zeros_like(a: Any, dtype: DTypeLike | None = None, *args: Any, **kwargs: Any) -> VkArray:
+    return full_like(a, 0, dtype, *args, **kwargs)
+
+
+@implements(np.ones_like)
+def ones_like(a: Any, dtype: DTypeLike | None = None, *args: Any, **kwargs: Any) -> VkArray:
+    return full_like(a, 1, dtype, *args, **kwargs)
+
+
+def _number(x: Any) -> Any:
+    return np.asarray(x)[()] if isinstance(x, VkArray) else x
+
+
+@implements(np.arange)
+def arange(
+    start: Any = None,
+    stop: Any = None,
+    step: Any = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    device: Any = None,
+    storage: str | None = None,
+) -> VkArray:
+    if start is None and stop is None:
+        raise TypeError("arange() requires stop to be specified.")
+    target = device_of(start, stop, step, device=device)
+    start, stop = (0, start) if stop is None else (0 if start is None else start, stop)
+    start, stop, step = map(_number, (start, stop, 1 if step is None else step))
+    dtype = supported(np.result_type(np.intp, *map(np.asarray, (start, stop, step))) if dtype is None else dtype)
+    if dtype.kind in "bc" or any(map(np.iscomplexobj, (start, stop, step))):
+        raise NoKernel(f"there is no kernel for a range of {dtype}")
+    start, stop, step = (x.item() if isinstance(x, np.generic) else x for x in (start, stop, step))
+    steps = (stop - start) / step
+    if not math.isfinite(steps):
+        raise ValueError("arange: cannot compute length")
+    # A tiny positive quotient can underflow to zero, though the range holds its start.
+    count = max(0, math.ceil(steps), int(steps == 0 and stop != start and math.copysign(1, steps) > 0))
+    # NumPy steps by the difference of the first two elements, as rounded to the dtype.
+    first, second = (np.array(x if count > i else 0, dtype) for i, x in enumerate((start, start + step)))
+    exact = np.float32 if dtype == np.float16 else dtype
+    with np.errstate(all="ignore"):
+        difference = np.subtract(second, first, dtype=exact) if count > 1 else np.zeros((), exact)
+    recipe = cast(VkArray(graph.positions(target, count)), exact) * difference + first.astype(exact)
+    return placed(recipe, dtype, storage)
+
+
+@implements(np.linspace)
+def linspace(
+    start: Any,
+    stop: Any,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
+    *,
+    device: Any = None,
+    storage: str | None = None,
+) -> Any:
+    num = operator.index(num)
+    if num < 0:
+        raise ValueError(f"Number of samples, {num}, must be non-negative.")
+    counter = VkArray(graph.positions(device_of(start, stop, device=device), num))
+    ends = [x if np.isscalar(x) else as_array(x, counter) for x in (start, stop)]
+    exact = np.result_type(*ends, 1.0)
+    start, stop = (cast(x, exact) if isinstance(x, VkArray) else exact.type(x) for x in ends)
+    intervals = num - 1 if endpoint else num
+    with np.errstate(all="ignore"):
+        delta = stop - start
+        step = delta / intervals if intervals > 0 else math.nan
+    counter = counter[(..., *[None] * np.ndim(delta))]
+    samples = cast(counter, exact)
+    if intervals <= 0:
+        samples = samples * delta + start
+    else:  # A step may underflow where the whole span does not.
+        samples = np.where(np.any(step == 0), samples / intervals * delta, samples * step) + start
+    if endpoint and num > 1:
+        samples = np.where(counter == intervals, stop, samples)
+    samples = np.moveaxis(samples, 0, axis)
+    dtype = exact if dtype is None else supported(dtype)
+    result = placed(np.floor(samples) if dtype.kind in "iu" else samples, dtype, storage, "K")
+    return (result, step) if retstep else result
+
+
+def _diagonal_offsets(rows: int, columns: int | None, device: Any) -> VkArray:
+    """For each element of a matrix, how far above the main diagonal it is."""
+    shape, target = as_shape((rows, rows if columns is None else columns)), device_of(device=device)
+    row, column = (VkArray(graph.positions(target, n)) for n in shape)
+    return column - row[:, None]
+
+
+@implements(np.eye)
+def eye(
+    N: int,
+    M: int | None = None,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    order: str = "C",
+    *,
+    device: Any = None,
+    storage: str | None = None,
+) -> VkArray:
+    return placed(_diagonal_offsets(N, M, device) == operator.index(k), np.dtype(dtype), storage, as_order(order, "CF"))
+
+
+@implements(np.identity)
+def identity(n: int, dtype: DTypeLike | None = None, *, device: Any = None, storage: str | None = None) -> VkArray:
+    return eye(n, dtype=dtype, device=device, storage=storage)
+
+
+@implements(np.tri)
+def tri(
+    N: int,
+    M: int | None = None,
+    k: int = 0,
+    dtype: DTypeLike = float,
+    *,
+    device: Any = None,
+    storage: str | None = None,
+) -> VkArray:
+    return placed(_diagonal_offsets(N, M, device) <= k, dtype, storage)
+
+
+@implements(np.tril)
+def tril(m: Any, k: int = 0) -> Any:
+    m = as_array(m)
+    return np.where(_diagonal_offsets(*(m.shape * 2)[-2:], m.device) <= k, m, m.dtype.type())  # type: ignore[call-arg]
+
+
+@implements(np.triu)
+def triu(m: Any, k: int = 0) -> Any:
+    m = as_array(m)
+    return np.where(_diagonal_offsets(*(m.shape * 2)[-2:], m.device) >= k, m, m.dtype.type())  # type: ignore[call-arg]
+
+
+@implements(np.meshgrid)
+def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> tuple[VkArray, ...]:
+    if indexing not in ("xy", "ij"):
+        raise ValueError("Valid values for `indexing` are 'xy' and 'ij'.")
+    axes = list(range(len(xi)))
+    if indexing == "xy":
+        axes[:2] = axes[1::-1]
+    grids = [as_array(x).reshape([-1 if a == axis else 1 for a in range(len(xi))]) for x, axis in zip(xi, axes)]
+    if not sparse:
+        shape = np.broadcast_shapes(*(grid.shape for grid in grids))
+        grids = [np.broadcast_to(grid, shape) for grid in grids]
+    return tuple(grid.copy() if copy else grid for grid in grids)

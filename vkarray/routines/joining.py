@@ -1,0 +1,89 @@
+"""Joining, rolling and tiling."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import DTypeLike
+
+from .. import graph
+from ..arrays import VkArray, arrays, as_array, assign, deliver, implements, supported
+from ..layout.views import dense, result_order
+from .creation import positions
+from .selection import take_unchecked
+
+_MOST_FUSED = 4  # Every piece of a fused join is computed for every element of it.
+
+
+@implements(np.concatenate)
+def concatenate(
+    pieces: Sequence[Any],
+    /,
+    axis: int | None = 0,
+    out: Any = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: Any = "same_kind",
+) -> Any:
+    members = arrays(*pieces)
+    if axis is None:
+        members, axis = [x.ravel() for x in members], 0
+    if out is not None and dtype is not None:
+        raise TypeError("concatenate() only takes `out` or `dtype` as an argument, but both were provided.")
+    # Without their length along the axis, the pieces are enough for NumPy to check shapes and choose the dtype.
+    empties = [
+        np.empty([0 if a in (axis, axis + x.ndim) else n for a, n in enumerate(x.shape)], x.dtype) for x in members
+    ]
+    model = np.concatenate(empties, axis, dtype=dtype if out is None else out.dtype, casting=casting)
+    axis = normalize_axis_index(axis, model.ndim)
+    shape = (*model.shape[:axis], sum(x.shape[axis] for x in members), *model.shape[axis + 1 :])
+    view = dense(shape, result_order([x._view for x in members], model.ndim))
+    result = VkArray(
+        graph.fill(graph.result_layout([x._base.layout for x in members], supported(model.dtype), view), 0)
+    )
+    start = 0
+    for x in members:
+        region = result[(*[slice(None)] * axis, slice(start, start + x.shape[axis]))]
+        assign(region, x, fusable=len(members) <= _MOST_FUSED)
+        start += x.shape[axis]
+    return deliver(result, out)
+
+
+@implements(np.stack)
+def stack(pieces: Sequence[Any], /, axis: int = 0, out: Any = None, **kwargs: Any) -> Any:
+    members = arrays(*pieces)
+    if not members:
+        raise ValueError("need at least one array to stack")
+    if len({x.shape for x in members}) != 1:
+        raise ValueError("all input arrays must have the same shape")
+    return concatenate([np.expand_dims(x, axis) for x in members], axis, out, **kwargs)
+
+
+@implements(np.roll)
+def roll(a: Any, shift: Any, axis: Any = None) -> VkArray:
+    a = as_array(a)
+    if axis is None:
+        return roll(a.ravel(), shift, 0).reshape(a.shape)
+    pairs = np.broadcast(np.asarray(shift), normalize_axis_tuple(axis, a.ndim, allow_duplicate=True))
+    if pairs.ndim > 1:
+        raise ValueError("'shift' and 'axis' should be scalars or 1D sequences")
+    rolled = a
+    for count, along in pairs:
+        if n := a.shape[along]:
+            # Negative indices count from the end, which is the wrapping that is wanted.
+            rolled = take_unchecked(rolled, positions(a, n) - int(count) % n, int(along))
+    return np.array(rolled, like=a, order="F" if a.flags.fnc else "C")  # type: ignore[return-value]
+
+
+@implements(np.tile)
+def tile(A: Any, reps: Any) -> VkArray:
+    a, reps = as_array(A), tuple(reps) if np.iterable(reps) else (reps,)
+    rank = max(a.ndim, len(reps))
+    pairs = list(zip((1,) * (rank - len(reps)) + reps, (1,) * (rank - a.ndim) + a.shape))
+    spaced = a.reshape([extent for _, n in pairs for extent in (1, n)])
+    repeated: Any = np.broadcast_to(spaced, [extent for pair in pairs for extent in pair])
+    return repeated.copy().reshape([math.prod(pair) for pair in pairs])  # type: ignore[no-any-return]

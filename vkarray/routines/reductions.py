@@ -1,0 +1,171 @@
+"""`ufunc.reduce`, and the functions that are short for it."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import DTypeLike
+
+from .. import graph
+from ..arrays import VkArray, as_array, cast, deliver, implements, new_array, supported
+from ..arrays.loops import calls_for
+from ..arrays.ufuncs import select
+from ..errors import NoKernel
+from ..graph.forms import LONGEST_UNROLLED
+from ..kernels.elements import DType
+from ..kernels.reducers import INDEX, CompensatedSum, FirstExtreme, Reducer
+from ..layout.views import Shape
+
+NO_VALUE: Any = np._NoValue  # type: ignore[attr-defined]
+_EXTREMES = {np.maximum, np.minimum, np.fmax, np.fmin}
+
+
+def reduced_axes(a: VkArray, axis: Any) -> Shape:
+    if axis is None or (not a.ndim and not isinstance(axis, tuple) and axis in (0, -1)):
+        return tuple(range(a.ndim))
+    return tuple(sorted(normalize_axis_tuple(axis, a.ndim)))
+
+
+def _limit(dtype: DType, *, highest: bool) -> complex:
+    if dtype.kind in "iu":
+        return np.iinfo(dtype).max if highest else np.iinfo(dtype).min
+    infinity = math.inf if highest else -math.inf
+    return highest if dtype.kind == "b" else complex(infinity, infinity) if dtype.kind == "c" else infinity
+
+
+def _identity(ufunc: np.ufunc, dtype: DType) -> Any:
+    """What leaves every element as it is, if there is such a number."""
+    if ufunc in (np.fmax, np.fmin) and dtype.kind in "fc":
+        return math.nan
+    if ufunc in _EXTREMES:
+        return _limit(dtype, highest=ufunc in (np.minimum, np.fmin))
+    return None if ufunc.identity is None else np.array(ufunc.identity).astype(dtype).item()
+
+
+@lru_cache(1024)
+def _loop_dtype(ufunc: np.ufunc, source: DType, dtype: DType | None, out: DType | None) -> DType:
+    dtypes = ufunc.resolve_dtypes((out, source, None), signature=(dtype, None, None), casting="unsafe", reduction=True)
+    return calls_for(ufunc, dtypes)[0].output
+
+
+@lru_cache(1024)
+def _reducer(ufunc: np.ufunc, dtype: DType, long: bool) -> Reducer:
+    if dtype == np.float16 and ufunc in (np.add, np.multiply):
+        dtype = supported(np.float32)
+    compensated = long and ufunc is np.add and dtype in (np.float32, np.complex64)
+    return (CompensatedSum if compensated else Reducer)(ufunc.__name__, dtype, _identity(ufunc, dtype))
+
+
+def _in_order(ufunc: np.ufunc, a: VkArray, axes: Shape, dtype: DType, keepdims: bool, initial: Any) -> Any:
+    """For an operation that cannot be reordered: the last of the running results."""
+    if len(axes) > 1:
+        raise ValueError(
+            f"reduction operation '{ufunc.__name__}' is not reorderable, so at most one axis may be specified"
+        )
+    rows: Any = np.moveaxis(a, axes[0], 0) if axes else a[None]
+    if initial is not None:
+        rows = np.concatenate([np.full_like(rows, initial, dtype, shape=(1, *rows.shape[1:])), cast(rows, dtype)])
+    last = ufunc.accumulate(rows, 0, dtype)[-1, ...]
+    return (np.expand_dims(last, axes) if keepdims else last).copy()
+
+
+@implements(np.ufunc.reduce)
+def reduce(
+    ufunc: np.ufunc,
+    array: Any,
+    /,
+    axis: Any = 0,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = NO_VALUE,
+    where: Any = True,
+) -> Any:
+    a, out = as_array(array), out[0] if isinstance(out, tuple) else None if out is ... else out
+    axes, keepdims = reduced_axes(a, axis), keepdims is not NO_VALUE and bool(keepdims)
+    loop = _loop_dtype(ufunc, a.dtype, None if dtype is None else np.dtype(dtype), None if out is None else out.dtype)
+    initial, masked = None if initial is NO_VALUE else initial, where is not True and where is not NO_VALUE
+    length, identity = math.prod(a.shape[axis] for axis in axes), _identity(ufunc, loop)
+    if initial is None and ufunc.identity is None:
+        if masked:
+            raise ValueError(
+                f"reduction operation '{ufunc.__name__}' does not have an identity, "
+                "so to use a where mask one has to specify 'initial'"
+            )
+        if not length:
+            raise ValueError(f"zero-size array to reduction operation {ufunc.__name__} which has no identity")
+    if identity is None:
+        if masked:
+            raise NoKernel("there is no kernel for a masked reduction in order")
+        return deliver(_in_order(ufunc, a, axes, loop, keepdims, initial), out)
+
+    if masked:
+        mask = as_array(where, a).astype(bool, casting="safe", copy=False)
+        a = select(np.broadcast_to(mask, a.shape), cast(a, loop), identity, loop)
+    if length:
+        reducer = _reducer(ufunc, loop, length > LONGEST_UNROLLED)
+        result = VkArray(graph.reduce(reducer, cast(a, loop)._read(), axes, keepdims, loop))
+    else:
+        shape = [1 if axis in axes else n for axis, n in enumerate(a.shape) if keepdims or axis not in axes]
+        result = new_array(a, tuple(shape), loop, identity)
+    return deliver(result if initial is None else ufunc(as_array(initial, a, loop), result), out)
+
+
+@implements(np.sum)
+def sum_(a: Any, axis: Any = None, dtype: DTypeLike | None = None, *args: Any, **kwargs: Any) -> Any:
+    return reduce(np.add, a, axis, dtype, *args, **kwargs)
+
+
+@implements(np.prod)
+def prod(a: Any, axis: Any = None, dtype: DTypeLike | None = None, *args: Any, **kwargs: Any) -> Any:
+    return reduce(np.multiply, a, axis, dtype, *args, **kwargs)
+
+
+@implements(np.max, np.amax)
+def max_(a: Any, axis: Any = None, *args: Any, **kwargs: Any) -> Any:
+    return reduce(np.maximum, a, axis, None, *args, **kwargs)
+
+
+@implements(np.min, np.amin)
+def min_(a: Any, axis: Any = None, *args: Any, **kwargs: Any) -> Any:
+    return reduce(np.minimum, a, axis, None, *args, **kwargs)
+
+
+@implements(np.any)
+def any_(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True) -> Any:
+    return reduce(np.logical_or, a, axis, bool, out, keepdims, where=where)
+
+
+@implements(np.all)
+def all_(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, *, where: Any = True) -> Any:
+    return reduce(np.logical_and, a, axis, bool, out, keepdims, where=where)
+
+
+@implements(np.count_nonzero)
+def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return sum_(cast(as_array(a), bool), axis, np.intp, keepdims=keepdims)
+
+
+def _first_extreme(name: str, a: VkArray, axis: int | None, out: Any, keepdims: bool) -> Any:
+    axes = reduced_axes(a, axis) if axis is None or not a.ndim else (normalize_axis_index(axis, a.ndim),)
+    length, highest = math.prod(a.shape[axis] for axis in axes), name == "argmax"
+    if not length:
+        raise ValueError(f"attempt to get {name} of an empty sequence")
+    dtype = supported(np.float32) if a.dtype == np.float16 else a.dtype
+    counter = supported(np.uint32 if length < 1 << 32 else np.uint64)
+    reducer = FirstExtreme("greater" if highest else "less", dtype, _limit(dtype, highest=not highest), counter)
+    return deliver(VkArray(graph.reduce(reducer, a._read(), axes, keepdims is not NO_VALUE and keepdims, INDEX)), out)
+
+
+@implements(np.argmax)
+def argmax(a: Any, axis: int | None = None, out: Any = None, *, keepdims: bool = False) -> Any:
+    return _first_extreme("argmax", as_array(a), axis, out, keepdims)
+
+
+@implements(np.argmin)
+def argmin(a: Any, axis: int | None = None, out: Any = None, *, keepdims: bool = False) -> Any:
+    return _first_extreme("argmin", as_array(a), axis, out, keepdims)

@@ -1,0 +1,170 @@
+"""Rearrangements that NumPy makes without copying."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import DTypeLike, NDArray
+
+from ..arrays import VkArray, arrays, as_array, implements, supported
+from ..layout.views import View, copy_order
+from .creation import as_order, as_shape
+
+
+def stand_in(array: VkArray) -> NDArray[Any]:
+    """An ndarray of the same shape that takes no memory, for NumPy to check arguments against."""
+    return np.ndarray(array.shape, array.dtype, bytes(16), strides=(0,) * array.ndim)
+
+
+@implements(np.shape)
+def shape(a: Any) -> tuple[int, ...]:
+    return a.shape if isinstance(a, VkArray) else np.shape(a)
+
+
+@implements(np.ndim)
+def ndim(a: Any) -> int:
+    return len(shape(a))
+
+
+@implements(np.size)
+def size(a: Any, axis: Any = None) -> int:
+    return np.size(stand_in(a) if isinstance(a, VkArray) else a, axis)
+
+
+@implements(np.reshape)
+def reshape(a: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> VkArray:
+    a, order = as_array(a), as_order(order, "CFA")
+    shape = stand_in(a).reshape(shape).shape
+    if order == "F" or (order == "A" and a.flags.fnc):
+        return reshape(a.T, shape[::-1], copy=copy).T
+    view = None if copy else a._view.reshaped(shape)
+    if view is not None:
+        return a._with_view(view)
+    if copy is False:
+        raise ValueError("Unable to avoid creating a copy while reshaping.")
+    return reshape(a.copy(), shape)
+
+
+@implements(np.ravel)
+def ravel(a: Any, order: str = "C") -> VkArray:
+    a, order = as_array(a), as_order(order, "CKFA")
+    ordered = a._with_view(a._view.permuted(copy_order(a._view, order)))
+    return reshape(ordered, -1, copy=None if ordered._view.c_contiguous else True)
+
+
+@implements(np.transpose)
+def transpose(a: Any, axes: Any = None) -> VkArray:
+    a = as_array(a)
+    axes = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim, "axes")
+    if len(axes) != a.ndim:
+        raise ValueError("axes don't match array")
+    return a._with_view(a._view.permuted(axes))
+
+
+@implements(np.swapaxes)
+def swapaxes(a: Any, axis1: int, axis2: int) -> VkArray:
+    a = as_array(a)
+    axes, first, second = list(range(a.ndim)), normalize_axis_index(axis1, a.ndim), normalize_axis_index(axis2, a.ndim)
+    axes[first], axes[second] = second, first
+    return transpose(a, axes)
+
+
+@implements(np.matrix_transpose)
+def matrix_transpose(x: Any, /) -> VkArray:
+    if ndim(x) < 2:
+        raise ValueError(f"Input array must be at least 2-dimensional, but it is {ndim(x)}")
+    return swapaxes(x, -1, -2)
+
+
+@implements(np.moveaxis)
+def moveaxis(a: Any, source: Any, destination: Any) -> VkArray:
+    a = as_array(a)
+    # Strides that number the axes show where NumPy moves each.
+    numbered = np.lib.stride_tricks.as_strided(np.empty(0, np.int8), (0,) * a.ndim, range(a.ndim))  # type: ignore[arg-type]
+    return transpose(a, np.moveaxis(numbered, source, destination).strides)
+
+
+@implements(np.expand_dims)
+def expand_dims(a: Any, axis: Any = 0) -> VkArray:
+    a = as_array(a)
+    return reshape(a, np.expand_dims(stand_in(a), axis).shape)
+
+
+@implements(np.squeeze)
+def squeeze(a: Any, axis: Any = None) -> VkArray:
+    a = as_array(a)
+    return reshape(a, stand_in(a).squeeze(axis).shape)
+
+
+@implements(np.flip)
+def flip(m: Any, axis: Any = None) -> VkArray:
+    m = as_array(m)
+    axes = range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim)
+    return m[tuple(slice(None, None, -1 if a in axes else 1) for a in range(m.ndim))]
+
+
+@implements(np.broadcast_to)
+def broadcast_to(array: Any, shape: Any, subok: bool = False) -> VkArray:
+    array = as_array(array)
+    return array._with_view(array._view.broadcast(as_shape(shape)), writeable=False)
+
+
+@implements(np.broadcast_arrays)
+def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[VkArray, ...]:
+    members = arrays(*args)
+    common = np.broadcast_shapes(*(x.shape for x in members))
+    return tuple(x if x.shape == common else broadcast_to(x, common) for x in members)
+
+
+@implements(np.unstack)
+def unstack(x: Any, /, *, axis: int = 0) -> tuple[VkArray, ...]:
+    if not ndim(x):
+        raise ValueError("Input array must be at least 1-d.")
+    return tuple(moveaxis(x, axis, 0))
+
+
+@implements(np.diagonal)
+def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> VkArray:
+    a, offset = as_array(a), operator.index(offset)
+    shape = stand_in(a).diagonal(offset, axis1, axis2).shape
+    corner = moveaxis(a, (axis1, axis2), (-2, -1))[..., max(0, -offset) :, max(0, offset) :]._view
+    return a._with_view(View(corner.offset, shape, (*corner.strides[:-2], sum(corner.strides[-2:]))), writeable=False)
+
+
+@implements(np.ndarray.view)
+def view(a: VkArray, dtype: DTypeLike | None = None) -> VkArray:
+    dtype = a.dtype if dtype is None or dtype is VkArray else supported(dtype)  # type: ignore[comparison-overlap]
+    extents, strides = list(a.shape), list(a.strides)
+    if dtype.itemsize != a.itemsize:
+        if not a.ndim or (a.shape[-1] > 1 and a.size and a.strides[-1] != a.itemsize):
+            raise ValueError("To change to a dtype of a different size, the last axis must be contiguous")
+        extents[-1], left = divmod(a.shape[-1] * a.itemsize, dtype.itemsize)
+        strides[-1] = dtype.itemsize
+        if left:
+            raise ValueError(f"the last axis has {a.shape[-1] * a.itemsize} bytes, which is no whole number of {dtype}")
+    start = a._view.offset * a.itemsize
+    if any(n % dtype.itemsize for n in (start, *(stride for n, stride in zip(extents, strides) if n > 1))):
+        raise ValueError(f"a view as {dtype} must be aligned to {dtype.itemsize} bytes; copy the array first")
+    steps = tuple(stride // dtype.itemsize for stride in strides)
+    return a._with_view(View(start // dtype.itemsize, tuple(extents), steps), dtype=dtype)
+
+
+def _part(z: VkArray, which: int) -> VkArray:
+    parts = View(2 * z._view.offset + which, z.shape, tuple(2 * stride for stride in z._view.strides))
+    part = z._with_view(parts, dtype=supported(np.finfo(z.dtype).dtype))
+    return part._detached()._as_scalar() if z._scalar else part
+
+
+@implements(np.real)
+def real(val: Any) -> VkArray:
+    val = as_array(val)
+    return _part(val, 0) if val.dtype.kind == "c" else val
+
+
+@implements(np.imag)
+def imag(val: Any) -> Any:
+    val = as_array(val)
+    return _part(val, 1) if val.dtype.kind == "c" else broadcast_to(np.zeros_like(val), val.shape)

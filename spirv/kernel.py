@@ -12,7 +12,8 @@ from .spec import BuiltIn, Capability, Decoration, ExecutionMode, MemorySemantic
 from .types import BOOL, F32, F64, U32, U64, Type, vector
 from .values import Operand, Value, compose
 
-_ROUNDS = frozenset({Op.FAdd, Op.FSub, Op.FMul, Op.FDiv, Op.FNegate, Op.FConvert, Op.ExtInst})
+# Unless conversions are marked as exact too, drivers delete one that is followed by its inverse.
+_ROUNDS = {Op.FAdd, Op.FSub, Op.FMul, Op.FDiv, Op.FNegate, Op.ExtInst, Op.FConvert, Op.ConvertSToF, Op.ConvertUToF}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Timings beside NumPy, CuPy and JAX. Run the modules with `python -m benchmarks.<name>`."""

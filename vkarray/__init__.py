@@ -7,7 +7,7 @@ from typing import Any as _Any
 
 import numpy as _np
 
-from . import linalg, nn, routines  # noqa: F401
+from . import linalg, nn, routines, special  # noqa: F401
 from ._version import __version__
 from .arrays import VkArray
 from .arrays.array import API_VERSIONS as _API_VERSIONS
@@ -27,7 +27,7 @@ globals().update(_FROM_NUMPY)
 
 __all__ = [
     "DeviceError", "FallbackError", "FallbackWarning", "VkArray", "__version__", "evaluate", "finfo", "iinfo", "linalg",
-    "memory", "nn", "profile", "synchronize", "texels", "trim_memory",
+    "memory", "nn", "profile", "special", "synchronize", "texels", "trim_memory",
 ]  # fmt: skip
 __all__ += sorted(_FROM_NUMPY)
 

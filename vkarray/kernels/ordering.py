@@ -6,9 +6,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from spirv import U32, Value, select
+from spirv import U32, Complex, Value, isnan, select
+from spirv.math.bits import iszero
 
 from .elements import DType, Element, parts
+from .ops.table import define
 
 # One U32 or U64, or two for a complex element, the less significant first.
 Key: TypeAlias = list[Value]
@@ -49,3 +51,14 @@ def precedes(a: Key, b: Key, ties: Value) -> Value:
     for x, y in zip(a, b):
         ties = (x < y) | ((x == y) & ties)
     return ties
+
+
+def _equal_floats(x: Value, y: Value) -> Value:
+    return (x.bitcast(x.type.unsigned) == y.bitcast(y.type.unsigned)) & ~isnan(x) | iszero(x) & iszero(y)
+
+
+def _equal_complex(x: Complex, y: Complex) -> Value:
+    return _equal_floats(x.real, y.real) & _equal_floats(x.imag, y.imag)
+
+
+EQUAL_BY_BITS = define("equal_by_bits", 8, f=_equal_floats, c=_equal_complex)

@@ -37,6 +37,19 @@ def sort(device: Device, source: In, rows: int, length: int, *, descending: bool
     return In(*out)
 
 
+def unsort(device: Device, source: In, order: In, count: int) -> In:
+    """Put each element back where it came from. `order` must be a result of sorting with `indices`."""
+    out = allocate(device, count, source.dtype)
+    launch(device, _put_back, -(-count // device.limits.group_size), source, order, out, np.uint64(count))
+    return In(*out)
+
+
+def _put_back(k: Kernel, source: Buffer, order: Buffer, out: Buffer, count: Value) -> None:
+    index = k.group.to(U64) * k.group_size + k.thread.to(U64)
+    with k.when(index < count):
+        out[real(order[index])] = source[index]
+
+
 def _merge(
     k: Kernel, stripes: int, indices: bool, source: Buffer, out: Buffer,
     descending: Value, size: Value, band: Value, length: Value,

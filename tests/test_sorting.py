@@ -1,0 +1,114 @@
+"""Sorting, searching, and the set functions that rest on them."""
+
+import numpy as np
+import pytest
+from support import DTYPES, agree, assert_same, sample
+
+import vkarray as vk
+
+SUBNORMALS = np.array([3e-45, 0, -1e-45, 1e-45, -0.0, 3e-45], "f4")
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_argsort_is_stable_with_nan_last_in_both_directions(dtype):
+    a = sample(dtype, (3, 201), special=True)
+    agree(lambda a: a.argsort(stable=True), a)
+    reversed_order = np.argsort(-a if a.dtype.kind in "fc" else ~a, stable=True)
+    assert_same(vk.argsort(vk.asarray(a), descending=True), reversed_order)
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1, -1, 3])
+def test_sort_runs_along_any_axis_of_any_view(storage, axis):
+    a = sample("f4", (3, 5, 13), special=True)
+    agree(lambda a: (np.sort(a, axis, "stable"), np.argsort(a.T[::-2], axis, "stable")), a, storage=storage)
+
+
+def test_sorted_copies_lie_in_memory_as_numpys_do():
+    agree(lambda a: (np.sort(a.T).strides, np.argsort(a.T).strides), sample("f4", (2, 3, 4)))
+
+
+def test_sort_covers_a_very_long_axis():
+    agree(lambda a: np.sort(a, 0), sample("i2", (70_001, 2), special=True))
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (3, 0), (1,)])
+def test_sorting_scalars_and_empty_arrays(shape):
+    for function in (np.sort, np.argsort, lambda a: np.lexsort((a, a)), np.unique_all, lambda a: np.isin(a, a)):
+        agree(function, sample("f4", shape))
+
+
+def test_sorting_in_place_writes_through_a_view(storage):
+    agree(lambda a: a[1:, ::2].sort(0), sample("f4", (9, 5)), storage=storage)
+
+
+@pytest.mark.parametrize("keywords", [{"kind": "x"}, {"order": "x"}, {"kind": "stable", "stable": True}])
+def test_sort_refuses_what_numpy_refuses(keywords):
+    agree(lambda a: np.sort(a, **keywords), np.arange(3))
+
+
+def test_lexsort_gives_the_last_key_the_first_say(storage):
+    a = sample("i4", (3, 20, 4)) % 3
+    agree(lambda a: (np.lexsort(a, 0), np.lexsort((a[0], a[1].astype("f4")))), a, storage=storage)
+    agree(lambda a: np.lexsort((a, a[0])), a, storage=storage)
+
+
+@pytest.mark.parametrize(("table", "needles"), [("f4", "f4"), ("f2", "f2"), ("i1", "u8"), ("c16", "f4"), ("?", "?")])
+def test_searchsorted_follows_the_sort_order(table, needles):
+    a, v = np.sort(sample(table, 501, special=True)), sample(needles, (4, 50), special=True)
+    agree(lambda a, v: (a.searchsorted(v), a.searchsorted(v, "right"), a[:0].searchsorted(v)), a, v)
+
+
+def test_searchsorted_takes_textures_scalars_and_host_tables(storage):
+    v = sample("f4", (3, 4, 5))
+    agree(lambda v: (np.searchsorted([-1, 0, 2.5], v.T), np.searchsorted(np.sort(v, None), 0.1)), v, storage=storage)
+    agree(lambda v: np.searchsorted(v, 0), v, storage=storage)
+
+
+@pytest.mark.parametrize("sorter", [[1, 2, 0], [1, 2], [1, 3, 0], [1, -1, 0], [1.0, 2, 0], [[1, 2, 0]]])
+def test_a_sorter_is_checked(sorter):
+    agree(lambda a, sorter: np.searchsorted(a, a, sorter=sorter), np.array([5, 1, 3]), np.array(sorter))
+
+
+@pytest.mark.parametrize(
+    "bins", [[], [1], [1, 1], [-1, 0, 0, 2], [2, 2, 0], [0, 1, np.nan], [np.nan, 1, 0], [0, 2, 1], [2, 0, 1], [[1]]]
+)
+@pytest.mark.parametrize("right", [False, True])
+def test_digitize_takes_bins_in_either_direction(bins, right):
+    x, bins = sample("f4", (5, 9), special=True).round(), np.array(bins, "f4")
+    agree(lambda x, there: (np.digitize(x, there, right), np.digitize(x, bins, right)), x, bins)
+
+
+@pytest.mark.parametrize(("dtype", "storage"), [("?", "buffer"), ("f4", "buffer"), ("f4", "texture"), ("c8", "buffer")])
+@pytest.mark.parametrize("equal_nan", [True, False])
+def test_unique_gives_first_indices_inverse_and_counts(storage, dtype, equal_nan):
+    a = sample(dtype, (3, 5, 13), special=True)
+    a = a if dtype == "?" else a.round()
+    agree(lambda a: np.unique(a, True, True, True, equal_nan=equal_nan), a, storage=storage)
+
+
+def test_unique_results_have_the_standards_fields():
+    def program(a):
+        results = np.unique_all(a), np.unique_counts(a), np.unique_inverse(a)
+        return results, [result._fields for result in results], np.sort(np.unique_values(a))
+
+    agree(program, np.array([[2, np.nan, 1], [np.nan, 2, 2]], "f4"))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((40, 3), 0), ((2, 40, 2), 1), ((3, 0), 0), ((0, 3), 0), ((9,), 0), ((9,), 1)]
+)
+def test_unique_compares_whole_slices(shape, axis):
+    a = np.random.default_rng(0).choice(np.array([0, 1, np.nan], "f4"), shape, p=[0.45, 0.45, 0.1])
+    agree(lambda a: np.unique(a, True, True, True, axis), a)
+
+
+def test_subnormals_are_distinct_on_every_device():
+    agree(lambda a: (np.unique(a, True, True, True), np.isin(a, a[:1])), SUBNORMALS)
+
+
+@pytest.mark.parametrize(
+    ("element", "tests", "storage"), [("f4", "f4", "texture"), ("i1", "f4", "buffer"), ("i8", "u1", "buffer")]
+)
+def test_isin_compares_values_across_dtypes(storage, element, tests):
+    a, b = sample(element, (3, 4, 9), special=True).round(), sample(tests, (2, 4), 1, special=True).round()
+    agree(lambda a, b: (np.isin(a, b), np.isin(a.T, b[0, :1], invert=True), np.isin(3, b)), a, b, storage=storage)

@@ -1,0 +1,126 @@
+"""`ufunc.accumulate`, and the functions that are short for it."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import DTypeLike
+
+from ..arrays import VkArray, as_array, cast, deliver, eager, implements, new_array
+from ..arrays.convert import warn_if_imaginary_is_lost
+from ..arrays.loops import calls_for
+from ..arrays.transposed import transposed_result
+from ..arrays.ufuncs import select
+from ..graph.record import require_support
+from ..kernels.elements import DType
+from ..kernels.scan import Around, scan
+from ..layout.views import copy_order
+from .reductions import reduced_axes
+
+
+def _running(ufunc: np.ufunc, a: VkArray, axis: int, dtype: DTypeLike | None, out: Any) -> VkArray:
+    signature = (None if dtype is None else np.dtype(dtype), None, None)
+    kinds = (getattr(out, "dtype", None), a.dtype, None)
+    loop = ufunc.resolve_dtypes(kinds, signature=signature, casting="unsafe", reduction=True)
+    if len(set(loop)) > 1:
+        raise TypeError(f"{ufunc.__name__}.accumulate needs a loop of one dtype, but {a.dtype} resolves to {loop}")
+    (call,) = calls_for(ufunc, loop)
+    require_support(a.device, call.output)
+    warn_if_imaginary_is_lost(a.dtype, call.output)
+    if not a.size:
+        return new_array(a, a.shape, call.output)
+    if ufunc is np.power:
+        _refuse_negative_powers(a, axis, call.output)
+    order = copy_order(a._view)
+    extents, at = [a.shape[i] for i in order], order.index(axis)
+    shape = Around(math.prod(extents[:at]), extents[at], math.prod(extents[at + 1 :]))
+    buffer = scan(a.device, call.op.name, eager.source(a.transpose(order)), shape, call.output)
+    return transposed_result(buffer, a, order, order)
+
+
+def _refuse_negative_powers(a: VkArray, axis: int, dtype: DType) -> None:
+    if dtype.kind == "i" and (cast(a, dtype).swapaxes(0, axis)[1:] < 0).any():
+        raise ValueError("Integers to negative integer powers are not allowed.")
+
+
+@implements(np.ufunc.accumulate)
+def accumulate(ufunc: np.ufunc, array: Any, /, axis: Any = 0, dtype: DTypeLike | None = None, out: Any = None) -> Any:
+    a, out = as_array(array), out[0] if isinstance(out, tuple) else None if out is ... else out
+    axes = reduced_axes(a, axis)
+    if not a.ndim:
+        raise TypeError("cannot accumulate on a scalar")
+    if len(axes) != 1:
+        raise ValueError("accumulate does not allow multiple axes")
+    return deliver(_running(ufunc, a, axes[0], dtype, out), out)
+
+
+def along(a: VkArray, axis: int | None) -> tuple[VkArray, int]:
+    """NumPy's usual reading of one axis: None flattens the array, and a 0-D array counts as 1-D."""
+    if axis is None or not a.ndim:
+        a, axis = a.reshape(-1), axis or 0
+    return a, normalize_axis_index(axis, a.ndim)
+
+
+@implements(np.cumsum)
+def cumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None) -> Any:
+    return accumulate(np.add, *along(as_array(a), axis), dtype, out)
+
+
+@implements(np.cumprod)
+def cumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None) -> Any:
+    return accumulate(np.multiply, *along(as_array(a), axis), dtype, out)
+
+
+def _without_nan(a: Any, replacement: int) -> Any:
+    a = as_array(a)
+    return select(np.isnan(a), replacement, a, a.dtype) if a.dtype.kind in "fc" else a
+
+
+@implements(np.nancumsum)
+def nancumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None) -> Any:
+    return cumsum(_without_nan(a, 0), axis, dtype, out)
+
+
+@implements(np.nancumprod)
+def nancumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None) -> Any:
+    return cumprod(_without_nan(a, 1), axis, dtype, out)
+
+
+def _cumulative(ufunc: np.ufunc, x: VkArray, axis: int | None, dtype: DTypeLike | None, out: Any, initial: bool) -> Any:
+    if axis is None and x.ndim > 1:
+        raise ValueError("For arrays which have more than one dimension ``axis`` argument is required.")
+    x, axis = along(x, axis)
+    result: Any = _running(ufunc, x, axis, dtype, out)
+    if initial:
+        first = new_array(x, (*x.shape[:axis], 1, *x.shape[axis + 1 :]), result.dtype, ufunc.identity)
+        result = np.concatenate([first, result], axis)
+    return deliver(result, out)
+
+
+@implements(np.cumulative_sum)
+def cumulative_sum(
+    x: Any,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    include_initial: bool = False,
+) -> Any:
+    return _cumulative(np.add, as_array(x), axis, dtype, out, include_initial)
+
+
+@implements(np.cumulative_prod)
+def cumulative_prod(
+    x: Any,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    include_initial: bool = False,
+) -> Any:
+    return _cumulative(np.multiply, as_array(x), axis, dtype, out, include_initial)

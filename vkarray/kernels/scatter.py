@@ -1,4 +1,4 @@
-"""Writing rows to places that an array of offsets chooses."""
+"""Writing rows to the places that an array of row numbers chooses."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spirv import U32, Kernel, Value
+from spirv import U32, U64, Kernel, Value
 
 from ..layout.views import View
 from .access import Buffer
@@ -21,50 +21,45 @@ _RANK = np.dtype(np.uint32)
 _MOST_ROWS = 1 << 31  # That 32-bit atomics can rank at once.
 
 
-def scatter(device: Device, target: Strided, offsets: Strided, values: Strided, *, distinct: bool = False) -> None:
-    """Write row `i` of `values` over the row of `target` that lies `offsets[i]` elements from its first.
+def scatter(device: Device, target: Strided, numbers: Strided, values: Strided, *, distinct: bool = False) -> None:
+    """`target[numbers] = values`, for values that are not empty and 1-D int64 numbers in `range(len(target))`.
 
-    `offsets` is 1-D int64, already checked, and each is a multiple of the first stride of `target`. Rows of `target`
-    that are chosen must not overlap. Where offsets repeat, the last wins; `distinct` promises that they do not.
+    Rows that are chosen must not overlap. Where numbers repeat, the last wins; `distinct` promises that they do not.
     """
-    if not values.view.size:
-        return
     count = values.view.shape[0]
     if distinct or count == 1 or not values.view.strides[0]:
-        _write(device, target, offsets, values, None)
+        _write(device, target, numbers, values, None)
         return
     latest = Strided.empty(device, target.view.shape[:1], _RANK)
     for first in range(0, count, _MOST_ROWS):
-        chosen, rows = (x._replace(view=x.view.indexed([slice(first, first + _MOST_ROWS)])) for x in (offsets, values))
+        chosen, rows = (x._replace(view=x.view.indexed([slice(first, first + _MOST_ROWS)])) for x in (numbers, values))
         # From the last row to the first, so that most claims on a crowded place see that they have lost.
         backwards = slice(None, None, -1)
         ranks = View(0, chosen.view.shape, (1,)).indexed([backwards])
-        index = Indexer(target.view, chosen.view)
-        arguments = (*index(target.view.strides[0]), *index.walk(ranks, chosen.view.indexed([backwards])))
+        walk = Indexer(chosen.view).walk(ranks, chosen.view.indexed([backwards]))
         for claiming in (False, True):
-            launch(device, _rank, groups_to_visit(device, ranks), claiming, latest.written, chosen.read, *arguments)
+            launch(device, _rank, groups_to_visit(device, ranks), claiming, latest.written, chosen.read, *walk)
         _write(device, target, chosen, rows, latest)
 
 
-def _write(device: Device, target: Strided, offsets: Strided, values: Strided, latest: Strided | None) -> None:
+def _write(device: Device, target: Strided, numbers: Strided, values: Strided, latest: Strided | None) -> None:
     shape, size = values.view.shape, values.dtype.itemsize
     bits = np.dtype(f"u{size}") if size <= 8 else values.dtype  # Dtypes of one size share a kernel.
-    index = Indexer(target.view, offsets.view, values.view)
+    index = Indexer(target.view, numbers.view, values.view)
     rows, ranks = first_row(target.view, shape[0]), along_first(View(0, shape[:1], (1,)), shape)
     # Threads follow the target's rows, with the chosen axis where its stride puts it.
     order = View(0, shape, target.view.strides)
     launch(
         device, _copy, groups_to_visit(device, rows),
-        Out(target.memory, bits), offsets.read, In(values.memory, bits), latest.read if latest else None,
-        *index(target.view.strides[0]), *index.walk(order, rows, along_first(offsets.view, shape), values.view, ranks),
+        Out(target.memory, bits), numbers.read, In(values.memory, bits), latest.read if latest else None,
+        *index(target.view.strides[0]), *index.walk(order, rows, along_first(numbers.view, shape), values.view, ranks),
     )  # fmt: skip
 
 
-def _rank(k: Kernel, claiming: bool, latest: Buffer, offsets: Buffer, pitch: Value, *walk: Value) -> None:
+def _rank(k: Kernel, claiming: bool, latest: Buffer, numbers: Buffer, *walk: Value) -> None:
     """Clear the places that are chosen; then, `claiming`, leave in each the number of the last row that chose it."""
     with visit(k, walk, 2) as (rank, at):
-        offset = real(offsets[at])
-        place = k.at(latest.address + (offset.to(pitch.type) // pitch).to(latest.address.type) * 4, U32)
+        place = k.at(latest.address + real(numbers[at]).to(U64) * _RANK.itemsize, U32)
         if claiming:
             with k.when(place.load() < rank.to(U32)):  # A stale number only costs a needless atomic.
                 place.atomic_max(rank.to(U32))
@@ -73,12 +68,12 @@ def _rank(k: Kernel, claiming: bool, latest: Buffer, offsets: Buffer, pitch: Val
 
 
 def _copy(
-    k: Kernel, target: Buffer, offsets: Buffer, values: Buffer, latest: Buffer | None, pitch: Value, *walk: Value
+    k: Kernel, target: Buffer, numbers: Buffer, values: Buffer, latest: Buffer | None, pitch: Value, *walk: Value
 ) -> None:
     with visit(k, walk, 5) as (_, within, at, source, rank):
-        offset = real(offsets[at]).to(pitch.type)
+        number = real(numbers[at]).to(pitch.type)
         if latest is None:
-            target[within + offset] = values[source]
+            target[within + number * pitch] = values[source]
         else:
-            with k.when(real(latest[offset // pitch]) == rank.to(U32)):
-                target[within + offset] = values[source]
+            with k.when(real(latest[number]) == rank.to(U32)):
+                target[within + number * pitch] = values[source]

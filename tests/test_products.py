@@ -1,0 +1,142 @@
+"""Matrix products and their relatives. Operands are small whole numbers, so any order of summation is exact."""
+
+import dataclasses
+import operator
+
+import numpy as np
+import pytest
+from support import DTYPES, agree, assert_same, sample
+
+import vkarray as vk
+from vkarray.kernels import matmul, matmul_tiles, tiles
+
+
+def whole(dtype, *shapes):
+    return [sample(dtype, shape, i).round() if np.dtype(dtype).kind in "fc" else sample(dtype, shape, i)
+            for i, shape in enumerate(shapes)]  # fmt: skip
+
+
+def exact(program, *inputs, **options):
+    """As `agree`, but for the signs of zeros, which depend on how BLAS starts its sums."""
+    agree(program, *inputs, close=1e-9, **options)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_matmul_has_a_tiled_and_a_fused_form_for_every_dtype(dtype):
+    a, b = whole(dtype, (2, 37, 19), (2, 19, 41))
+    if dtype == "?":
+        a &= sample("f4", a.shape) > 3  # Else every result is true.
+    exact(lambda a, b: (a @ b, a @ b[0, :, 0]), a, b)
+
+
+def test_matmul_reads_views_and_broadcast_batches(storage):
+    def program(a, b):
+        return a @ b, a[0, :, ::-1] @ b[::-1], b.mT @ a.mT, a[:, :, 1:, ::2] @ b[1, ::2, 3:], a[..., :3] @ b[:, :3]
+
+    exact(program, *whole("f4", (2, 1, 33, 20), (3, 20, 17)), storage=storage)
+
+
+@pytest.mark.parametrize("inner", [72, 68, 71])
+def test_larger_products_load_vectors_in_either_order(inner):
+    exact(lambda a, b: (a @ b.T, a.T[:64] @ b), *whole("f4", (68, inner), (68, inner)))
+
+
+@pytest.mark.parametrize(("dtype", "number"), [("f4", 0), ("f4", 1), ("f8", 0), ("f8", 1), ("c16", 0)])
+def test_the_tiles_meant_for_gpus_give_the_same_products(monkeypatch, dtype, number):
+    size = np.dtype(dtype).itemsize
+    tile = matmul_tiles.TILES[size][number]
+    while tile.shared_bytes(size) > vk.empty(0).device.limits.shared_bytes:
+        tile = tile._replace(stages=1) if tile.stages > 1 else tile._replace(rows=tile.rows // 2)
+    monkeypatch.setattr(matmul, "choose_tile", lambda *_: (tile, 4 * tile.depth))
+    exact(operator.matmul, *whole(dtype, (9 * tile.rows + 3, 80), (80, tile.columns + 4)))
+
+
+def test_two_stages_of_shared_memory_give_the_same_product(monkeypatch):
+    monkeypatch.setattr(matmul, "choose_tile", lambda *_: (matmul_tiles.TILES[4][-1]._replace(stages=2), 40))
+    exact(operator.matmul, *whole("f4", (37, 101), (101, 41)))
+
+
+def test_a_chosen_tile_fits_the_smallest_device():
+    device = vk.empty(0).device
+    limits = dataclasses.replace(device.limits, group_size=128, shared_bytes=16384)
+    small = type("Small", (), {"software": False, "limits": limits})
+    for size in matmul_tiles.TILES:
+        tile, _ = matmul_tiles.choose_tile(small, size, 1, 4096, 4096, 4096)
+        assert tile.threads <= 128
+        assert tile.shared_bytes(size) <= 16384
+
+
+def test_wide_indices_give_the_same_product(monkeypatch):
+    monkeypatch.setattr(tiles, "NARROW_INDICES", 0)
+    exact(lambda a, b: a[::-1, ::-1] @ b, *whole("f4", (2, 37, 19), (2, 19, 41)))
+
+
+def test_a_very_long_inner_axis_is_covered():
+    exact(lambda a, b: (a @ b, a[:2] @ b[:, :3], a[0] @ a[1]), *whole("f4", (9, 140_003), (140_003, 10)))
+
+
+def test_products_repeat_bit_for_bit():
+    a, b = vk.asarray(sample("f4", (9, 140_003))), vk.asarray(sample("f4", (140_003, 10), 1))
+    assert_same(a @ b, np.asarray(a @ b))
+    assert_same(a @ b, np.asarray(a) @ np.asarray(b), close=4)
+
+
+def test_float16_accumulates_in_float32():
+    exact(lambda a: (a @ a.T, a @ a[0]), np.ones((10, 5000), "f2"))
+
+
+def test_infinities_stay_in_their_own_rows_and_columns():
+    a, b = whole("f4", (37, 19), (19, 41))
+    a[-1, -1], b[-1, -1], b[3, 0] = np.inf, -np.inf, np.nan
+    exact(operator.matmul, a, b)
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(5,), (5,)], [(5,), (2, 5, 3)], [(2, 3, 5), (5,)], [(5, 0), (0, 7)], [(0, 3), (3, 2)], [(0,), (0,)],
+        [(0, 2, 3), (3, 2)], [(), (3,)], [(3,), (4,)], [(2, 1), (3, 2)], [(2, 2, 2), (3, 2, 2)],
+    ],
+)  # fmt: skip
+def test_matmul_has_numpys_shapes_and_errors(shapes, storage):
+    exact(operator.matmul, *whole("f4", *shapes), storage=storage)
+
+
+def test_results_are_in_c_order():
+    exact(lambda a: (a.T @ a.T).flags.c_contiguous, *whole("f4", (3, 3)))
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        lambda a, b: np.matmul(a, b, out=a),
+        lambda a, b: np.matmul(a[0], b[0], out=a),
+        lambda a, b: np.matmul(a, b[..., :1], out=a),
+        lambda a, b: np.matmul(a, b, out=a.astype("i4")),
+        lambda a, b: np.matmul(a, b, dtype="f8"),
+        lambda a, b: np.matmul(a.astype("i1"), b.astype("u2")),
+        lambda a, b: np.matmul(a, b, axes=[(0, 1), (1, 2), (2, 0)]),
+        lambda a, b: np.matmul(a, b, axes=[(0, 1), (1,), (2, 0)]),
+        lambda a, b: np.matmul(a, b, axis=0),
+        lambda a, b: operator.imatmul(a, b),
+        lambda a, b: np.ones((2, 3), "f4") @ b,
+        lambda a, b: np.vecdot(a * 1j, b),
+        lambda a, b: np.vecdot(a, b[0], axis=-2, keepdims=True),
+        lambda a, b: np.vecdot(a, b[..., :1]),
+        lambda a, b: (np.matvec(a, b[0]), np.vecmat(a[0] * 1j, b)),
+        lambda a, b: (np.dot(a, b), np.dot(a, b[0, 0]), np.dot(a[0, 0], b), np.dot(a[0, 0], b[0, 0]), a.dot(2.0)),
+        lambda a, b: np.dot(a[0], b[0], out=b[1]),
+        lambda a, b: np.dot(a[0], b[0], out=b[1].T),
+        lambda a, b: np.dot(a, b[:, :2]),
+        lambda a, b: (np.inner(a, b[0]), np.inner(a, 2)),
+        lambda a, b: (np.vdot(a * 1j, b.T), np.vdot(a[0], b[0].ravel())),
+        lambda a, b: np.vdot(a, b[0]),
+        lambda a, b: (np.outer(a.T, b[0]), np.kron(a[:2], b[0, :, :2]), np.kron(a[0, 0, 0], b[0, 0, 0])),
+        lambda a, b: [np.tensordot(a, b, axes) for axes in (0, 1, 2, 3, (0, -1), ([2, 0, 1], [0, 1, 2]))],
+        lambda a, b: np.tensordot(a[:0], b[:, :0], ([0, 2], [1, 0])),
+        lambda a, b: np.tensordot(a, b, ([0, 0], [0, 1])),
+        lambda a, b: np.tensordot(a, b[:1], ([0], [0])),
+    ],
+)
+def test_keywords_and_relatives_follow_numpy(program, storage):
+    exact(program, *whole("f4", (3, 3, 3), (3, 3, 3)), storage=storage)

@@ -1,0 +1,176 @@
+"""Reading and writing through arrays of integers and masks."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from ..arrays import VkArray, as_array, assign, eager, implements
+from ..arrays.convert import warn_if_imaginary_is_lost
+from ..arrays.strided import stored
+from ..arrays.ufuncs import select
+from ..errors import NoKernel
+from ..kernels.scatter import scatter
+from ..kernels.walks import Strided
+from .creation import positions
+from .keys import Choice, Chooser, Key
+from .masks import select_elements
+from .selection import checked_indices, take_unchecked
+
+
+def _covers(mask: Chooser, array: VkArray) -> bool:
+    return bool(mask.array.shape == array.shape)
+
+
+@implements(np.ndarray.__getitem__)
+def read(array: VkArray, subscript: tuple[Any, ...]) -> VkArray:
+    key = Key(array, subscript)
+    if key.mask and _covers(key.mask, array) and not key.rest.shape:
+        return select_elements(array, as_array(key.mask.array, array))
+    choice = key.resolve()
+    result = choice.read() if key.choosers else key.array._with_view(key.rest)._detached()
+    return result if any(item is ... for item in subscript) else result._as_scalar()
+
+
+def destination(array: Any, name: str) -> VkArray:
+    """The argument that a routine changes."""
+    if isinstance(array, np.ndarray):
+        raise NoKernel("its destination is on the host")
+    if not isinstance(array, VkArray):
+        raise TypeError(f"{name}: the first argument must be an array, not {type(array).__name__}")
+    if not array._writeable:
+        raise ValueError(f"{name}: the destination is read-only")
+    return array
+
+
+def write_rows(array: VkArray, key: Key, rows: VkArray, numbers: VkArray, values: VkArray, *, distinct: bool) -> None:
+    """`rows[numbers] = values`, where `rows` is from `as_rows` of a key into `array`."""
+    sources = stored(numbers, rows), stored(values.copy() if values._base is rows._base else values, rows)
+    with eager.modified(rows) as (buffer, view):
+        scatter(rows.device, Strided(buffer.memory, buffer.dtype, view), *sources, distinct=distinct)
+    if key.array is not array:  # A view as another dtype was read into a base of its own.
+        assign(array, key.array)
+
+
+def _values(value: Any, array: VkArray) -> VkArray:
+    if isinstance(value, VkArray):
+        warn_if_imaginary_is_lost(value.dtype, array.dtype)
+    return as_array(value, array, array.dtype)
+
+
+def _at_most(values: VkArray, rank: int) -> VkArray:
+    """Assignment lets a value have surplus leading axes of length one."""
+    surplus = values.ndim - rank
+    return values.reshape(values.shape[surplus:]) if surplus > 0 else values
+
+
+def _write_chosen(array: VkArray, choice: Choice, values: VkArray) -> None:
+    values = choice.by_row(_at_most(values, len(choice.shape)))
+    if values.size:
+        write_rows(array, choice.key, *choice.as_rows(), values, distinct=choice.distinct)
+
+
+def _write_masked(array: VkArray, key: Key, mask: Chooser, values: VkArray) -> None:
+    """For values that do not vary along the mask's axis of the result, whose length then does not matter."""
+    before = (slice(None),) * key.place
+    values = values._with_view(values._view.broadcast(key.spread((1,), (0,)).shape))
+    if mask.array.size:
+        target = key.array._with_view(key.spread(mask.axes.shape, mask.axes.strides))
+        condition = as_array(mask.array, array)[(..., *[None] * (len(key.rest.shape) - key.place))]
+        assign(target, select(condition, values[(*before, 0, *[None] * mask.array.ndim, ...)], target, array.dtype))
+        if key.array is not array:
+            assign(array, key.array)
+
+
+@implements(np.ndarray.__setitem__)
+def write(array: VkArray, subscript: tuple[Any, ...], value: Any) -> None:
+    key = Key(destination(array, "assignment"), subscript)
+    values = _values(value, array)
+    if key.mask:
+        if len(subscript) == 1 and _covers(key.mask, array) and values.ndim > 1:
+            raise TypeError(
+                "NumPy boolean array indexing assignment requires a 0 or 1-dimensional input, "
+                f"input has {values.ndim} dimensions"
+            )
+        values, after = _at_most(values, len(key.rest.shape) + 1), len(key.rest.shape) - key.place
+        if values.ndim <= after or values.shape[-after - 1] == 1:
+            _write_masked(array, key, key.mask, values)
+            return
+    _write_chosen(array, key.resolve(), values)
+
+
+def _cycled(values: VkArray, shape: tuple[int, ...]) -> VkArray:
+    """The elements over and over, as something that broadcasts to `shape`."""
+    values, size = values.reshape(-1), math.prod(shape)
+    if values.size == 1:
+        return values.reshape(())
+    repeated = (
+        values[:size] if values.size >= size else take_unchecked(values, positions(values, size) % values.size, 0)
+    )
+    return repeated.reshape(shape)
+
+
+def _write_flat(array: VkArray, indices: VkArray, values: VkArray) -> None:
+    flat = array.reshape(-1)
+    _write_chosen(flat, Key(flat, indices).resolve(checked=True), values)
+    if flat._base is not array._base:
+        assign(array, flat.reshape(array.shape))
+
+
+@implements(np.put)
+def put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
+    a = destination(a, "put")
+    indices, values = checked_indices(ind, a, a.size, 0, mode), _values(v, a)
+    if values.size:
+        _write_flat(a, indices.astype(np.intp, copy=False), _cycled(values, indices.shape))
+
+
+@implements(np.put_along_axis)
+def put_along_axis(arr: Any, indices: Any, values: Any, axis: int | None) -> None:
+    arr = destination(arr, "put_along_axis")
+    if axis is not None:
+        axis = normalize_axis_index(axis, arr.ndim)
+    if indices.ndim != (1 if axis is None else arr.ndim):
+        raise ValueError("`indices` and `arr` must have the same number of dimensions, or one if axis is None")
+    if indices.dtype.kind not in "iu":
+        raise IndexError("`indices` must be an integer array")
+    if axis is None:
+        _write_flat(arr, checked_indices(indices, arr, arr.size, 0), _values(values, arr))
+        return
+    grid = [positions(arr, n)[(..., *[None] * (arr.ndim - a - 1))] for a, n in enumerate(arr.shape)]
+    grid[axis] = checked_indices(indices, arr, arr.shape[axis], axis)
+    _write_chosen(arr, Key(arr, tuple(grid)).resolve(checked=True), _values(values, arr))
+
+
+def _mask_and_values(name: str, array: VkArray, mask: Any, values: Any) -> tuple[VkArray, VkArray]:
+    mask = as_array(mask, array, bool)
+    if mask.size != array.size:
+        raise ValueError(f"{name}: mask and data must be the same size, not {mask.size} and {array.size}")
+    if isinstance(values, np.ndarray | VkArray) and not np.can_cast(values.dtype, array.dtype):
+        raise TypeError(f"Cannot cast array data from {values.dtype!r} to {array.dtype!r} according to the rule 'safe'")
+    return mask.reshape(array.shape), as_array(values, array, array.dtype)
+
+
+@implements(np.putmask)
+def putmask(a: Any, /, mask: Any, values: Any) -> None:
+    a = destination(a, "putmask")
+    mask, values = _mask_and_values("putmask", a, mask, values)
+    if values.size:
+        assign(a, select(mask, _cycled(values, a.shape), a, a.dtype))
+
+
+@implements(np.place)
+def place(arr: Any, mask: Any, vals: Any) -> None:
+    arr = destination(arr, "place")
+    mask, values = _mask_and_values("place", arr, mask, vals)
+    if values.size == 1:
+        arr[mask] = values.reshape(())
+        return
+    choice = Key(arr, mask).resolve()
+    if choice.shape != (0,):
+        if not values.size:
+            raise ValueError("Cannot insert from an empty array!")
+        _write_chosen(arr, choice, _cycled(values, choice.shape))

@@ -1,0 +1,159 @@
+"""Combining the elements that share an index: `ufunc.at`, `ufunc.reduceat` and `bincount`."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..arrays import VkArray, arrays, as_array, cast, deliver, eager, implements, new_array
+from ..arrays.convert import holds_arrays, host_array, warn_if_imaginary_is_lost
+from ..arrays.extremes import extremes
+from ..arrays.loops import calls_for, resolve
+from ..arrays.strided import adopted, stored
+from ..graph.record import require_support
+from ..kernels.bincount import count_labels, most_weighted_bins, partial_weights
+from ..kernels.ops import Call
+from ..kernels.segments import fold_ranges, merger
+from ..kernels.sort import sort
+from .advanced_indexing import destination, write_rows
+from .creation import positions
+from .keys import Choice, Key
+from .masks import flatnonzero
+from .reductions import _loop_dtype, reduced_axes
+from .selection import take_unchecked
+from .views import moveaxis
+
+
+def _fold(step: Call, initial: VkArray, values: VkArray | None, starts: Any, stops: Any, longest: int) -> VkArray:
+    starts, stops = (stored(as_array(x, initial), initial) for x in (starts, stops))
+    rows = None if values is None else stored(cast(values, step.inputs[1]), initial)
+    require_support(initial.device, *step.inputs)
+    return adopted(fold_ranges(initial.device, step, stored(initial, initial), rows, starts, stops, longest), initial)
+
+
+def _refuse_negative_powers(step: Call, exponents: VkArray) -> None:
+    if step.op.name == "power" and step.inputs[1].kind == "i" and (exponents < 0).any():
+        raise ValueError("Integers to negative integer powers are not allowed.")
+
+
+def _apply_at(step: Call, array: VkArray, choice: Choice, values: VkArray | None) -> None:
+    """A stable sort brings together the values for each place, in their order; then each run is folded."""
+    rows, numbers = choice.as_rows()
+    count = numbers.size
+    if choice.distinct:
+        starts = positions(array, count)
+        stops, longest = starts + 1, 1
+    else:
+        keys = eager.source(numbers, np.min_scalar_type(len(rows) - 1))  # Fewer bits take fewer passes.
+        order = eager.result(sort(array.device, keys, 1, count, descending=False, indices=True), (count,), numbers)
+        numbers = take_unchecked(eager.result(keys, (count,), numbers), order, 0)
+        values = None if values is None else take_unchecked(values, order, 0)
+        starts = flatnonzero((numbers != np.roll(numbers, 1)) | (positions(array, count) == 0))
+        stops = np.concatenate([starts[1:], [count]])  # type: ignore[assignment]
+        longest = count - starts.size + 1
+        if values is None or not merger(step, array.dtype):
+            longest = int((stops - starts).max())
+        numbers = cast(take_unchecked(numbers, starts, 0), np.int64)
+    folded = _fold(step, take_unchecked(rows, numbers, 0), values, starts, stops, longest)
+    write_rows(array, choice.key, rows, numbers, folded, distinct=True)
+
+
+@implements(np.ufunc.at)
+def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
+    a = destination(a, f"{ufunc.__name__}.at")
+    values = None if b is None and ufunc.nin == 1 else as_array(b, a)
+    dtypes = (a.dtype, a.dtype) if values is None else (a.dtype, values.dtype, a.dtype)
+    (step,) = resolve(ufunc, dtypes, None, "unsafe")
+    choice = Key(a, indices).resolve()
+    rows = None if values is None else choice.by_row(values)
+    if math.prod(choice.shape):
+        if values is not None:
+            _refuse_negative_powers(step, values)
+        warn_if_imaginary_is_lost(step.output, a.dtype)
+        _apply_at(step, a, choice, rows)
+
+
+def _integer_vector(x: Any, name: str, *, casting: Any) -> Any:
+    """A 1-D array of integers, left on the host if it is there."""
+    if isinstance(x, list | tuple) and holds_arrays(x):
+        x = as_array(x)
+    elif not isinstance(x, VkArray):
+        x = host_array(x, None if isinstance(x, np.ndarray) else np.intp)
+    if x.ndim != 1:
+        raise ValueError(f"{name} must have one dimension, not {x.ndim}")
+    if not np.can_cast(x.dtype, np.intp, casting):
+        raise TypeError(f"Cannot cast array data from {x.dtype!r} to dtype('int64') according to the rule 'safe'")
+    return x
+
+
+@implements(np.ufunc.reduceat)
+def reduceat(
+    ufunc: np.ufunc, array: Any, /, indices: Any, axis: Any = 0, dtype: DTypeLike | None = None, out: Any = None
+) -> Any:
+    indices = _integer_vector(indices, "reduceat: indices", casting="safe").astype(np.intp, copy=False)
+    a, out = (
+        as_array(array, indices if isinstance(indices, VkArray) else None),
+        out[0] if isinstance(out, tuple) else out,
+    )
+    if not a.ndim:
+        raise TypeError("cannot reduceat on a scalar")
+    axes = reduced_axes(a, axis)
+    if len(axes) != 1:
+        raise ValueError("reduceat does not allow multiple axes")
+    loop = _loop_dtype(ufunc, a.dtype, None if dtype is None else np.dtype(dtype), None if out is None else out.dtype)
+    # As in a reduction, sums and products of float16 are kept in float32.
+    working = np.dtype(np.float32) if loop == np.float16 and ufunc in (np.add, np.multiply) else loop
+    (step,) = calls_for(ufunc, ufunc.resolve_dtypes((working, working, None)))
+    rows = moveaxis(cast(cast(a, loop), working), axes[0], 0)
+
+    if indices.size:
+        stops = np.concatenate([indices[1:], [len(rows)]])
+        ends, (_, longest) = extremes([indices, stops - indices])
+        for index in ends:
+            if not 0 <= index < len(rows):
+                raise IndexError(f"index {index} out-of-bounds in {ufunc.__name__}.reduceat [0, {len(rows)})")
+    result = take_unchecked(rows, as_array(indices, a), 0)
+    if result.size and longest > 1:
+        if ufunc is np.power:
+            # Only elements that some range takes as exponents count.
+            negative = cast(rows < 0, np.int64)
+            counts = reduceat(np.add, negative, indices) - take_unchecked(negative, as_array(indices, a), 0)
+            _refuse_negative_powers(step, -counts)
+        result = _fold(step, result, rows, indices + 1, stops, longest - 1)
+    return deliver(moveaxis(result, 0, axes[0]).astype(loop, order="C", copy=False), out)
+
+
+@implements(np.bincount)
+def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> VkArray:
+    x = _integer_vector(x, "bincount: x", casting="same_kind")
+    if operator.index(minlength) < 0:
+        raise ValueError("'minlength' must not be negative")
+    labels, *given = arrays(x) if weights is None else arrays(x, weights)
+    if not labels.size:
+        return new_array(labels, (operator.index(minlength),), np.intp)
+    ((lowest, highest),) = extremes([x])
+    if lowest < 0:
+        raise ValueError(f"bincount: x must have no negative elements, but has {lowest}")
+    bins = max(highest + 1, operator.index(minlength))
+    if not given:
+        return adopted(count_labels(labels.device, stored(labels, labels), bins), labels)
+
+    (weights,) = given
+    if weights.shape != labels.shape:
+        raise ValueError(f"bincount: the weights have shape {weights.shape}, but x has shape {labels.shape}")
+    if weights.dtype.kind == "c":
+        raise TypeError(
+            f"Cannot cast array data from {weights.dtype!r} to dtype('float64') according to the rule 'safe'"
+        )
+    require_support(labels.device, np.dtype(np.float64))
+    if bins <= most_weighted_bins(labels.device):
+        partials = partial_weights(labels.device, stored(labels, labels), stored(weights, labels), bins)
+        return adopted(partials, labels, weights).sum(0)
+    totals = new_array(labels, (bins,), np.float64)
+    (step,) = calls_for(np.add, (totals.dtype,) * 3)
+    _apply_at(step, totals, Key(totals, cast(labels, np.intp)).resolve(checked=True), weights)
+    return totals

@@ -1,0 +1,215 @@
+"""Gaussian elimination with partial pivoting.
+
+Multipliers are true quotients, so that a repeated row cancels exactly. *Signed pivots* are the diagonal of U, negated
+where rows were exchanged: their product is the determinant.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spirv import U32, Kernel, Value, minimum, select
+
+from ..elements import Element, Local, Shared, choose
+from .blocks import pieces, solve_lower, solve_upper, subtract_product
+from .scalars import divide, is_zero, like, multiply_add, pivot_size, real_part
+from .stacks import PANEL, Matrix, Stack, is_raised, new_flag, panel_position, raise_flag, run, sweep
+from .teams import Columns, Team, run_teams
+
+
+def solve_small(a: Stack, b: Stack, x: Stack) -> bool:
+    """Fill `x` in one dispatch, for matrices that fit a team. Returns whether any is singular."""
+    flag, shares = new_flag(a), -(-b.columns // a.rows)
+    run_teams(_solve_small, a.number * shares, a.rows, a, b, x.out, flag.out, b.columns)
+    return is_raised(flag)
+
+
+def solve_large(a: Stack, b: Stack) -> bool:
+    """Replace `a` by its factors and `b` by the solution. Returns whether any matrix is singular."""
+    factors = _Factors(a)
+    _exchange_rows(b, factors.exchanges, 0, a.rows)
+    solve_lower(a, b, unit=True)
+    solve_upper(a, b)
+    return is_raised(factors.flag)
+
+
+def signed_pivots_small(a: Stack) -> Stack:
+    pivots = a.new(1, a.rows)
+    run_teams(_pivots_small, a.number, a.rows, a, pivots.out)
+    return pivots
+
+
+def signed_pivots_large(a: Stack) -> Stack:
+    """Replaces `a` by its factors."""
+    return _Factors(a).pivots
+
+
+def _multiplier(x: Element, pivot: Element) -> Element:
+    """Below a zero pivot all is zero, and stays so."""
+    return choose(is_zero(pivot), x, divide(x, pivot))
+
+
+def _eliminate(team: Team, n: Value, a: Columns, others: Sequence[Columns]) -> Element:
+    """Leave U in `a`, treating the rows of the `others` alike. Returns the signed pivot of this thread's column."""
+    k, own = team.k, team.place
+    signed, pivot, below = (Local(a.zero) for _ in range(3))
+    chosen = k.variable(n)
+    with k.loop(0, n) as j:
+        k.barrier()
+        with k.when(team.active):
+            chosen.store(j)
+            pivot.store(a[j, j])
+            with k.loop(j + 1, n) as i:
+                larger = pivot_size(x := a[i, j]) > pivot_size(pivot.load())
+                chosen.store(select(larger, i, chosen.load()))
+                pivot.store(choose(larger, x, pivot.load()))
+            below.store(a[select(own == chosen.load(), j, own), j])
+        k.barrier()
+        # Each thread exchanges within its own columns, and finds the multiplier of the row with its number.
+        with k.when(team.active):
+            p, x = chosen.load(), pivot.load()
+            for matrix in others:
+                matrix[j, own], matrix[p, own] = matrix[p, own], matrix[j, own]
+            with k.when(own > j):
+                a[j, own], a[p, own] = a[p, own], a[j, own]
+                a[own, j] = _multiplier(below.load(), x)
+            with k.when(own == j):
+                a[j, j] = x
+                signed.store(choose(p == j, x, -x))
+        k.barrier()
+        with k.when(team.active):
+            heads = [matrix[j, own] for matrix in (a, *others)]
+            with k.loop(j + 1, n) as i:
+                factor = -a[i, j]
+                for matrix, head in zip(others, heads[1:]):
+                    matrix[i, own] = multiply_add(factor, head, matrix[i, own])
+                with k.when(own > j):
+                    a[i, own] = multiply_add(factor, heads[0], a[i, own])
+    return signed.load()
+
+
+def _solve_small(
+    k: Kernel, a: Matrix, b: Matrix, x: Matrix, flag: Matrix, columns: Value, teams: Value, n: Value
+) -> None:
+    """Each thread takes a right-hand side too. If there are more than `n`, several teams factor the same matrix."""
+    team, shares = Team(k, teams, n), (columns + n - 1) // n
+    a, b, x = (matrix.member(team.number // shares) for matrix in (a, b, x))
+    own, column = team.place, team.number % shares * n + team.place
+    left, right = Columns(team, a.dtype), Columns(team, a.dtype)
+    with k.when(team.active), k.loop(0, n) as i:
+        left[i, own], right[i, own] = a.load(i, own), b.load(i, minimum(column, columns - 1))
+    pivot = _eliminate(team, n, left, [right])
+    raise_flag(k, flag, team.active & is_zero(pivot))
+    with k.when(team.active & (column < columns)), k.loop(0, n) as done:
+        i = n - 1 - done
+        remainder = Local(right[i, own])
+        with k.loop(i + 1, n) as t:
+            remainder.store(multiply_add(-left[i, t], right[t, own], remainder.load()))
+        right[i, own] = solution = divide(remainder.load(), left[i, i])
+        x.store(i, column, solution)
+
+
+def _pivots_small(k: Kernel, a: Matrix, pivots: Matrix, teams: Value, n: Value) -> None:
+    team = Team(k, teams, n)
+    columns = Columns(team, a.dtype)
+    with k.when(team.active), k.loop(0, n) as i:
+        columns[i, team.place] = a.member(team.number).load(i, team.place)
+    pivot = _eliminate(team, n, columns, [])
+    with k.when(team.active):
+        pivots.member(team.number).store(0, team.place, pivot)
+
+
+class _Factors:
+    """Factors in place. Step `j` exchanged row `j` with row `exchanges[0, j]`."""
+
+    def __init__(self, a: Stack) -> None:
+        self._a, self.flag = a, new_flag(a)
+        self.exchanges, self.pivots = a.new(1, a.rows, np.dtype(np.uint32)), a.new(1, a.rows)
+        self._factor(0, a.rows)
+
+    def _factor(self, left: int, right: int) -> None:
+        a, n = self._a, self._a.rows
+        if right - left <= PANEL:
+            run(_factor_panel, a.number, a.out, self.exchanges.out, self.pivots.out, self.flag.out, n, left, right)
+            _exchange_rows(a, self.exchanges, left, right, skipped=right - left)
+            return
+        for start, stop in pieces(left, right):
+            self._factor(start, stop)
+            upper = a.block(start, stop, stop, right)
+            solve_lower(a.block(start, stop, start, stop), upper, unit=True)
+            subtract_product(a.block(stop, n, stop, right), a.block(stop, n, start, stop), upper)
+
+
+def _exchange_rows(a: Stack, exchanges: Stack, start: int, stop: int, skipped: int = 0) -> None:
+    """Repeat these steps' exchanges in all columns but the `skipped` ones from `start`."""
+    columns = a.columns - skipped
+    groups = a.number * -(-columns // a.device.limits.group_size)
+    run(_exchange, groups, a.out, exchanges, start, stop, columns, skipped)
+
+
+def _exchange(
+    k: Kernel, a: Matrix, exchanges: Matrix, start: Value, stop: Value, columns: Value, skipped: Value
+) -> None:
+    groups = (columns + (k.group_size - 1)) // k.group_size
+    a, exchanges = a.member(k.group // groups), exchanges.member(k.group // groups)
+    counted = k.group % groups * k.group_size + k.thread
+    with k.when(counted < columns), k.loop(start, stop) as j:
+        _swap(a, j, real_part(exchanges.load(0, j)), select(counted < start, counted, counted + skipped))
+
+
+def _swap(a: Matrix, first: Value, second: Value, column: Value) -> None:
+    x, y = a.load(first, column), a.load(second, column)
+    a.store(first, column, y)
+    a.store(second, column, x)
+
+
+def _find_pivot(k: Kernel, a: Matrix, j: Value, n: Value) -> Value:
+    """The first row from `j` on with the largest element in column `j`. Has barriers."""
+    best, where = k.variable(real_part(like(a.zero, -1))), k.variable(j)
+    with sweep(k, j + k.thread, n, k.group_size) as rows:
+        for i, _ in rows:
+            larger = (size := pivot_size(a.load(i, j))) > best.load()
+            best.store(select(larger, size, best.load()))
+            where.store(select(larger, i, where.load()))
+    sizes, places = k.shared(best.type, k.group_size), k.shared(U32, k.group_size)
+    sizes[k.thread], places[k.thread] = best.load(), where.load()
+    with k.loop(1, k.group_size.bit_length()) as level:
+        k.barrier()
+        half = j.like(k.group_size) >> level
+        with k.when(k.thread < half):
+            size, place, mine = sizes[k.thread + half], places[k.thread + half], sizes[k.thread]
+            with k.when((size > mine) | ((size == mine) & (place < places[k.thread]))):
+                sizes[k.thread], places[k.thread] = size, place
+    k.barrier()
+    return places[0]
+
+
+def _factor_panel(
+    k: Kernel, a: Matrix, exchanges: Matrix, pivots: Matrix, flag: Matrix, n: Value, left: Value, right: Value
+) -> None:
+    """One workgroup factors a matrix's columns from `left` to `right`, where they lie."""
+    a, exchanges, pivots = (x.member(k.group) for x in (a, exchanges, pivots))
+    y, x, height = panel_position(k)
+    column, heads = left + x, Shared(k, a.dtype, PANEL)
+    with k.loop(left, right) as j:
+        p = _find_pivot(k, a, j, n)
+        with k.when((y == 0) & (column < right)):
+            heads[x] = a.load(p, column)
+            _swap(a, j, p, column)
+        k.barrier(buffers=True)
+        pivot = heads[j - left]
+        with k.when(k.thread == 0):
+            exchanges.store(0, j, p)
+            pivots.store(0, j, choose(p == j, pivot, -pivot))
+            raise_flag(k, flag, is_zero(pivot))
+        with k.loop(j + 1 + k.thread, n, k.group_size) as i:
+            a.store(i, j, _multiplier(a.load(i, j), pivot))
+        k.barrier(buffers=True)
+        with k.when((column > j) & (column < right)):
+            head = -heads[x]
+            with sweep(k, j + 1 + y, n, height) as rows:
+                updated = [multiply_add(a.load(i, j), head, a.load(i, column)) for i, _ in rows]
+                a.store_rows(rows, column, updated)
+        k.barrier(buffers=True)

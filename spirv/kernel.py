@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from .memory import Array, Image, Pointer
 from .module import Module, instruction
-from .spec import BuiltIn, Capability, Decoration, ExecutionMode, MemorySemantics, Op, Scope, StorageClass
+from .spec import BuiltIn, Capability, Decoration, ExecutionMode, LoopControl, MemorySemantics, Op, Scope, StorageClass
 from .types import BOOL, F32, F64, U32, U64, Type, vector
 from .values import Operand, Value, compose
 
@@ -117,11 +117,11 @@ class Kernel:
         self.emit(Op.Label, merge)
 
     @contextmanager
-    def loop_while(self, condition: Callable[[], Value]) -> Iterator[None]:
+    def loop_while(self, condition: Callable[[], Value], *, unroll: int = 1) -> Iterator[None]:
         header, test, body, latch, merge = (self.module.new_id() for _ in range(5))
         self.emit(Op.Branch, header)
         self.emit(Op.Label, header)
-        self.emit(Op.LoopMerge, merge, latch, 0)
+        self.emit(Op.LoopMerge, merge, latch, *((LoopControl.PartialCount, unroll) if unroll > 1 else (0,)))
         self.emit(Op.Branch, test)
         with self._block(test, latch):
             self.emit(Op.BranchConditional, self.value(BOOL, condition()).id, body, merge)
@@ -132,11 +132,11 @@ class Kernel:
         self.emit(Op.Label, merge)
 
     @contextmanager
-    def loop(self, start: Value | int, stop: Value | int, step: Value | int = 1) -> Iterator[Value]:
+    def loop(self, start: Value | int, stop: Value | int, step: Value | int = 1, *, unroll: int = 1) -> Iterator[Value]:
         """Count upwards, like `range`. With no value among the bounds, the counter is a U32."""
         type = next((x.type for x in (start, stop, step) if isinstance(x, Value)), U32)
         counter = self.variable(self.value(type, start))
-        with self.loop_while(lambda: counter.load() < stop):
+        with self.loop_while(lambda: counter.load() < stop, unroll=unroll):
             index = counter.load()
             yield index
             counter.store(index + step)

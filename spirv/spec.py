@@ -188,6 +188,10 @@ class ImageFormat(IntEnum):
     Rgba8ui = 32
 
 
+class LoopControl(IntEnum):
+    PartialCount = 0x100
+
+
 class Scope(IntEnum):
     Device = 1
     Workgroup = 2

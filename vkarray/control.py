@@ -22,7 +22,7 @@ def evaluate(*arrays: VkArray) -> None:
     with graph.LOCK:
         graph.evaluate([array._base for array in arrays])
         for device in {array.device for array in arrays}:
-            device.stream.submit()
+            device.stream.submit_unless_busy()
 
 
 def synchronize() -> None:

@@ -1,10 +1,12 @@
 """The exceptions and warnings that are vkarray's own."""
 
+import contextlib
 import os
 import sys
 import warnings
+from types import FrameType
 
-_PACKAGE = os.path.dirname(__file__) + os.sep
+_OURS = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
 
 
 class DeviceError(RuntimeError):
@@ -23,8 +25,13 @@ class NoKernel(Exception):
     """Raised inside vkarray, before anything is written, to send the current call through the fallback door."""
 
 
+def user_frame() -> tuple[FrameType, int]:
+    """The innermost frame outside vkarray, and how many calls away it is."""
+    frame, distance = sys._getframe(1), 0
+    while frame.f_back and frame.f_code.co_filename.startswith(_OURS):
+        frame, distance = frame.f_back, distance + 1
+    return frame, distance
+
+
 def warn_at_user(message: str, category: type[Warning]) -> None:
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(message, category, stacklevel=user_frame()[1] + 1)

@@ -1,10 +1,14 @@
-"""Counts of what the device was asked to do."""
+"""Counts of what the device was asked to do, and a timeline of it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .errors import user_frame
 
 
 @dataclass(eq=False)
@@ -40,3 +44,59 @@ def profile() -> Iterator[Profile]:
         yield counts
     finally:
         active.remove(counts)
+
+
+class Line(NamedTuple):
+    file: str
+    number: int
+
+
+class Event(NamedTuple):
+    """`kind` is kernel, upload, download, wait, compile or fallback. `start` is on the clock of `perf_counter`."""
+
+    kind: str
+    name: str
+    line: Line
+    nbytes: int = 0
+    start: float = 0.0
+    seconds: float = 0.0
+
+
+def user_line() -> Line:
+    frame = user_frame()[0]
+    return Line(frame.f_code.co_filename, frame.f_lineno)
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+        self.collectors: set[Callable[[], None]] = set()  # They add the kernels, whose times come later.
+        self.origin: Line | None = None  # Of the value being computed, which may be far from the line that reads it.
+
+    @contextmanager
+    def span(self, kind: str, name: str, nbytes: int) -> Iterator[None]:
+        line, start = user_line(), time.perf_counter()
+        yield
+        self.events.append(Event(kind, name, line, nbytes, start, time.perf_counter() - start))
+
+
+timeline: Timeline | None = None
+_UNRECORDED = nullcontext()
+
+
+def span(kind: str, nbytes: int = 0, name: str = "") -> AbstractContextManager[None]:
+    """Put what the host does inside the block on the timeline, if one is being kept."""
+    return timeline.span(kind, name or kind, nbytes) if timeline else _UNRECORDED
+
+
+@contextmanager
+def recording() -> Iterator[list[Event]]:
+    """Keep a timeline. The list is complete when the block has ended."""
+    global timeline
+    timeline = kept = Timeline()
+    try:
+        yield kept.events
+    finally:
+        timeline = None
+        for collect in kept.collectors:
+            collect()

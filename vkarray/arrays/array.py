@@ -18,7 +18,7 @@ from ..kernels.elements import DType
 from ..layout.views import Shape, View
 from .host import HostAccess
 from .methods import Methods
-from .operators import Operators
+from .operators import PLAIN, Operators, call_plainly
 from .registry import dispatch
 
 if TYPE_CHECKING:
@@ -143,6 +143,8 @@ class VkArray(Operators, Methods, HostAccess):
         return np.asarray(graph.download(self._read()), dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+        if not kwargs and method == "__call__" and not ufunc.signature and _PLAIN.issuperset(map(type, inputs)):
+            return call_plainly(ufunc, self, *inputs)
         for x in (*inputs, *kwargs.get("out", ())):
             if getattr(type(x), "__array_ufunc__", _OF_NDARRAY) not in (_OF_NDARRAY, VkArray.__array_ufunc__):
                 return NotImplemented
@@ -153,7 +155,7 @@ class VkArray(Operators, Methods, HostAccess):
     def __array_function__(
         self, function: Callable[..., Any], types: Collection[type], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:
-        if not all(issubclass(kind, VkArray | np.ndarray) for kind in types):
+        if len(types) > 1 and not all(issubclass(kind, VkArray | np.ndarray) for kind in types):
             return NotImplemented
         return dispatch(function, *args, **kwargs)
 
@@ -163,6 +165,7 @@ class VkArray(Operators, Methods, HostAccess):
         return sys.modules["vkarray"]
 
 
+_PLAIN = PLAIN | {VkArray}
 _OF_NDARRAY = np.ndarray.__array_ufunc__
 
 

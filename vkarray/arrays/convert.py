@@ -24,7 +24,7 @@ _KIND_NAMES = {"O": "objects", "S": "strings", "U": "strings", "T": "strings", "
 
 def supported(dtype: DTypeLike) -> DType:
     """The one object that stands for this dtype here, in native byte order."""
-    dtype = np.dtype(dtype)
+    dtype = dtype if isinstance(dtype, np.dtype) else np.dtype(dtype)
     if dtype not in _CANONICAL:
         held = _KIND_NAMES.get(dtype.kind, "records" if dtype.kind == "V" else "extended precision")
         raise TypeError(f"a VkArray holds numbers and booleans, not {held} (dtype {dtype}); keep this data in NumPy")

@@ -19,7 +19,8 @@ _warned: set[str] = set()
 
 def run_on_host(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], reason: str) -> Any:
     """Download the arguments, call NumPy, and upload the results and any arguments that it changed."""
-    _announce(_name(function, args), reason)
+    name = _name(function, args)
+    _announce(name, reason)
     copies: dict[int, tuple[VkArray, NDArray[Any], bytes]] = {}
 
     def to_host(x: object) -> object:
@@ -32,7 +33,8 @@ def run_on_host(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dic
         return copies[id(x)][1]
 
     placement = {key: kwargs.pop(key, None) for key in ("device", "storage")}
-    result = function(*map_leaves(to_host, args), **map_leaves(to_host, kwargs))
+    with profiling.span("fallback", name=name):
+        result = function(*map_leaves(to_host, args), **map_leaves(to_host, kwargs))
     for x, host, before in copies.values():
         if host.tobytes() != before:
             assign(x, host)

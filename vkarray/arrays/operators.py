@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from ..kernels.elements import DTYPES
 from .registry import ROUTINES
+from .shortcuts import repeat
 
 if TYPE_CHECKING:
     from .array import VkArray
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 _Binary: TypeAlias = "Callable[[Any, Any], VkArray]"
 
 _CALL = np.ufunc.__call__
-_PLAIN = {bool, int, float, complex, np.ndarray, np.float64, np.float32, np.int64}
+PLAIN = {bool, int, float, complex, np.ndarray, *(dtype.type for dtype in DTYPES)}
 
 
 def _defers(other: object) -> bool:
@@ -24,10 +26,20 @@ def _defers(other: object) -> bool:
     return overrides is None or (not overrides and getattr(other, "__array_priority__", 0) > 0)
 
 
+def call_plainly(ufunc: np.ufunc, array: Any, *inputs: Any) -> Any:
+    """A call without keywords, on VkArrays such as `array`, ndarrays and numbers."""
+    base = repeat(ufunc, *inputs)
+    if base is None:
+        return ROUTINES[_CALL](ufunc, *inputs)
+    result = type(array)(base)
+    result._scalar = not base.layout.view.shape
+    return result
+
+
 def _binary(ufunc: np.ufunc) -> _Binary:
     def method(self: Any, other: Any) -> Any:
-        if (type(other) is type(self) or type(other) in _PLAIN) and not ufunc.signature:
-            return ROUTINES[_CALL](ufunc, self, other)  # What NumPy would come back to, without the detour.
+        if (type(other) is type(self) or type(other) in PLAIN) and not ufunc.signature:
+            return call_plainly(ufunc, self, self, other)  # What NumPy would come back to, without the detour.
         return NotImplemented if _defers(other) else ufunc(self, other)
 
     return method
@@ -35,16 +47,22 @@ def _binary(ufunc: np.ufunc) -> _Binary:
 
 def _reflected(ufunc: np.ufunc) -> _Binary:
     def method(self: Any, other: Any) -> Any:
-        return (
-            ROUTINES[_CALL](ufunc, other, self) if type(other) in _PLAIN and not ufunc.signature else ufunc(other, self)
-        )
+        plain = type(other) in PLAIN and not ufunc.signature
+        return call_plainly(ufunc, self, other, self) if plain else ufunc(other, self)
 
     return method
 
 
 def _in_place(ufunc: np.ufunc) -> _Binary:
     def method(self: Any, other: Any) -> Any:
-        return NotImplemented if self._scalar else ufunc(self, other, out=(self,))
+        if self._scalar:
+            return NotImplemented
+        if (type(other) is type(self) or type(other) in PLAIN) and not ufunc.signature:
+            result = call_plainly(ufunc, self, self, other)
+            if result._dtype is self._dtype and result._view.shape == self._view.shape:
+                self._write((result._base, result._view))
+                return self
+        return ufunc(self, other, out=(self,))
 
     return method
 
@@ -54,7 +72,7 @@ def _arithmetic(ufunc: np.ufunc) -> tuple[_Binary, _Binary, _Binary]:
 
 
 def _unary(ufunc: np.ufunc) -> Callable[[Any], VkArray]:
-    return lambda self: ROUTINES[_CALL](ufunc, self)
+    return lambda self: call_plainly(ufunc, self, self)
 
 
 def _equality(ufunc: np.ufunc) -> _Binary:
@@ -68,6 +86,9 @@ def _equality(ufunc: np.ufunc) -> _Binary:
     return method
 
 
+_power = _binary(np.power)
+
+
 class Operators:
     __slots__ = ()
 
@@ -77,7 +98,7 @@ class Operators:
     __truediv__, __rtruediv__, __itruediv__ = _arithmetic(np.divide)
     __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic(np.floor_divide)
     __mod__, __rmod__, __imod__ = _arithmetic(np.remainder)
-    __pow__, __rpow__, __ipow__ = _arithmetic(np.power)
+    __rpow__, __ipow__ = _reflected(np.power), _in_place(np.power)
     __matmul__, __rmatmul__, __imatmul__ = _arithmetic(np.matmul)
     __and__, __rand__, __iand__ = _arithmetic(np.bitwise_and)
     __or__, __ror__, __ior__ = _arithmetic(np.bitwise_or)
@@ -92,6 +113,10 @@ class Operators:
 
     __neg__, __pos__ = _unary(np.negative), _unary(np.positive)
     __abs__, __invert__ = _unary(np.absolute), _unary(np.invert)
+
+    def __pow__(self: Any, exponent: Any) -> VkArray:
+        squares = type(exponent) is int and exponent == 2 and self._dtype.kind != "b"
+        return call_plainly(np.square, self, self) if squares else _power(self, exponent)  # type: ignore[no-any-return]
 
     def __contains__(self, value: Any) -> bool:
         return bool((self == value).any())

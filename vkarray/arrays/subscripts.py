@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .convert import assign
 from .registry import dispatch, implements
 
 _BASIC = {int, slice, type(None), type(...)}
+_BOUNDS = {int, type(None)}
 
 
 def _basic_view(view: View, key: tuple[Any, ...]) -> View | None:
@@ -37,16 +39,30 @@ def _basic_view(view: View, key: tuple[Any, ...]) -> View | None:
     return view.indexed(items)
 
 
-def _as_key(key: Any) -> tuple[Any, ...]:
-    """Results that stand for NumPy integers index as those do: `a[a.argmax(), :]` is a view."""
+def _is_plain(item: Any) -> bool:
+    if type(item) is slice:
+        return _BOUNDS.issuperset((type(item.start), type(item.stop), type(item.step)))
+    return type(item) in _BASIC
+
+
+@lru_cache(4096)
+def _cached_view(view: View, *key: Any) -> View | None:
+    return _basic_view(view, tuple([slice(*item) if type(item) is tuple else item for item in key]))
+
+
+def _parse(view: View, key: Any) -> tuple[tuple[Any, ...], View | None]:
+    """The key as a tuple and, if it is basic, the view that it gives."""
     key = key if isinstance(key, tuple) else (key,)
-    return tuple([int(x) if type(x) is VkArray and x._scalar and x.dtype.kind in "iu" else x for x in key])
+    if all(map(_is_plain, key)):
+        return key, _cached_view(view, *[(x.start, x.stop, x.step) if type(x) is slice else x for x in key])
+    # Results that stand for NumPy integers index as those do: `a[a.argmax(), :]` is a view.
+    key = tuple([int(x) if type(x) is VkArray and x._scalar and x.dtype.kind in "iu" else x for x in key])
+    return key, _basic_view(view, key)
 
 
 @implements(operator.getitem)
 def getitem(array: VkArray, key: Any) -> Any:
-    key = _as_key(key)
-    view = _basic_view(array._view, key)
+    key, view = _parse(array._view, key)
     if view is None:
         return dispatch(np.ndarray.__getitem__, array, key)
     part = array._with_view(view)
@@ -55,8 +71,7 @@ def getitem(array: VkArray, key: Any) -> Any:
 
 @implements(operator.setitem)
 def setitem(array: VkArray, key: Any, value: Any) -> None:
-    key = _as_key(key)
-    view = _basic_view(array._view, key)
+    key, view = _parse(array._view, key)
     array._scalar = False
     if view is None:
         dispatch(np.ndarray.__setitem__, array, key, value)

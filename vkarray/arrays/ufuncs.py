@@ -13,6 +13,7 @@ from ..kernels.elements import DType, to_words
 from ..kernels.ops import OPS, Call
 from ..kernels.ops.moves import WHERE
 from ..layout.views import dense
+from . import shortcuts
 from .array import VkArray
 from .convert import as_array, cast, deliver, device_of, holds_arrays, host_array, supported
 from .loops import resolve
@@ -22,6 +23,7 @@ _WEAK = {int, float, complex}
 _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 # NumPy takes the same short cuts, which differ from pow() at negative zero and infinity.
 _POWERS = {2: "square", 1: "positive", 0.5: "sqrt", -1: "reciprocal"}
+_SMALL_POWERS = {3: OPS["cube"], 4: OPS["fourth power"]}
 _BOOL = supported(bool)
 
 
@@ -60,6 +62,8 @@ def _power(call: Call, base: Any, exponent: Any) -> VkArray:
             raise ValueError("Integers to negative integer powers are not allowed.")
     if type(exponent) is not VkArray and exponent in _POWERS and (kind in "fc" or exponent in (1, 2)):
         return elementwise(Call(OPS[_POWERS[exponent]], call.inputs[:1], call.output), [base])
+    if type(exponent) is not VkArray and exponent in _SMALL_POWERS and kind != "c":
+        return elementwise(Call(_SMALL_POWERS[exponent], call.inputs[:1], call.output), [base])
     return elementwise(call, [base, exponent])
 
 
@@ -81,6 +85,14 @@ def _results(ufunc: np.ufunc, calls: tuple[Call, ...], inputs: Sequence[Any]) ->
     if ufunc in _COMPARISONS:
         return [_compare(ufunc, calls[0], inputs)]
     return [elementwise(call, inputs) for call in calls]
+
+
+def _remember(ufunc: np.ufunc, inputs: tuple[Any, ...], call: Call, result: VkArray) -> None:
+    """Open the short cut for calls like this one, if they need no upload and no look at the value of a number."""
+    form = result._base.value.form
+    direct = all(x.dtype is x._base.layout.dtype if type(x) is VkArray else np.isscalar(x) for x in inputs)
+    if form and form.name == ufunc.__name__ and direct and ufunc is not np.power:
+        shortcuts.remember(ufunc, inputs, call.inputs, form)
 
 
 def _finish(result: VkArray, out: Any, mask: Any, order: str) -> Any:
@@ -116,7 +128,10 @@ def call(
     kinds = [type(x) if type(x) in _WEAK else x.dtype for x in values] + [x if x is None else x.dtype for x in outs]
     if dtype is not None:
         signature = (None,) * ufunc.nin + (np.dtype(dtype),) * ufunc.nout
-    results = _results(ufunc, resolve(ufunc, tuple(kinds), signature, casting), values)
+    calls = resolve(ufunc, tuple(kinds), signature, casting)
+    results = _results(ufunc, calls, values)
+    if out is None and signature is None and where is True and order == "K":
+        _remember(ufunc, inputs, calls[0], results[0])
     if where is not True:
         where = operand(where, results[0])
         if type(where) not in _WEAK and where.dtype != bool:

@@ -46,6 +46,7 @@ class Adapter:
     extensions: frozenset[str]
     queue_family: int
     memory_flags: tuple[int, ...]
+    seconds_per_tick: float
     limits: Limits
     target: Target
 
@@ -98,6 +99,7 @@ def _describe(index: int, handle: Handle) -> Adapter:
         extensions=_extensions(handle),
         queue_family=computing[0] if computing else 0,
         memory_flags=tuple(memory.memoryTypes[i].propertyFlags for i in range(memory.memoryTypeCount)),
+        seconds_per_tick=limits.timestampPeriod * 1e-9,
         limits=Limits(
             group_size=256
             if min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]) >= 256

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
@@ -75,6 +76,7 @@ class Usage(NamedTuple):
     peak: int
 
 
+@lru_cache(1024)
 def size_class(nbytes: int) -> int:
     """Powers of two for small blocks, then sixteen steps to each doubling."""
     bits = (max(nbytes, _SMALLEST) - 1).bit_length()

@@ -12,6 +12,7 @@ from .adapters import Adapter
 from .api import Handle, check, create, ffi, lib, vk
 from .memory import Block, Pool
 from .stream import Stream
+from .timing import Stopwatch
 from .transfer import write_inline
 
 _COMPUTE = vk.VK_PIPELINE_BIND_POINT_COMPUTE
@@ -24,6 +25,7 @@ _GRID_ROW = 32768
 class Pipeline(NamedTuple):
     handle: Handle
     layout: Handle
+    name: str
 
 
 class Pipelines:
@@ -34,18 +36,26 @@ class Pipelines:
         self._layouts: dict[int, tuple[Handle, Handle]] = {}
         self._sets: dict[tuple[int, ...], Handle] = {}
 
-    def get(self, key: object, images: int, generate: Callable[[], bytes]) -> Pipeline:
+    def get(self, key: object, images: int, generate: Callable[[], bytes], name: str = "kernel") -> Pipeline:
         """The kernel that `generate` builds. The repr of `key` must name it alike in every process."""
-        if key not in self._compiled:
-            name = repr((self._adapter.target, self._adapter.limits, key))
-            code = disk_cache.load(name)
-            if code is None:
-                code = generate()
-                disk_cache.store(name, code)
-                for profile in profiling.active:
-                    profile.compiles += 1
-            self._compiled[key] = self._compile(code, self._layout(images)[1])
-        return self._compiled[key]
+        pipeline = self._compiled.get(key)
+        if pipeline is None:
+            with profiling.span("compile", name=name):
+                layout = self._layout(images)[1]
+                pipeline = self._compiled[key] = Pipeline(
+                    self._compile(self._code(key, generate), layout), layout, name
+                )
+        return pipeline
+
+    def _code(self, key: object, generate: Callable[[], bytes]) -> bytes:
+        full_key = repr((self._adapter.target, self._adapter.limits, key))
+        code = disk_cache.load(full_key)
+        if code is None:
+            code = generate()
+            disk_cache.store(full_key, code)
+            for profile in profiling.active:
+                profile.compiles += 1
+        return code
 
     def dispatch(
         self,
@@ -58,7 +68,7 @@ class Pipelines:
         nbytes: int,
     ) -> None:
         """Record a launch that moves about `nbytes`. It may run surplus workgroups, which kernels must ignore."""
-        handle, layout = pipeline
+        handle, layout, name = pipeline
         if len(parameters) > self._push_bytes:
             pushed = self._push_bytes - 8
             spill = self._pool.buffer(len(parameters) - pushed)
@@ -66,6 +76,9 @@ class Pipelines:
             parameters = parameters[:pushed] + spill.block.address.to_bytes(8, "little")
             reads = [*reads, spill.block]
         descriptors = self._descriptors(images) if images else None
+        timeline = profiling.timeline
+        if timeline:
+            self._stopwatch.start()
         commands = self._stream.record(reads, writes)
         lib.vkCmdBindPipeline(commands, _COMPUTE, handle)
         if descriptors:
@@ -75,18 +88,20 @@ class Pipelines:
             lib.vkCmdDispatch(commands, groups, 1, 1)
         else:
             lib.vkCmdDispatch(commands, _GRID_ROW, -(-groups // _GRID_ROW), 1)
+        if timeline:
+            self._stopwatch.stop(timeline, profiling.Event("kernel", name, timeline.origin or profiling.user_line()))
         self._stream.recorded(nbytes)
         for profile in profiling.active:
             profile.dispatches += 1
 
-    def _compile(self, code: bytes, layout: Handle) -> Pipeline:
+    def _compile(self, code: bytes, layout: Handle) -> Handle:
         module = create("ShaderModule", self._device, codeSize=len(code), pCode=code)
         stage = vk.VkPipelineShaderStageCreateInfo(stage=_STAGE, module=module, pName="main")
         info, handle = vk.VkComputePipelineCreateInfo(stage=stage, layout=layout), ffi.new("VkPipeline*")
         result = lib.vkCreateComputePipelines(self._device, ffi.NULL, 1, ffi.addressof(info), ffi.NULL, handle)
         lib.vkDestroyShaderModule(self._device, module, ffi.NULL)
         check(result)
-        return Pipeline(handle[0], layout)
+        return handle[0]
 
     def _layout(self, images: int) -> tuple[Handle, Handle]:
         """The layouts of the descriptor set and of the pipeline, for kernels with this many images."""
@@ -97,6 +112,10 @@ class Pipelines:
             of_pipeline = create("PipelineLayout", self._device, pSetLayouts=[of_set], pPushConstantRanges=[pushed])
             self._layouts[images] = of_set, of_pipeline
         return self._layouts[images]
+
+    @cached_property
+    def _stopwatch(self) -> Stopwatch:
+        return Stopwatch(self._device, self._stream, self._adapter.seconds_per_tick)
 
     @cached_property
     def _descriptor_pool(self) -> Handle:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .. import profiling
 from ..errors import DeviceError
 from .adapters import Adapter
 from .api import Handle, check, create, ffi, lib, vk
@@ -13,7 +15,10 @@ from .api import Handle, check, create, ffi, lib, vk
 _BATCHES = 8
 # A submission costs the host about as much as a few dispatches, so light work is gathered first.
 _COMMANDS_PER_BATCH = 64
-_BYTES_PER_BATCH = 128 << 20
+_BYTES_PER_BATCH = 1 << 30
+_BYTES_WORTH_STARTING = 16 << 20
+_SECONDS_BETWEEN_BATCHES = 200e-6
+_POLLING_SECONDS = 2e-3  # Waking a thread that the driver has put to sleep takes longer than a small kernel.
 _WAIT_SLICE_NS = 100_000_000  # Python handles Ctrl-C between slices.
 
 _STAGES = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | vk.VK_PIPELINE_STAGE_TRANSFER_BIT
@@ -40,7 +45,9 @@ class _Batch:
 
 class Stream:
     def __init__(self, device: Handle, adapter: Adapter) -> None:
-        self._device, self._process = device, os.getpid()
+        self._device, self._forked = device, False
+        if hasattr(os, "register_at_fork"):  # Windows has no fork.
+            os.register_at_fork(after_in_child=lambda: setattr(self, "_forked", True))
         self._queue = vk.vkGetDeviceQueue(device, adapter.queue_family, 0)
         flags = vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
         pool = create("CommandPool", device, flags=flags, queueFamilyIndex=adapter.queue_family)
@@ -61,6 +68,8 @@ class Stream:
         self._commands: Handle = None
         self._command_count = self._bytes = self._finished = 0
         self._failure = ""
+        self._last_submission = 0.0
+        self._polls = adapter.kind != "software"  # That device needs the processor itself.
         self.submitted = 0
         self.epoch = 1
 
@@ -87,6 +96,12 @@ class Stream:
         self._command_count += 1
         self._bytes += nbytes
         if self._command_count >= _COMMANDS_PER_BATCH or self._bytes >= _BYTES_PER_BATCH:
+            self.submit()
+        elif self._bytes >= _BYTES_WORTH_STARTING:
+            self.submit_unless_busy()
+
+    def submit_unless_busy(self) -> None:
+        if time.perf_counter() - self._last_submission > _SECONDS_BETWEEN_BATCHES:
             self.submit()
 
     def prepare_image(self, image: Handle) -> None:
@@ -117,26 +132,34 @@ class Stream:
             self._check(lib.vkResetFences(self._device, 1, batch.fence))
             self._check(lib.vkQueueSubmit(self._queue, 1, ffi.addressof(batch.submit_info), batch.fence[0]))
             self.submitted += 1
+            self._last_submission = time.perf_counter()
         return self.submitted
 
     def wait(self, submission: int) -> None:
-        self._require_usable()
         if submission > self._finished:
+            self._require_usable()
             fence = self._batches[(submission - 1) % _BATCHES].fence
-            while (result := lib.vkWaitForFences(self._device, 1, fence, True, _WAIT_SLICE_NS)) == vk.VK_TIMEOUT:
-                pass
+            polling_ends = time.perf_counter() + _POLLING_SECONDS * self._polls
+            with profiling.span("wait"):
+                while (result := lib.vkGetFenceStatus(self._device, fence[0])) == vk.VK_NOT_READY:
+                    if time.perf_counter() > polling_ends:
+                        lib.vkWaitForFences(self._device, 1, fence, True, _WAIT_SLICE_NS)
             self._check(result)
             self._finished = submission
+            if submission == self.submitted:
+                self._last_submission = 0.0
 
     def synchronize(self) -> None:
+        self._require_usable()
         self.wait(self.submit())
 
     def drain(self) -> None:
         """Let submitted work end, so that the driver is not unloaded beneath it."""
-        if os.getpid() == self._process:
+        if not self._forked:
             lib.vkQueueWaitIdle(self._queue)
 
     def _begin(self) -> Handle:
+        self._require_usable()
         self.wait(self.submitted + 1 - _BATCHES)
         commands = self._batches[self.submitted % _BATCHES].commands
         self._check(lib.vkBeginCommandBuffer(commands, ffi.addressof(self._begin_info)))
@@ -146,13 +169,14 @@ class Stream:
     def _require_usable(self) -> None:
         if self._failure:
             raise DeviceError(self._failure)
-        if os.getpid() != self._process:
+        if self._forked:
             raise DeviceError("a Vulkan device does not survive fork(); start workers with the 'spawn' method")
 
     def _check(self, result: int) -> None:
         """Commands that failed to run leave arrays undefined, so any failure here is final."""
         try:
-            check(result)
+            if result:
+                check(result)
         except (DeviceError, MemoryError) as error:
             self._failure = f"the device was lost, and its arrays with it: {error}"
             raise DeviceError(self._failure) from None

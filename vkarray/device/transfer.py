@@ -1,10 +1,14 @@
-"""Copies between host and device, in chunks through a ring of staging buffers."""
+"""Copies between host and device, in chunks through a ring of staging buffers.
+
+One thread copies memory at a tenth of the link's speed, so several fill and empty the chunks while others travel.
+"""
 
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable
 from functools import cached_property
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +18,14 @@ from .api import ffi, lib, vk
 from .memory import Block, Extent, Pool
 from .stream import Resource, Stream
 
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
 Bytes: TypeAlias = NDArray[np.uint8]
 
 _CHUNK = 4 << 20
-_SLOTS = 4
+_THREADS = 8
+_SLOTS = 12
 _INLINE = 65536  # The most that vkCmdUpdateBuffer takes.
 
 
@@ -29,53 +37,62 @@ def write_inline(stream: Stream, data: bytes, block: Block) -> None:
 
 
 class _Slot(Resource):
-    __slots__ = ("buffer", "data", "submission")
+    """A staging buffer. It is in use until its submission has run and the host's copy has ended."""
+
+    __slots__ = ("buffer", "copying", "data", "submission")
 
     def __init__(self, pool: Pool) -> None:
         super().__init__()
         self.buffer, mapping = pool.host_buffer(_CHUNK)
         self.data: Bytes = np.frombuffer(mapping, np.uint8)
         self.submission = 0
+        self.copying: Future[Any] | None = None
+
+    def finish_copy(self) -> None:
+        if self.copying:
+            self.copying.result()
+            self.copying = None
 
 
 class Transfers:
     def __init__(self, stream: Stream, pool: Pool) -> None:
         self._stream, self._pool = stream, pool
+        self._slots: list[_Slot] = []
 
     def upload(self, data: Bytes, block: Block) -> None:
         """Copy `data`, which the caller may change as soon as this returns."""
-        for profile in profiling.active:
-            profile.uploaded += data.size
-        if data.size <= _INLINE:
-            write_inline(self._stream, data.tobytes(), block)
-            return
-        for start in range(0, data.size, _CHUNK):
-            chunk, slot = data[start : start + _CHUNK], self._next_slot()
-            slot.data[: chunk.size] = chunk
-            region = ffi.new("VkBufferCopy*", (0, block.offset + start, chunk.size))
+
+        def fill(slot: _Slot, start: int, size: int) -> None:
+            self._copy(slot, slot.data[:size], data[start : start + size], data.size)
+
+        def send(slot: _Slot, start: int, size: int) -> None:
+            slot.finish_copy()
+            region = ffi.new("VkBufferCopy*", (0, block.offset + start, size))
             lib.vkCmdCopyBuffer(self._stream.record((slot,), (block,)), slot.buffer, block.allocation.buffer, 1, region)
             slot.submission = self._stream.submit()
 
-    def download(self, block: Block, offset: int, into: Bytes) -> None:
         for profile in profiling.active:
-            profile.downloaded += into.size
-        in_flight: deque[tuple[_Slot, Bytes]] = deque()
+            profile.uploaded += data.size
+        with profiling.span("upload", data.size):
+            if data.size <= _INLINE:
+                write_inline(self._stream, data.tobytes(), block)
+            else:
+                self._in_chunks(data.size, fill, send, _THREADS)
 
-        def land() -> None:
-            slot, chunk = in_flight.popleft()
-            self._stream.wait(slot.submission)
-            chunk[:] = slot.data[: chunk.size]
-
-        for start in range(0, into.size, _CHUNK):
-            if len(in_flight) == _SLOTS:
-                land()
-            chunk, slot = into[start : start + _CHUNK], self._next_slot()
-            region = ffi.new("VkBufferCopy*", (block.offset + offset + start, 0, chunk.size))
+    def download(self, block: Block, offset: int, into: Bytes) -> None:
+        def fetch(slot: _Slot, start: int, size: int) -> None:
+            region = ffi.new("VkBufferCopy*", (block.offset + offset + start, 0, size))
             lib.vkCmdCopyBuffer(self._stream.record((block,), (slot,)), block.allocation.buffer, slot.buffer, 1, region)
             slot.submission = self._stream.publish()
-            in_flight.append((slot, chunk))
-        while in_flight:
-            land()
+
+        def empty(slot: _Slot, start: int, size: int) -> None:
+            self._stream.wait(slot.submission)
+            self._copy(slot, into[start : start + size], slot.data[:size], into.size)
+
+        for profile in profiling.active:
+            profile.downloaded += into.size
+        with profiling.span("download", into.size):
+            self._in_chunks(into.size, fetch, empty, _SLOTS - _THREADS)
 
     def download_texels(self, image: Block, extent: Extent, into: Bytes) -> None:
         rows = self._pool.buffer(into.size)
@@ -88,11 +105,33 @@ class Transfers:
         lib.vkCmdCopyImageToBuffer(commands, image.image, vk.VK_IMAGE_LAYOUT_GENERAL, buffer, 1, ffi.addressof(region))
         self.download(rows.block, 0, into)
 
-    @cached_property
-    def _slots(self) -> deque[_Slot]:
-        return deque(_Slot(self._pool) for _ in range(_SLOTS))
+    def _in_chunks(self, nbytes: int, first: Callable[..., None], second: Callable[..., None], lead: int) -> None:
+        """Take each chunk through two stages, with the first running up to `lead` chunks ahead."""
+        between: deque[tuple[_Slot, int, int]] = deque()
+        for i, start in enumerate(range(0, nbytes, _CHUNK)):
+            if i == len(self._slots) < _SLOTS:
+                self._slots.append(_Slot(self._pool))
+            slot = self._slots[i % _SLOTS]
+            self._stream.wait(slot.submission)
+            slot.finish_copy()
+            between.append((slot, start, min(_CHUNK, nbytes - start)))
+            first(*between[-1])
+            if len(between) == lead:
+                second(*between.popleft())
+        for chunk in between:
+            second(*chunk)
+        if nbytes > _CHUNK:
+            for slot in self._slots:
+                slot.finish_copy()
 
-    def _next_slot(self) -> _Slot:
-        self._slots.rotate(-1)
-        self._stream.wait(self._slots[0].submission)
-        return self._slots[0]
+    def _copy(self, slot: _Slot, to: Bytes, source: Bytes, total: int) -> None:
+        if total <= _CHUNK:
+            to[:] = source
+        else:
+            slot.copying = self._threads.submit(np.copyto, to, source)
+
+    @cached_property
+    def _threads(self) -> Executor:
+        from concurrent.futures import ThreadPoolExecutor  # Slow to import, and many programs never get here.
+
+        return ThreadPoolExecutor(_THREADS, "vkarray-transfer")

@@ -9,30 +9,27 @@ from threading import RLock
 from typing import Any
 from weakref import ref
 
-from .forms import Form
+from .. import profiling
 from .planner import Interest, Node, Plan, plan
 from .values import Base, Value
 
 LOCK = RLock()  # Guards the graph and every device.
 
-_BUDGET = 192  # About this many light operations may wait, and at most twice as many.
+BUDGET = 192  # About this many light operations may wait, and at most twice as many.
 _MOST_STRANDED = 4  # Arrays that may stay alive for the sake of pending readers alone.
 
+_HELD = int(Interest.HELD)
 _cached_plan = lru_cache(1024)(plan)
-
-
-def _weight(form: Form) -> int:
-    return 1 + form.cost // 16
 
 
 class Backlog:
     """The pending values that keep others alive, oldest first."""
 
     def __init__(self) -> None:
-        self._values: list[ref[Value]] = []
-        self._weight = 0
+        self.values: list[ref[Value]] = []
+        self.weight = 0
         self._overdue = False
-        self._recent: deque[str] = deque(maxlen=24)
+        self.recent: deque[str] = deque(maxlen=24)  # The names of the last operations.
         self._before_last_flush: deque[str] = deque()
         # A write that waits for the end of its statement, so that the statement's temporaries are gone.
         self.deferred: Callable[[], None] | None = None
@@ -43,27 +40,19 @@ class Backlog:
             self.deferred()
             self.deferred = None
 
-    def make_room(self, form: Form) -> None:
-        """Flush if over budget. Waiting for the operations that led up to the last flush cuts a loop at the same
-        line each time, so that it settles on one set of kernels."""
-        self._recent.append(form.name)
-        if self._weight < _BUDGET:
-            return
+    def make_room(self) -> None:
+        """Flush if still over budget without the values that have died. Waiting for the operations that led up to
+        the last flush cuts a loop at the same line each time, so that it settles on one set of kernels."""
         if not self._overdue:
             self.alive()
-            self._overdue = self._weight >= _BUDGET * 3 // 4
-        if self._overdue and (self._recent == self._before_last_flush or self._weight >= 2 * _BUDGET):
-            self._before_last_flush = self._recent.copy()
+            self._overdue = self.weight >= BUDGET * 3 // 4
+        if self._overdue and (self.recent == self._before_last_flush or self.weight >= 2 * BUDGET):
+            self._before_last_flush = self.recent.copy()
             self.flush()
 
-    def add(self, value: Value, form: Form) -> None:
-        self._values.append(ref(value))
-        self._weight += _weight(form)
-
     def alive(self) -> list[Value]:
-        values = [value for reference in self._values if (value := reference()) and value.form]
-        self._values = [ref(value) for value in values]
-        self._weight, self._overdue = sum([_weight(value.form) for value in values if value.form]), False
+        values: list[Any] = [value for reference in self.values if (value := reference()) and value.form]
+        self.values, self.weight, self._overdue = [*map(ref, values)], sum([v.form.weight for v in values]), False
         return values
 
     def flush(self) -> None:
@@ -75,6 +64,8 @@ class Backlog:
 
     def release_stranded(self, at_least: int = 0) -> None:
         """Flush if pending values keep too much memory from being freed."""
+        if not self.values:
+            return
         stranded = {x for v in self.alive() for x in v.operands if isinstance(x, Value) and x.memory and not x.held}
         sizes = [value.layout.nbytes for value in stranded]
         if sizes and sum(sizes) > max(at_least, _MOST_STRANDED * max(sizes)):
@@ -108,23 +99,25 @@ def run(roots: Sequence[Value]) -> bool:
     return found is not None
 
 
-def _describe(values: list[Value]) -> tuple[tuple[Node, ...], bytes, list[bytes]]:
+def _describe(values: list[Any]) -> tuple[tuple[Node, ...], bytes, list[bytes]]:
     """Extend the roots to all that they depend on, and say what a plan for them depends on."""
     numbers, roots = {value: n for n, value in enumerate(values)}, len(values)
     nodes, scalars = list[Node](), list[bytes]()
     for value in values:
         operands = []
         for operand in value.operands:
-            if isinstance(operand, bytes):
+            if type(operand) is bytes:
                 operands.append(~len(scalars))
                 scalars.append(operand)
+            elif operand in numbers:
+                operands.append(numbers[operand])
             else:
-                operands.append(numbers.setdefault(operand, len(values)))
-                if operands[-1] == len(values):
-                    values.append(operand)
+                numbers[operand] = number = len(values)
+                operands.append(number)
+                values.append(operand)
         nodes.append((value.form or value.layout, tuple(operands)))
     shared = {operand for value in backlog.alive() if value not in numbers for operand in value.operands}
-    others = [Interest.HELD if value.held else value in shared for value in values[roots:]]
+    others = [_HELD if value.owner and value.owner() else value in shared for value in values[roots:]]
     return tuple(nodes), bytes([Interest.ROOT] * roots + others), scalars
 
 
@@ -134,6 +127,7 @@ def _execute(plan: Plan, values: list[Value], scalars: list[bytes]) -> None:
     blocks += [None] * (plan.slots - len(blocks))
     touched, pool = {n: values[n] for n in plan.touched}, values[0].layout.device.pool
     values.clear()
+    timeline = profiling.timeline
     for step in plan.steps:
         memories: list[Any] = [
             touched[n].layout.allocate() if donor is None else touched.pop(donor).memory for n, donor in step.outputs
@@ -141,8 +135,12 @@ def _execute(plan: Plan, values: list[Value], scalars: list[bytes]) -> None:
         memories += [pool.buffer(slot.size * slot.dtype.itemsize) for slot in step.scratch]
         for (n, *_), memory in zip([*step.outputs, *step.scratch], memories):
             blocks[n] = memory.block
+        if timeline:
+            timeline.origin = touched[step.outputs[0].number].origin
         for launch in step.launches:
             launch(blocks, scalars)
         for (n, _), memory in zip(step.outputs, memories):
             touched.pop(n).store(memory)
         del memories, memory
+    if timeline:
+        timeline.origin = None

@@ -14,7 +14,7 @@ import numpy as np
 from ..kernels.elements import DType
 from ..kernels.ops import Call
 from ..kernels.ops.logic import AND
-from ..kernels.ops.moves import WHERE
+from ..kernels.ops.moves import COPY, WHERE
 from ..kernels.program import Kind, Term
 from ..kernels.reducers import INDEX, Reducer, Unrolled
 from ..layout.linear import Linear, Variable, bounding_box, combine, index_to_offset, of, offset_to_index
@@ -50,6 +50,11 @@ class Form:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
 
+    @cached_property
+    def weight(self) -> int:
+        """Its share of the length of a kernel, where a light operation counts one."""
+        return 1 + self.cost // 32
+
     def element(self, site: Site, operands: Operands) -> Term:
         raise NotImplementedError
 
@@ -78,6 +83,7 @@ class Map(_Strided):
     def __init__(self, layout: Layout, call: Call, views: Sequence[View | None]) -> None:
         super().__init__(layout, [view for view in views if view])
         self.name, self.cost, self._call, self._is_array = call.op.name, call.cost, call, list(map(bool, views))
+        self.copied = views[0] if call.op is COPY else None  # If it only copies and casts, the view that it reads.
 
     def element(self, site: Site, operands: Operands) -> Term:
         offsets = iter(self._offsets(site))

@@ -41,6 +41,15 @@ class Group:
         """The index where it is in `range(extent)`, and elsewhere one that is."""
         return index if index.within(extent) else self._derive(Kind.CLAMP, index, extent, extent)
 
+    def unclamped(self, position: Linear, whole: View) -> Linear:
+        """Without the clamps that it stays in range without. What is read where a clamp takes hold is never used."""
+        for variable, coefficient in position.terms:
+            if isinstance(variable, Term) and variable.kind is Kind.CLAMP:
+                plain = combine((position, of(variable), variable.indices[0]), (1, -coefficient, coefficient))
+                if plain.within(whole.size) and offset_to_index(plain, whole) is not None:
+                    return self.unclamped(plain, whole)
+        return position
+
     def divide(self, index: Linear, divisor: int) -> tuple[Linear, Linear]:
         """Quotient and remainder of an index that is never negative."""
         if divisor == 1:

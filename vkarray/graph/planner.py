@@ -57,8 +57,9 @@ class _Operands(NamedTuple):
 
     def element(self, operand: int, site: Site) -> Term:
         number = self.numbers[operand]
-        alias = Term(Kind.ALIAS, self.planner.layouts[number].dtype)
-        return self.planner.demands[number].setdefault(site, alias)
+        layout = self.planner.layouts[number]
+        site = site.at(site.group.unclamped(site.position, layout.view))
+        return self.planner.demands[number].setdefault(site, Term(Kind.ALIAS, layout.dtype))
 
     def scalar(self, operand: int, dtype: DType) -> Term:
         return Term(Kind.SCALAR, dtype, data=~self.numbers[operand])

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import ref
 
 import numpy as np
 
+from .. import profiling
 from ..errors import NoKernel
 from ..kernels.elements import DType, to_words
 from ..kernels.ops import Call
 from ..kernels.ops.moves import COPY
 from ..kernels.reducers import INDEX, Reducer
 from ..layout.views import Shape, View, copy_order, dense, result_order
-from .evaluation import LOCK, backlog, run
-from .forms import Form, Gather, Map, Positions, Reduce
-from .values import CHEAP, LOAD_COST, Base, Layout, Value, Window, new_layout, result_layout
+from .evaluation import BUDGET, LOCK, backlog, run
+from .forms import Form, Gather, Map, Patch, Positions, Reduce
+from .values import CHEAP, Base, Layout, Value, Window, new_layout, result_layout
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -32,34 +34,45 @@ class Lookup(NamedTuple):
     stride: int
 
 
-def pending(form: Form, operands: Sequence[Window | bytes]) -> Value:
-    """A new value in the graph. The caller holds the lock."""
+def pending(form: Form, operands: Sequence[Any]) -> Value:
+    """A new value in the graph, from windows and scalars. The caller holds the lock."""
     if not form.layout.size:
         return Value(form.layout)
-    backlog.settle()
-    backlog.make_room(form)
-    inputs, cost, has_arrays = list[Value | bytes](), 0, False
+    if backlog.deferred:
+        backlog.settle()
+    backlog.recent.append(form.name)
+    if backlog.weight >= BUDGET:
+        backlog.make_room()
+    inputs: list[Value | bytes] = []
+    cost = 0
     for operand in operands:
-        if isinstance(operand, bytes):
-            inputs.append(operand)
-            continue
-        value, has_arrays = operand[0].value, True
-        if value.cost > CHEAP:
-            # A value read at two offsets feeds a stencil, and would be stored in any case. Doing so now keeps each
-            # step of a time loop a small graph, whose plan is already cached.
-            where = object() if isinstance(form, Gather) and not inputs else operand[1].offset
-            if value.read_at is None:
-                value.read_at = where
-            elif value.read_at != where:
-                run([value])
-                backlog.release_stranded()
-        inputs.append(value)
-        cost += value.cost
+        if type(operand) is not bytes:
+            if operand[0].value.cost > CHEAP and not (isinstance(form, Patch) and not inputs):
+                _note_read(operand[0].value, object() if isinstance(form, Gather) and not inputs else operand[1].offset)
+            operand = operand[0].value
+            cost += operand.cost
+        inputs.append(operand)
     value = Value(form.layout, form, inputs)
-    value.cost = LOAD_COST if form.folded else form.cost + form.reads * cost
-    if has_arrays:
-        backlog.add(value, form)
+    if form.folded is None:
+        value.cost = form.cost + form.reads * cost
+    if cost:
+        backlog.values.append(ref(value))
+        backlog.weight += form.weight
+    if profiling.timeline:
+        value.origin = profiling.user_line()
     return value
+
+
+def _note_read(value: Value, where: object) -> None:
+    """A dear value that is read at two offsets feeds a stencil, and would be stored in any case.
+
+    Storing it now keeps each step of a time loop a small graph, whose plan is already cached.
+    """
+    if value.read_at is None:
+        value.read_at = where
+    elif value.read_at != where:
+        run([value])
+        backlog.release_stranded()
 
 
 def require_support(device: Device, *dtypes: DType) -> None:

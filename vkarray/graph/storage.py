@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from ..layout.texels import image_size
 from ..layout.views import View, copy_order, dense
 from .evaluation import LOCK, backlog, evaluate
+from .forms import Map
 from .record import apply, copy_call, fill
 from .values import Base, Layout, Value, Window, new_layout
 from .writes import exclusive, write
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from ..device.memory import Memory
 
 _STRANDED_UPLOADS = 64 << 20  # Bytes.
+_PAGE, _MOST_PAGES = 4096, 256
 
 
 def _as_buffer(layout: Layout, view: View | None = None) -> Layout:
@@ -75,17 +78,53 @@ def buffer_of(window: Window) -> tuple[Memory, View]:
 
 def download(window: Window) -> NDArray[Any]:
     """A copy on the host, with its axes in the window's order in memory."""
-    (base, view), layout = window, window[0].layout
-    order = copy_order(view)
+    with LOCK:
+        backlog.settle()
+        element = None if window[1].shape else _from_page(window[0].value, window[1].offset)
+        return _download(window) if element is None else element
+
+
+def _download(window: Window) -> NDArray[Any]:
+    layout, view = window[0].layout, window[1]
+    order, in_place = _download_order(view)
     ordered = np.empty([view.shape[axis] for axis in order], layout.dtype)
     if ordered.size:
-        with LOCK:
-            if layout.texture or not view.permuted(order).c_contiguous:
-                window = apply(copy_call(layout.dtype), [window], _as_buffer(layout, dense(view.shape, order))).whole
-            memory, view = buffer_of(window)
-            into = ordered.reshape(-1).view(np.uint8)
-            layout.device.transfers.download(memory.block, view.offset * layout.dtype.itemsize, into)
+        if layout.texture or not in_place:
+            window = apply(copy_call(layout.dtype), [window], _as_buffer(layout, dense(view.shape, order))).whole
+        memory, view = buffer_of(window)
+        layout.device.transfers.download(
+            memory.block, view.offset * ordered.itemsize, ordered.reshape(-1).view(np.uint8)
+        )
     return ordered if order == sorted(order) else ordered.transpose(np.argsort(order))
+
+
+@lru_cache(1024)
+def _download_order(view: View) -> tuple[list[int], bool]:
+    """The order of the axes in a copy, and whether the elements lie just so already."""
+    order = copy_order(view)
+    return order, view.permuted(order).c_contiguous
+
+
+def _from_page(value: Value, offset: int) -> NDArray[Any] | None:
+    """From the second read of single elements of a value on, their neighbours come along, so that loops seldom wait."""
+    dtype = value.layout.dtype
+    if isinstance(value.form, Map) and value.form.copied and not value.form.copied.shape:
+        source, offset = value.operands[0], value.form.copied.offset
+        assert isinstance(source, Value)
+        value = source
+    if not (value.held and value.layout.dtype is dtype and value.memory):
+        return None
+    if value.pages is None:
+        value.pages = {}
+        return None
+    page, position = divmod(offset, _PAGE)
+    if page not in value.pages:
+        if len(value.pages) == _MOST_PAGES:
+            value.pages.clear()
+        base = value.owner and value.owner()
+        assert base
+        value.pages[page] = _download((base, View(page * _PAGE, (min(_PAGE, value.layout.size - page * _PAGE),), (1,))))
+    return np.array(value.pages[page][position])
 
 
 def texels(base: Base) -> NDArray[Any]:

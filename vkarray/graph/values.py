@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 from weakref import ref
 
 from .. import settings
@@ -16,6 +16,7 @@ from ..layout.views import Shape, View
 if TYPE_CHECKING:
     from ..device.logical import Device
     from ..device.memory import Extent, Memory
+    from ..profiling import Line
     from .forms import Form
 
 LOAD_COST = 4
@@ -93,7 +94,7 @@ def result_layout(operands: Sequence[Layout], dtype: DType, view: View) -> Layou
 class Value:
     """Stored in `memory`, or pending: a `form` to be computed from `operands`. An empty value is neither."""
 
-    __slots__ = ("__weakref__", "cost", "form", "layout", "memory", "operands", "owner", "read_at")
+    __slots__ = ("__weakref__", "cost", "form", "layout", "memory", "operands", "origin", "owner", "pages", "read_at")
 
     def __init__(self, layout: Layout, form: Form | None = None, operands: Sequence[Value | bytes] = ()) -> None:
         self.layout, self.form, self.operands = layout, form, operands
@@ -101,6 +102,8 @@ class Value:
         self.owner: ref[Base] | None = None
         self.cost = LOAD_COST  # Of getting one element, as things stood when the value was recorded.
         self.read_at: object = None  # Where its first reader looked.
+        self.pages: dict[int, Any] | None = None  # Stretches that have been downloaded for reading single elements.
+        self.origin: Line | None = None  # Kept for a timeline only.
 
     @property
     def held(self) -> bool:

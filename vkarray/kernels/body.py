@@ -24,13 +24,13 @@ class Context:
         self.textures = [Texture(k, dtype, written=written) for dtype, written in shader.images]
 
     def number(self, word: int) -> Value:
-        return self.k.parameter(self.index_type, word)
+        return self.k.value(self.index_type, -word) if word < 0 else self.k.parameter(self.index_type, word)
 
     def scaled(self, x: Value, word: int) -> Value:
         return x if word == UNIT else x * self.number(word)
 
     def quotient(self, x: Value, word: int) -> Value:
-        if self.shader.wide:
+        if self.shader.wide or word < 0:
             return x // self.number(word)
         return multiply_high(x + x, self.number(word + 1)) >> self.number(word + 2)
 

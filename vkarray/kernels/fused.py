@@ -25,9 +25,11 @@ class Launch:
         encoder = Encoder(program, terms, tiling, group_size)
         shader = encoder.shader
         self._dispatch = device.pipelines.dispatch
-        self._pipeline = device.pipelines.get(
+        name = ("reduce" if program.reduced else "map") + " " + " x ".join(map(str, tiling.extents.values()))
+        pipeline = device.pipelines.get(
             shader, len(shader.images), lambda: generate(shader, device.adapter.target, group_size)
         )
+        self._pipeline = pipeline._replace(name=name.strip())
         self._groups = -(-tiling.rows * tiling.runners // group_size)
         self._buffers = [slot.number for slot in encoder.buffers]
         self._images = [slot.number for slot in encoder.images]
@@ -36,7 +38,9 @@ class Launch:
         self.reads = [slot.number for slot in encoder.reads]
         self.writes = [store.slot.number for store in program.stores]
         # Arithmetic counts too: a GPU does about four operations in the time it moves a byte.
-        self._nbytes = math.prod(tiling.extents.values()) * (sum(term.cost for term in terms) // 4 + 8)
+        arithmetic = math.prod(tiling.extents.values()) * sum(term.cost for term in terms) // 4
+        slots = [*encoder.reads, *(store.slot for store in program.stores)]
+        self._nbytes = arithmetic + math.prod(tiling.extents.values()) * sum(slot.dtype.itemsize for slot in slots)
 
     def __call__(self, blocks: Sequence[Any], scalars: Sequence[bytes]) -> None:
         """`blocks` and `scalars` are the tables that the program's slots and scalars are numbered in."""

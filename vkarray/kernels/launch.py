@@ -67,6 +67,6 @@ def launch(device: Device, body: Callable[..., None], groups: int, *arguments: o
         return k.encode()
 
     if groups:
-        pipeline = device.pipelines.get(tuple(key), 0, generate)
+        pipeline = device.pipelines.get(tuple(key), 0, generate, body.__name__.strip("_"))
         nbytes = sum(block.size for block in reads + writes)
         device.pipelines.dispatch(pipeline, groups, bytes(parameters), (), reads, writes, nbytes)

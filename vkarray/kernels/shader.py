@@ -12,7 +12,7 @@ from .elements import DType, word_count
 from .program import Kind, Program, Slot, Term, variables
 from .tiling import Access, Digit, Tiling
 
-UNIT = -1  # In place of a word: the number is one.
+UNIT = -1  # In place of a word, -n stands for the number n itself.
 
 
 class Index(NamedTuple):
@@ -132,16 +132,19 @@ class Encoder:
         return self._word(divisor) if self._wide else self._word(divisor, *magic(divisor))
 
     def _space(self, digits: list[Digit]) -> Space:
-        total, encoded, seen, limits = 1, [], set(), []
+        total, encoded, seen, limits = 1, [], set(), dict[Term, tuple[int, int]]()
         for digit in digits:
             total *= digit.extent
             tiled = digit.axis in seen
             seen.add(digit.axis)
-            divisor = UNIT if digit is digits[-1] else self._divisor(digit.extent)
-            encoded.append((self._number_of[digit.axis], divisor, self._word(digit.weight) if tiled else UNIT))
-            if tiled:
-                limits.append((self._number_of[digit.axis], self._word(self._tiling.steps(digit.axis))))
-        return Space(self._word(total), tuple(encoded), tuple(limits))
+            if digit.side:
+                encoded.append((self._number_of[digit.axis], -digit.extent, -digit.weight))
+            else:
+                divisor = UNIT if digit is digits[-1] else self._divisor(digit.extent)
+                encoded.append((self._number_of[digit.axis], divisor, self._word(digit.weight) if tiled else UNIT))
+            if tiled and digit.axis not in limits:
+                limits[digit.axis] = self._number_of[digit.axis], self._word(self._tiling.steps(digit.axis))
+        return Space(self._word(total), tuple(encoded), tuple(limits.values()))
 
     def _folding(self, program: Program) -> Folding | None:
         tiling, split = self._tiling, program.split

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from functools import reduce
 
 from spirv import U32, Kernel, Target, Value, minimum, select
@@ -12,6 +13,7 @@ from .program import Kind
 from .reducers import Reducer, State
 from .shader import Folding, Instruction, Shader
 
+UNROLL = 1
 _SHARED_WORDS = 16  # For each thread: with 256 threads, the 16 KiB that every device has.
 
 
@@ -71,9 +73,9 @@ def _reduction(context: Context, folding: Folding) -> None:
     folds = {n: fold for n, fold in enumerate(shader.instructions) if fold.kind in (Kind.FOLD, Kind.MERGE)}
     lanes_kept = shader.lanes.count if shader.lanes.axis in kept else 1
     accumulators = {n: [_Accumulator(k, fold.data) for _ in range(lanes_kept)] for n, fold in folds.items()}
-    with k.loop(start, select(exists, stop, 0), runners.to(index_type)) as counter:
+    with k.loop(start, select(exists, stop, 0), runners.to(index_type), unroll=UNROLL) as counter:
         reduced, in_tile = context.steps(counter, folding.space)
-        with k.when(in_tile):
+        with k.when(in_tile) if folding.space.limits else nullcontext():
             body = Body(context, kept | reduced)
             body.compute(folds.values())
             for number, fold in folds.items():

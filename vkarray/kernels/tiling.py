@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 # Below this many iterations a kernel is not worth specialising for vector accesses.
 SMALL = 4096
-TILE = (32, 8)
+# Nested tiles, in steps along x and y: what a subgroup of 32 threads covers, then a workgroup.
+TEXTURE_TILES = ((8, 4), (2, 4))
+TRANSPOSE_TILES = ((4, 8), (2, 4))
+_BUSY_THREADS = 1 << 19
 _ACCESS_BYTES = 16
 _CODE_BUDGET = 1500  # Lanes multiply a kernel's length, and with it the time to compile.
 _LONGEST_RUN = 256  # Bounds the rounding error of one thread's sum.
@@ -51,6 +54,7 @@ class Digit(NamedTuple):
     axis: Term
     extent: int
     weight: int
+    side: bool = False  # Of a tile: a small power of two, which is worth making part of the kernel.
 
 
 @dataclass
@@ -158,9 +162,14 @@ def _digits(tiling: Tiling, axes: list[Term], guide: Access, heaviest: Access) -
         y = heaviest.nearest(axes) if heaviest.pitch(x) else None
     if y is None or y is x:
         return whole
-    sides = {x: _side(tiling.steps(x), TILE[0]), y: _side(tiling.steps(y), TILE[1])}
-    within = [Digit(axis, side, 1) for axis, side in sides.items()]
-    return within + [Digit(d.axis, -(-d.extent // sides.get(d.axis, 1)), sides.get(d.axis, 1)) for d in whole]
+    tiles, covered = list[Digit](), dict.fromkeys(axes, 1)
+    for sides in TEXTURE_TILES if texture.slot.texture else TRANSPOSE_TILES:
+        for axis, side in zip((x, y), sides):
+            side = _side(tiling.steps(axis), covered[axis] * side) // covered[axis]
+            if side > 1:
+                tiles.append(Digit(axis, side, covered[axis], True))
+                covered[axis] *= side
+    return tiles + [Digit(d.axis, -(-d.extent // covered[d.axis]), covered[d.axis]) for d in whole]
 
 
 def _side(steps: int, side: int) -> int:
@@ -173,7 +182,7 @@ def _side(steps: int, side: int) -> int:
 def _choose_runners(tiling: Tiling, program: Program, longest_run: int, device: Device) -> None:
     rows, group_size = tiling.rows, device.limits.group_size
     length = -(-tiling.length // (program.split.extent if program.split else 1))
-    enough = 1 << (11 if device.software else 18)  # Threads that keep the device busy.
+    enough = 1 << 11 if device.software else _BUSY_THREADS  # Threads that keep the device busy.
     adjacent = 8 if device.software else 32  # Threads whose loads are served together.
     most = group_size if tiling.runners_adjacent else group_size // min(adjacent, 1 << (rows - 1).bit_length())
     runners = 1

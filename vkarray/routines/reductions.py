@@ -27,6 +27,8 @@ _EXTREMES = {np.maximum, np.minimum, np.fmax, np.fmin}
 def reduced_axes(a: VkArray, axis: Any) -> Shape:
     if axis is None or (not a.ndim and not isinstance(axis, tuple) and axis in (0, -1)):
         return tuple(range(a.ndim))
+    if type(axis) is int:
+        return (normalize_axis_index(axis, a.ndim),)
     return tuple(sorted(normalize_axis_tuple(axis, a.ndim)))
 
 
@@ -37,6 +39,7 @@ def _limit(dtype: DType, *, highest: bool) -> complex:
     return highest if dtype.kind == "b" else complex(infinity, infinity) if dtype.kind == "c" else infinity
 
 
+@lru_cache(1024)
 def _identity(ufunc: np.ufunc, dtype: DType) -> Any:
     """What leaves every element as it is, if there is such a number."""
     if ufunc in (np.fmax, np.fmin) and dtype.kind in "fc":
@@ -89,7 +92,7 @@ def reduce(
     axes, keepdims = reduced_axes(a, axis), keepdims is not NO_VALUE and bool(keepdims)
     loop = _loop_dtype(ufunc, a.dtype, None if dtype is None else np.dtype(dtype), None if out is None else out.dtype)
     initial, masked = None if initial is NO_VALUE else initial, where is not True and where is not NO_VALUE
-    length, identity = math.prod(a.shape[axis] for axis in axes), _identity(ufunc, loop)
+    length, identity = math.prod(map(a.shape.__getitem__, axes)), _identity(ufunc, loop)
     if initial is None and ufunc.identity is None:
         if masked:
             raise ValueError(

@@ -47,7 +47,7 @@ def _float_divmod(x: Value, y: Value) -> tuple[Value, Value]:
     floored, ratio = math.floor(nearly), math.divide(x, y)
     floored = select(nearly - floored > 0.5, floored + 1, floored)
     quotient = select(nearly == 0, math.copysign(x.like(0), ratio), floored)
-    return select(y == 0, ratio, quotient), select(past, left + y, math.copysign(left, y))
+    return select(iszero(y), ratio, quotient), select(past, left + y, math.copysign(left, y))
 
 
 def _float_floor_divide(x: Value, y: Value) -> Value:
@@ -104,6 +104,8 @@ define("float_power", 70, f=math.pow)
 define("gcd", 200, iu=_gcd)
 define("lcm", 200, iu=_lcm)
 define("square", iufc=lambda x: x * x)
+define("cube", 2, iuf=lambda x: x * x * x)
+define("fourth power", 2, iuf=lambda x: (x * x) * (x * x))
 define("sqrt", 8, f=math.sqrt)
 define("reciprocal", 8, iu=lambda x: select(abs(x) == 1, x, 0), f=lambda x: math.divide(x.like(1), x))
 

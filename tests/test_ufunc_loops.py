@@ -141,6 +141,22 @@ def test_numpys_list_was_found():
     assert len(loops(np.add)) == 14
 
 
+@pytest.mark.parametrize(
+    ("integer", "real", "bits"),
+    [("i8", "f4", 40), ("u8", "f4", 40), ("i4", "f4", 30), ("u4", "f4", 30), ("i8", "f8", 60)],
+)
+def test_a_cast_to_float_and_back_rounds(integer, real, bits):
+    """Drivers delete such a pair of casts unless they are marked as exact."""
+    x = 2**bits + np.arange(5, dtype=integer)
+    assert vk.asarray(x).astype(real).astype(integer).tolist() == [2**bits] * 5
+
+
+def test_floor_division_by_a_subnormal_is_never_a_fraction():
+    tiny = np.finfo(np.float32).tiny
+    quotients = np.asarray(vk.asarray(tiny * np.arange(1, 50, dtype=np.float32)) // (tiny * np.float32(0.37)))
+    np.testing.assert_array_equal(quotients, np.floor(quotients))
+
+
 # Each step is (function, positions of its operands among the inputs and earlier results). Together they offer a
 # driver products to contract, sums to reassociate, and quotients and roots to simplify.
 STEPS = [

@@ -45,8 +45,11 @@ def fuses(dtype: type) -> bool:
 
 @cache
 def flushes(dtype: type) -> bool:
+    """Whether any instruction takes a subnormal for zero. NVIDIA's float32 `*` does not, but its fma and `>` do."""
     tiny = np.finfo(dtype).tiny
-    return bool(run(lambda x, y: x * y, *np.array([[tiny], [0.5]], tiny.dtype))[0] == 0)
+    operands = np.array([[tiny / 2], [0.5], [0]], tiny.dtype)
+    probes = [lambda x, y, zero: x * y, lambda x, y, zero: x + zero, fma, lambda x, y, zero: x > zero]
+    return any(run(probe, *operands)[0] == 0 for probe in probes)
 
 
 def targets(dtype: type) -> list[Target]:

@@ -19,6 +19,11 @@ def stand_in(array: VkArray) -> NDArray[Any]:
     return np.ndarray(array.shape, array.dtype, bytes(16), strides=(0,) * array.ndim)
 
 
+def along(array: VkArray, axis: int, key: Any) -> VkArray:
+    """A subscript of one axis."""
+    return array[(*[slice(None)] * (axis % array.ndim), key)]
+
+
 @implements(np.shape)
 def shape(a: Any) -> tuple[int, ...]:
     return a.shape if isinstance(a, VkArray) else np.shape(a)

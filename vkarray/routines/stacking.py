@@ -1,0 +1,104 @@
+"""Stacking along the customary axes, and splitting into views."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arrays import VkArray, arrays, as_array, implements
+from .joining import concatenate
+from .views import along
+
+# By an array's rank, the subscript that raises it to the least that is wanted.
+_TO_1D = {0: np.s_[None]}
+_TO_2D = {0: np.s_[None, None], 1: np.s_[None, :]}
+_TO_3D = {0: np.s_[None, None, None], 1: np.s_[None, :, None], 2: np.s_[:, :, None]}
+_TO_COLUMN = {0: np.s_[None, None], 1: np.s_[:, None]}
+
+
+def _raised(pieces: Sequence[Any], keys: dict[int, Any]) -> list[VkArray]:
+    if not hasattr(pieces, "__getitem__"):
+        raise TypeError('arrays to stack must be passed as a "sequence" type such as list or tuple.')
+    return [x[keys[x.ndim]] if x.ndim in keys else x for x in arrays(*pieces)]
+
+
+def _at_least(keys: dict[int, Any]) -> Callable[..., Any]:
+    def at_least(*arys: Any) -> VkArray | tuple[VkArray, ...]:
+        raised = _raised(arys, keys)
+        return raised[0] if len(raised) == 1 else tuple(raised)
+
+    return at_least
+
+
+atleast_1d = implements(np.atleast_1d)(_at_least(_TO_1D))
+atleast_2d = implements(np.atleast_2d)(_at_least(_TO_2D))
+atleast_3d = implements(np.atleast_3d)(_at_least(_TO_3D))
+
+
+@implements(np.vstack)
+def vstack(tup: Sequence[Any], *, dtype: Any = None, casting: Any = "same_kind") -> Any:
+    return concatenate(_raised(tup, _TO_2D), 0, dtype=dtype, casting=casting)
+
+
+@implements(np.hstack)
+def hstack(tup: Sequence[Any], *, dtype: Any = None, casting: Any = "same_kind") -> Any:
+    pieces = _raised(tup, _TO_1D)
+    return concatenate(pieces, 0 if pieces and pieces[0].ndim == 1 else 1, dtype=dtype, casting=casting)
+
+
+@implements(np.dstack)
+def dstack(tup: Sequence[Any]) -> Any:
+    return concatenate(_raised(tup, _TO_3D), 2)
+
+
+@implements(np.column_stack)
+def column_stack(tup: Sequence[Any]) -> Any:
+    return concatenate(_raised(tup, _TO_COLUMN), 1)
+
+
+@implements(np.array_split)
+def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[VkArray]:
+    ary = as_array(ary)
+    length = ary.shape[axis]
+    if np.ndim(indices_or_sections):
+        cuts = [0, *np.asarray(indices_or_sections).tolist(), length]
+    elif (sections := int(indices_or_sections)) > 0:
+        each, longer = divmod(length, sections)
+        cuts = [i * each + min(i, longer) for i in range(sections + 1)]
+    else:
+        raise ValueError("number sections must be larger than 0.")
+    return [along(ary, axis, slice(start, stop)) for start, stop in itertools.pairwise(cuts)]
+
+
+@implements(np.split)
+def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[VkArray]:
+    ary = as_array(ary)
+    if not np.ndim(indices_or_sections) and ary.shape[axis] % indices_or_sections:
+        raise ValueError("array split does not result in an equal division")
+    return array_split(ary, indices_or_sections, axis)
+
+
+def _with_rank(ary: Any, least: int, name: str) -> VkArray:
+    array = as_array(ary)
+    if array.ndim < least:
+        raise ValueError(f"{name} only works on arrays of {least} or more dimensions")
+    return array
+
+
+@implements(np.hsplit)
+def hsplit(ary: Any, indices_or_sections: Any) -> list[VkArray]:
+    ary = _with_rank(ary, 1, "hsplit")
+    return split(ary, indices_or_sections, min(1, ary.ndim - 1))
+
+
+@implements(np.vsplit)
+def vsplit(ary: Any, indices_or_sections: Any) -> list[VkArray]:
+    return split(_with_rank(ary, 2, "vsplit"), indices_or_sections, 0)
+
+
+@implements(np.dsplit)
+def dsplit(ary: Any, indices_or_sections: Any) -> list[VkArray]:
+    return split(_with_rank(ary, 3, "dsplit"), indices_or_sections, 2)

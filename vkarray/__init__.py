@@ -7,7 +7,7 @@ from typing import Any as _Any
 
 import numpy as _np
 
-from . import linalg, nn, routines, special  # noqa: F401
+from . import fft, linalg, nn, random, routines, special  # noqa: F401
 from ._version import __version__
 from .arrays import VkArray
 from .arrays.array import API_VERSIONS as _API_VERSIONS
@@ -26,8 +26,8 @@ _FROM_NUMPY = _exports(_np) | {name: _Ufunc(x) for name, x in vars(_np).items() 
 globals().update(_FROM_NUMPY)
 
 __all__ = [
-    "DeviceError", "FallbackError", "FallbackWarning", "VkArray", "__version__", "evaluate", "finfo", "iinfo", "linalg",
-    "memory", "nn", "profile", "special", "synchronize", "texels", "trim_memory",
+    "DeviceError", "FallbackError", "FallbackWarning", "VkArray", "__version__", "evaluate", "fft", "finfo", "iinfo",
+    "linalg", "memory", "nn", "profile", "random", "special", "synchronize", "texels", "trim_memory",
 ]  # fmt: skip
 __all__ += sorted(_FROM_NUMPY)
 

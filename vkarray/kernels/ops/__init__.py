@@ -1,6 +1,6 @@
 """Elementwise operations. One whose name is a NumPy ufunc's implements that ufunc."""
 
-from . import arithmetic, complex, elementary, floats, logic, moves, special
+from . import arithmetic, complex, elementary, floats, logic, moves, random, special
 from .table import OPS, Call, Op
 
-__all__ = ["OPS", "Call", "Op", "arithmetic", "complex", "elementary", "floats", "logic", "moves", "special"]
+__all__ = ["OPS", "Call", "Op", "arithmetic", "complex", "elementary", "floats", "logic", "moves", "random", "special"]

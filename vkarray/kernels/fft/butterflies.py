@@ -1,0 +1,82 @@
+"""The arithmetic of transforms, on values in registers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import add
+
+from spirv import Complex, Value, fma
+
+from ..access import Buffer
+from .plan import PRIMES
+from .tables import roots
+
+
+def load(buffer: Buffer, offset: Value | int) -> Complex:
+    """An element as a complex number, though the buffer may be real."""
+    x = buffer[offset]
+    return x if isinstance(x, Complex) else Complex(x, x.like(0))
+
+
+def times(z: Complex, w: Complex) -> Complex:
+    return Complex(fma(z.real, w.real, -(z.imag * w.imag)), fma(z.real, w.imag, z.imag * w.real))
+
+
+def rotated(z: Complex, exponent: int, n: int) -> Complex:
+    """z * exp(-2 pi i exponent / n)."""
+    if 4 * exponent % n:
+        w = complex(roots(exponent, n))
+        return times(z, Complex(z.real.like(w.real), z.real.like(w.imag)))
+    for _ in range(4 * exponent // n % 4):
+        z = Complex(z.imag, -z.real)
+    return z
+
+
+def split_root(table: Buffer, fine_bits: Value, exponent: Value) -> Complex:
+    """An entry of `tables.split_circle`."""
+    step = exponent.like(1) << fine_bits
+    coarse = load(table, step + (exponent >> fine_bits))
+    return coarse + times(coarse, load(table, exponent & step - 1))
+
+
+def butterfly(points: Sequence[Complex]) -> list[Complex]:
+    """The forward transform of a few points, by Cooley and Tukey's splitting down to primes."""
+    n = len(points)
+    if n == 2:
+        return [points[0] + points[1], points[0] - points[1]]
+    if n in PRIMES:
+        return _odd_butterfly(points)
+    count = next(d for d in (4, *PRIMES) if n % d == 0 and d < n)
+    parts = [butterfly(points[j::count]) for j in range(count)]
+    joined = [butterfly([rotated(part[i], i * j, n) for j, part in enumerate(parts)]) for i in range(n // count)]
+    return [outputs[j] for j in range(count) for outputs in joined]
+
+
+def _odd_butterfly(points: Sequence[Complex]) -> list[Complex]:
+    """Outputs i and n - i share their sums of cosines and of sines."""
+    n, half = len(points), range(1, (len(points) + 1) // 2)
+    sums, differences = [points[j] + points[-j] for j in half], [points[j] - points[-j] for j in half]
+    outputs = [reduce(add, sums, points[0])] * n
+    for i in half:
+        factors = [complex(w) for w in roots([i * j for j in half], n)]
+        even, odd = points[0], differences[0].scaled(-factors[0].imag)
+        for z, w in zip(sums, factors):
+            even = _add_scaled(even, z, w.real)
+        for z, w in zip(differences[1:], factors[1:]):
+            odd = _add_scaled(odd, z, -w.imag)
+        outputs[i], outputs[-i] = even + rotated(odd, 1, 4), even - rotated(odd, 1, 4)
+    return outputs
+
+
+def _add_scaled(total: Complex, z: Complex, factor: float) -> Complex:
+    return Complex(fma(z.real, factor, total.real), fma(z.imag, factor, total.imag))
+
+
+def untangled(z: Complex, mirror: Complex, root: Complex, inverse: bool) -> Complex:
+    """Between the spectrum of 2m real numbers, and that of the m complex ones which neighbours make in pairs.
+
+    From points k and m - k of one, and exp(-pi i k / m), this gives twice point k of the other.
+    """
+    factor = rotated(root, 1, 4)
+    return z + mirror.conjugate() + times(z - mirror.conjugate(), factor.conjugate() if inverse else factor)

@@ -1,0 +1,144 @@
+"""Handing points from thread to thread through shared memory, in layouts that avoid bank conflicts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spirv import Complex, Kernel, Type, Value, compose, minimum, vector
+
+from .plan import Stage, Tile
+
+_BANK_ROW_BYTES = 128  # What all the banks together serve at once.
+
+
+class Task(NamedTuple):
+    """A butterfly of one thread. A thread with none left repeats the last, and must not store it."""
+
+    line: Value
+    index: Value
+    is_own: Value | None
+
+    def storing(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.is_own is None else self.index.k.when(self.is_own)
+
+
+def tasks(k: Kernel, tile: Tile, stage: Stage) -> list[Task]:
+    line, lane = _seat(k.thread, tile, stage)
+    return [
+        Task(line, lane + first, None)
+        if first + tile.lanes <= stage.span
+        else Task(line, minimum(lane + first, stage.span - 1), lane + first < stage.span)
+        for first in range(0, stage.span, tile.lanes)
+    ]
+
+
+def _seat(thread: Any, tile: Tile, stage: Stage) -> tuple[Any, Any]:
+    """A thread's line and lane. Like the other index arithmetic here, it serves device values and ndarrays."""
+    return (thread % tile.lines, thread // tile.lines) if stage.across else (thread // tile.lanes, thread % tile.lanes)
+
+
+def _first_output(butterfly: Any, stage: Stage) -> Any:
+    return butterfly // stage.done * (stage.done * stage.radix) + butterfly % stage.done
+
+
+class _Layout(NamedTuple):
+    """Lines start `pitch` words apart, and `gap` words are skipped after each `period` points."""
+
+    pitch: int
+    period: int
+    gap: int
+
+    def address(self, line: Any, point: Any) -> Any:
+        return line * self.pitch + point + (point // self.period * self.gap if self.gap else 0)
+
+    def stepped(self, line: Value, point: Value, step: int) -> Value:
+        """The address of `point + step`; where it can be, as a constant offset that costs no instruction."""
+        address: Value = (
+            self.address(line, point + step)
+            if self.gap and step % self.period
+            else self.address(line, point) + self.address(0, step)
+        )
+        return address
+
+
+def _choose_layout(tile: Tile, writer: Stage, reader: Stage, word_bytes: int) -> _Layout:
+    """The smallest of the layouts with the fewest conflicts, found by trying them on the first butterflies."""
+    banks, block = _BANK_ROW_BYTES // word_bytes, writer.done * writer.radix
+    threads = np.arange(-(-tile.lines * tile.lanes // banks) * banks).reshape(-1, banks)[:8]
+    line, lane = _seat(threads, tile, writer)
+    accesses = [(line, _first_output(lane, writer)), _seat(threads, tile, reader)]
+
+    def turns(addresses: NDArray[np.intp]) -> int:
+        return int((addresses[..., None] % banks == np.arange(banks)).sum(1).max(1).sum())
+
+    # A period is whole blocks, so that no gap parts the outputs of a butterfly.
+    paddings = [(block, 0), *((block << i, gap) for i in range(4) for gap in {1, 2, 4, 8, writer.done % banks} if gap)]
+    layouts = [
+        _Layout(tile.length + (tile.length - 1) // period * gap + spare, period, gap)
+        for period, gap in paddings
+        for spare in range(banks if tile.lines > 1 else 1)
+    ]
+    room = min(tile.shared_bytes // word_bytes // tile.lines, tile.length * 3 // 2)
+    return min(
+        (layout for layout in layouts if layout.pitch <= room),
+        key=lambda layout: (sum(turns(layout.address(*access)) for access in accesses), layout.pitch, layout.gap),
+    )
+
+
+class Exchange:
+    """Shared memory for a tile. Points come and go as a list for each task. Every thread must make every call."""
+
+    def __init__(self, k: Kernel, tile: Tile, real: Type) -> None:
+        self._k, self._tile, self._used = k, tile, False
+        word = vector(real, 2) if tile.whole_exchange else real
+        self._layouts = {a: _choose_layout(tile, a, b, word.nbytes) for a, b in pairwise(tile.stages)}
+        self._pitch = max([tile.length, *(layout.pitch for layout in self._layouts.values())])
+        self._words = k.shared(word, tile.lines * self._pitch)
+
+    def advance(self, points: Sequence[Sequence[Complex]], writer: Stage, reader: Stage) -> list[list[Complex]]:
+        """From the outputs of one stage, the inputs of the next."""
+        layout = self._layouts[writer]
+        return self._move(
+            points,
+            (writer, lambda task, i: layout.address(task.line, _first_output(task.index, writer)) + i * writer.done),
+            (reader, lambda task, i: layout.stepped(task.line, task.index, i * reader.span)),
+        )
+
+    def mirror(self, points: Sequence[Sequence[Complex]], stage: Stage) -> list[list[Complex]]:
+        """For each point p = b + i * span, the point -p modulo the length."""
+        length = self._tile.length
+
+        def opposite(task: Task, i: int) -> Value:
+            start = task.line * self._pitch
+            return start - task.index + (length - i * stage.span) if i else start + (length - task.index) % length
+
+        return self._move(
+            points, (stage, lambda task, i: task.line * self._pitch + task.index + i * stage.span), (stage, opposite)
+        )
+
+    def _move(
+        self, points: Sequence[Sequence[Complex]], *sides: tuple[Stage, Callable[[Task, int], Value]]
+    ) -> list[list[Complex]]:
+        k, tile = self._k, self._tile
+        (writer, written_at), (reader, read_at) = sides
+
+        def send(word_of: Callable[[Complex], Value]) -> list[list[Value]]:
+            if self._used:
+                k.barrier()  # Others may still be reading what was sent before.
+            self._used = True
+            for task, own in zip(tasks(k, tile, writer), points):
+                with task.storing():
+                    for i, z in enumerate(own):
+                        self._words[written_at(task, i)] = word_of(z)
+            k.barrier()
+            return [[self._words[read_at(task, i)] for i in range(reader.radix)] for task in tasks(k, tile, reader)]
+
+        if tile.whole_exchange:
+            return [[Complex(word[0], word[1]) for word in own] for own in send(lambda z: compose([z.real, z.imag]))]
+        return [list(map(Complex, *parts)) for parts in zip(send(lambda z: z.real), send(lambda z: z.imag))]

@@ -1,0 +1,99 @@
+"""How a transform is cut into passes over memory, and a pass into stages in registers. All tuning is here."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from ...device.adapters import Limits
+
+PRIMES = (2, 3, 5, 7, 11, 13)  # Those that have butterflies.
+
+
+@dataclass
+class Tuning:
+    radix: int = 16  # The largest butterfly, primes apart.
+    thread_bytes: int = 256  # The most data that a thread holds.
+    row_threads: int = 128  # Short rows share a workgroup until it has this many threads.
+    column_threads: int = 256
+    run_bytes: int = 64  # The narrowest strip of neighbouring columns that a workgroup takes.
+    whole_exchange_bytes: int = 32 << 10  # A larger tile exchanges its real parts, then its imaginary ones.
+    twiddle_step: int = 4  # Twiddle i is read if i < step or step divides it; the others are products of two.
+    # Plain sums serve lengths that lack butterflies, and problems so small that compiling would take longer.
+    summed_rough_length: int = 64
+    summed_length: int = 256
+    summed_terms: int = 1 << 20
+    table_bytes: int = 128 << 20  # The most that a device keeps of constant tables.
+
+
+TUNING = Tuning()
+
+
+class Stage(NamedTuple):
+    """Butterfly b takes the points b + i * span, and yields (b - b % done) * radix + b % done + i * done."""
+
+    radix: int
+    span: int
+    done: int  # The product of the earlier radices.
+    across: bool  # Neighbouring threads have neighbouring lines, and not neighbouring butterflies.
+
+
+class Tile(NamedTuple):
+    """The work of a workgroup: `lines` transforms, each by `lanes` threads."""
+
+    length: int
+    lines: int
+    lanes: int
+    stages: tuple[Stage, ...]
+    whole_exchange: bool
+    shared_bytes: int
+    twiddle_step: int
+
+
+def is_smooth(n: int) -> bool:
+    return pow(math.prod(PRIMES), n.bit_length(), n) == 0
+
+
+def convolution_length(n: int) -> int:
+    """A fast length of at least n. There are only three to each doubling, so that kernels are met again."""
+    return min(odd << (-(-n // odd) - 1).bit_length() for odd in (1, 3, 5))
+
+
+def pass_lengths(limits: Limits, n: int, itemsize: int, *, rows: bool) -> tuple[int, ...]:
+    """The factors of a smooth length that are transformed in one pass each."""
+    points = min(limits.group_size * TUNING.thread_bytes, 2 * limits.shared_bytes) // itemsize
+    return (n,) if rows and n <= points else _split(n, points // _narrowest(itemsize))
+
+
+def choose_tile(limits: Limits, length: int, itemsize: int, *, reads_across: bool, writes_across: bool) -> Tile:
+    # One thread to a short row would leave its accesses uncoalesced.
+    radices = _split(length, TUNING.radix if reads_across or length > TUNING.radix else 4)
+    fewest = _narrowest(itemsize) if reads_across else 1
+    lanes = min(length // max(radices), limits.group_size // fewest)
+    threads = min(TUNING.column_threads if reads_across else TUNING.row_threads, limits.group_size)
+    most = max(fewest, min(threads // lanes, 2 * limits.shared_bytes // (length * itemsize)))
+    lines = 1 << most.bit_length() - 1
+    stages = tuple(
+        Stage(radix, length // radix, math.prod(radices[:i]), writes_across if i else reads_across)
+        for i, radix in enumerate(radices)
+    )
+    # Exchanging whole numbers is not worth giving up the room for padding.
+    whole = lines * length * itemsize <= min(TUNING.whole_exchange_bytes, limits.shared_bytes * 3 // 4)
+    return Tile(length, lines, lanes, stages, whole, limits.shared_bytes, TUNING.twiddle_step)
+
+
+def _narrowest(itemsize: int) -> int:
+    return max(1, TUNING.run_bytes // itemsize)
+
+
+@lru_cache(maxsize=4096)
+def _split(n: int, largest: int) -> tuple[int, ...]:
+    """The fewest factors that are prime or at most `largest`, as even as can be, in descending order."""
+    if n <= largest or n in PRIMES:
+        return (n,)
+    factors = [d for d in {*range(2, largest + 1), *PRIMES} if n % d == 0]
+    options = [tuple(sorted((d, *_split(n // d, largest)), reverse=True)) for d in factors]
+    return min(options, key=lambda option: (len(option), option))

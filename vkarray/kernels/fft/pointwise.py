@@ -1,0 +1,156 @@
+"""Kernels with a thread to each element of the result. None is specialised on a length."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from spirv import Complex, Kernel, Value, minimum, select
+
+from ..access import Buffer
+from ..elements import DType
+from ..launch import In, launch
+from . import tables
+from .butterflies import load, split_root, times, untangled
+from .lines import Lines
+
+_BLOCK = 16  # Terms are added in blocks, so that rounding errors grow more slowly than in one running sum.
+
+
+class _Line:
+    """The line of the input that a thread's element comes from."""
+
+    def __init__(self, buffer: Buffer, start: Value, length: Value, stride: Value) -> None:
+        self._buffer, self._start, self.length, self._stride = buffer, start, length, stride
+
+    def __getitem__(self, point: Value) -> Complex:
+        return load(self._buffer, self._start + point * self._stride)
+
+    def hermitian(self, point: Value, n: Value) -> Complex:
+        """A point of the whole spectrum of n real numbers, of which this line is the first half."""
+        z = self[minimum(point, n - point)]
+        imag = select(point + point > n, -z.imag, z.imag)
+        return Complex(z.real, select((point == 0) | (point + point == n), z.imag.like(0), imag))
+
+
+def _compute(formula: Callable[..., Complex], x: Lines, length: int, dtype: DType, *arguments: object) -> Lines:
+    """Lines whose points are `formula(line, point, *arguments)`, or its real part. Integers become values."""
+    y = x.blank(length, dtype)
+    larger = x if x.size > y.size else y
+    values = [larger.indices(argument)[0] if type(argument) is int else argument for argument in arguments]
+    sizes, groups = larger.indices(y.size, x.length, length, x.inner), -(-y.size // x.device.limits.group_size)
+    launch(x.device, _each_point, groups, _Named(formula), x.read, y.written, *sizes, *values)
+    return y
+
+
+class _Named(NamedTuple):
+    """A function in a kernel's key, where its address must not show."""
+
+    function: Callable[..., Complex]
+
+    def __repr__(self) -> str:
+        return self.function.__name__
+
+
+def _each_point(
+    k: Kernel,
+    formula: _Named,
+    x: Buffer,
+    y: Buffer,
+    size: Value,
+    x_length: Value,
+    y_length: Value,
+    inner: Value,
+    *arguments: object,
+) -> None:
+    offset = k.group.to(size.type) * k.group_size + k.thread.to(size.type)
+    with k.when(offset < size):
+        line = _Line(x, offset // inner // y_length * x_length * inner + offset % inner, x_length, inner)
+        z = formula.function(line, offset // inner % y_length, *arguments)
+        y[offset] = z if y.dtype.kind == "c" else z.real
+
+
+def summed(x: Lines, n: int, length: int, dtype: DType, inverse: bool, scale: float) -> Lines:
+    """The first `length` points of a transform of n, by its definition. A real result takes half a spectrum."""
+    circle = tables.on_device(x, tables.circle, n)
+    return _compute(_sum, x, length, dtype, n, circle, dtype.kind == "f", np.bool_(inverse), x.real_dtype.type(scale))
+
+
+def _sum(line: _Line, point: Value, n: Value, circle: Buffer, halved: bool, inverse: Value, scale: Value) -> Complex:
+    k, zero = n.k, Complex(scale.like(0), scale.like(0))
+    step = select(inverse, n - point, point)
+    exponent, total = k.variable(n.like(0)), _Sum(zero)
+    with k.loop(0, n, _BLOCK) as first:
+        block = _Sum(zero)
+        with k.loop(first, minimum(first + _BLOCK, n)) as j:
+            z, e = line.hermitian(j, n) if halved else line[j], exponent.load()
+            # Multiplying by 1 + 0j would turn an infinity into NaN.
+            block.add(times(z, load(circle, e)).unless(e == 0, z.real, z.imag))
+            exponent.store(select(e + step < n, e + step, e + step - n))
+        total.add(block.value())
+    return total.value().scaled(scale)
+
+
+class _Sum:
+    def __init__(self, start: Complex) -> None:
+        self._real, self._imag = (part.k.variable(part) for part in (start.real, start.imag))
+
+    def value(self) -> Complex:
+        return Complex(self._real.load(), self._imag.load())
+
+    def add(self, z: Complex) -> None:
+        self._real.store(self._real.load() + z.real)
+        self._imag.store(self._imag.load() + z.imag)
+
+
+def modulated(x: Lines, length: int, factors: In, scale: float = 1) -> Lines:
+    """Each point times its factor, in lines that are cut or padded with zeros to `length`."""
+    return _compute(_modulate, x, length, x.dtype, factors, x.real_dtype.type(scale))
+
+
+def _modulate(line: _Line, point: Value, factors: Buffer, scale: Value) -> Complex:
+    within = minimum(point, line.length - 1)
+    return times(line[within], load(factors, within)).scaled(scale).unless(point != within, 0, 0)
+
+
+def converted(x: Lines, dtype: DType) -> Lines:
+    """Real lines as complex ones, or the real parts of complex ones."""
+    return _compute(_copy, x, x.length, dtype)
+
+
+def _copy(line: _Line, point: Value) -> Complex:
+    return line[point]
+
+
+def hermitian(x: Lines, n: int, length: int) -> Lines:
+    """The first `length` points of the spectrum of n real numbers, from at least its first half."""
+    return _compute(_extend, x, length, x.dtype, n)
+
+
+def _extend(line: _Line, point: Value, n: Value) -> Complex:
+    return line.hermitian(point, n)
+
+
+def transposed(x: Lines, rows: int, columns: int) -> Lines:
+    """The same lines, with each consecutive (rows, columns) block of their memory transposed."""
+    blocks = x._replace(outer=x.size // (rows * columns), length=rows * columns, inner=1)
+    return x._replace(memory=_compute(_transpose, blocks, blocks.length, x.dtype, rows, columns).memory)
+
+
+def _transpose(line: _Line, point: Value, rows: Value, columns: Value) -> Complex:
+    return line[point % rows * columns + point // rows]
+
+
+def untangle(x: Lines, inverse: bool) -> Lines:
+    """`butterflies.untangled` for whole lines: from m points to m + 1 frequencies, or back."""
+    half = x.length - inverse
+    circle, bits = tables.on_device(x, tables.split_circle, 2 * half), np.uint32(tables.fine_bits(2 * half))
+    return _compute(_untangle, x, half + (not inverse), x.dtype, half, circle, bits, inverse)
+
+
+def _untangle(line: _Line, point: Value, half: Value, circle: Buffer, bits: Value, inverse: bool) -> Complex:
+    z, mirror = (line.hermitian(p, half + half) if inverse else line[p % half] for p in (point, half - point))
+    at_end = point == half  # Its root is exactly -1, and its frequency real.
+    return untangled(z, mirror, split_root(circle, bits, point).unless(at_end, -1, 0), inverse)

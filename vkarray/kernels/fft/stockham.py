@@ -1,0 +1,191 @@
+"""One pass over memory: Stockham's self-sorting transform of the lines that fit in a workgroup.
+
+Only the forward transform is written. Swapping real and imaginary parts before and after it gives the inverse.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+
+from spirv import U64, Complex, Kernel, Value, minimum
+
+from ..access import Buffer
+from ..elements import REGISTER
+from ..launch import launch
+from . import tables
+from .butterflies import butterfly, load, rotated, split_root, times, untangled
+from .exchange import Exchange, Task, tasks
+from .lines import Lines
+from .plan import Stage, Tile, choose_tile
+
+Points: TypeAlias = list[list[Complex]]  # Those of each of a thread's tasks.
+
+
+def complex_pass(x: Lines, length: int, done: int, inverse: bool, scale: float) -> Lines:
+    """Transform by the factor `length` of the lines' length, after passes whose factors multiply to `done`.
+
+    With `rest` for the remaining factor, it reads (length, rest, run) and writes (rest, length, run), where a run is
+    done * inner neighbours. Only the last pass scales.
+    """
+    rest, run = x.length // (done * length), done * x.inner
+    tile = choose_tile(x.device.limits, length, x.dtype.itemsize, reads_across=rest * run > 1, writes_across=run > 1)
+    y = x.blank(x.length, x.dtype)
+    circle = tables.on_device(x, tables.split_circle, length * rest) if rest > 1 else None
+    ending = circle, np.uint32(tables.fine_bits(length * rest)), x.real_dtype.type(scale)
+    _launch(_complex_pass, x, y, tile, x.size // length, inverse, *x.indices(rest * run, run), run > 1, *ending)
+    return y
+
+
+def real_rows(x: Lines, y: Lines, scale: float) -> None:
+    """Between rows of m pairs of real numbers and their m + 1 frequencies. Both come as complex lines."""
+    half, inverse = min(x.length, y.length), x.length > y.length
+    tile = choose_tile(x.device.limits, half, x.dtype.itemsize, reads_across=False, writes_across=False)
+    circle, factor = tables.on_device(x, tables.circle, 2 * half), x.real_dtype.type(scale if inverse else scale / 2)
+    _launch(_real_inverse if inverse else _real_forward, x, y, tile, x.outer, circle, factor)
+
+
+def _launch(body: Callable[..., None], x: Lines, y: Lines, tile: Tile, count: int, *arguments: object) -> None:
+    twiddles = tables.on_device(x, _twiddle_table, tile.stages, tile.twiddle_step)
+    common = x.read, y.written, tile, twiddles, *x.indices(count)
+    launch(x.device, body, -(-count // tile.lines), *common, *arguments, group_size=tile.lines * tile.lanes)
+
+
+def _tabulated(stage: Stage, step: int) -> list[int]:
+    return [i for i in range(1, stage.radix) if i < step or i % step == 0]
+
+
+def _twiddle_table(stages: Sequence[Stage], step: int) -> tables.Table:
+    """Stage after stage, a row for each tabulated power: neighbouring butterflies read neighbouring entries."""
+    rows = [tables.roots(np.outer(_tabulated(s, step), range(s.done)), s.done * s.radix) for s in stages]
+    return np.concatenate(rows, axis=None)
+
+
+def _from(buffer: Buffer, offset: Value) -> Buffer:
+    """The rest of a buffer. Constant offsets into it cost no arithmetic on addresses."""
+    return Buffer(buffer.address + offset.to(U64) * buffer.dtype.itemsize, buffer.dtype)
+
+
+class _Group:
+    """A workgroup's share of `count` lines."""
+
+    def __init__(self, k: Kernel, tile: Tile, twiddles: Buffer, count: Value) -> None:
+        self._k, self._tile, self._twiddles, self._count = k, tile, twiddles, count
+        self.first, self.last = tile.stages[0], tile.stages[-1]
+        self.exchange = Exchange(k, tile, REGISTER[twiddles.dtype])
+
+    def loading(self) -> list[tuple[Value, Value]]:
+        """The line and butterfly of each first task. Threads past the last line repeat it, to reach the barriers."""
+        own = tasks(self._k, self._tile, self.first)
+        return [(minimum(self._line(task), self._count - 1), task.index.to(self._count.type)) for task in own]
+
+    def storing(self) -> Iterator[tuple[int, Value, Value]]:
+        """The number, line and butterfly of each last task. The caller's loop runs only where there is one."""
+        for number, task in enumerate(tasks(self._k, self._tile, self.last)):
+            with self._k.when(self._line(task) < self._count), task.storing():
+                yield number, self._line(task), task.index.to(self._count.type)
+
+    def transform(self, points: Points, inverse: bool) -> Points:
+        """Point i of butterfly b is b + i * span in its line: of the first stage going in, of the last coming out."""
+        step, start = self._tile.twiddle_step, 0
+        points = [butterfly([z.swapped() if inverse else z for z in own]) for own in points]
+        for before, stage in pairwise(self._tile.stages):
+            start += len(_tabulated(before, step)) * before.done
+            points = [
+                butterfly(self._twiddled(own, stage, _from(self._twiddles, task.index % stage.done + start)))
+                for task, own in zip(tasks(self._k, self._tile, stage), self.exchange.advance(points, before, stage))
+            ]
+        return [[z.swapped() if inverse else z for z in own] for own in points]
+
+    def _twiddled(self, points: list[Complex], stage: Stage, column: Buffer) -> list[Complex]:
+        step = self._tile.twiddle_step
+        read = {i: load(column, row * stage.done) for row, i in enumerate(_tabulated(stage, step))}
+        twiddles = [read.get(i) or times(read[i % step], read[i - i % step]) for i in range(1, stage.radix)]
+        return [points[0], *map(times, points[1:], twiddles)]
+
+    def _line(self, task: Task) -> Value:
+        return self._k.group.to(self._count.type) * self._tile.lines + task.line.to(self._count.type)
+
+
+def _complex_pass(
+    k: Kernel,
+    x: Buffer,
+    y: Buffer,
+    tile: Tile,
+    twiddles: Buffer,
+    count: Value,
+    inverse: bool,
+    columns: Value,
+    run: Value,
+    writes_across: bool,
+    circle: Buffer | None,
+    fine_bits: Value,
+    scale: Value,
+) -> None:
+    group = _Group(k, tile, twiddles, count)
+
+    def places(
+        buffer: Buffer, line: Value, b: Value, stage: Stage, stride: Value | int
+    ) -> list[tuple[Buffer, Value | int]]:
+        column = line % stride if isinstance(stride, Value) else 0
+        start = _from(buffer, (line - column) * tile.length + column + b * stride)
+        return [(start, stride * (i * stage.span)) for i in range(stage.radix)]
+
+    stride = columns if group.first.across else 1
+    points = [[load(*place) for place in places(x, line, b, group.first, stride)] for line, b in group.loading()]
+    points = group.transform(points, inverse)
+    for number, line, b in group.storing():
+        for i, (start, offset) in enumerate(places(y, line, b, group.last, run if writes_across else 1)):
+            if circle:
+                root = split_root(circle, fine_bits, line % columns // run * (b + i * group.last.span))
+                start[offset] = times(points[number][i], root.conjugate() if inverse else root)
+            else:
+                start[offset] = points[number][i].scaled(scale)
+
+
+def _untangle_all(own: list[Complex], mirrors: list[Complex], root: Complex, inverse: bool) -> list[Complex]:
+    """The points of a butterfly are evenly spaced over half a turn, so one root gives those of all."""
+    return [untangled(z, mirrors[i], rotated(root, i, 2 * len(own)), inverse) for i, z in enumerate(own)]
+
+
+def _real_forward(
+    k: Kernel, x: Buffer, y: Buffer, tile: Tile, twiddles: Buffer, count: Value, circle: Buffer, scale: Value
+) -> None:
+    group = _Group(k, tile, twiddles, count)
+    points = [_load_row(x, line * tile.length + b, group.first) for line, b in group.loading()]
+    points = group.transform(points, inverse=False)
+    mirrors = group.exchange.mirror(points, group.last)
+    for number, line, b in group.storing():
+        own, start = points[number], _from(y, line * (tile.length + 1) + b)
+        for i, z in enumerate(_untangle_all(own, mirrors[number], load(circle, b), inverse=False)):
+            start[i * group.last.span] = z.scaled(scale)
+        with k.when(b == 0):
+            start[tile.length] = Complex((own[0].real - own[0].imag) * (scale + scale), scale.like(0))
+
+
+def _real_inverse(
+    k: Kernel, x: Buffer, y: Buffer, tile: Tile, twiddles: Buffer, count: Value, circle: Buffer, scale: Value
+) -> None:
+    group = _Group(k, tile, twiddles, count)
+    points = [_load_row(x, line * (tile.length + 1) + b, group.first) for line, b in group.loading()]
+    highest = load(x, group.loading()[0][0] * (tile.length + 1) + tile.length)
+    mirrors = group.exchange.mirror(points, group.first)
+    # Frequency 0 has the highest for its mirror, and the imaginary parts of both are ignored.
+    at_zero = group.loading()[0][1] == 0
+    points[0][0] = points[0][0].unless(at_zero, points[0][0].real, 0)
+    mirrors[0][0] = mirrors[0][0].unless(at_zero, highest.real, 0)
+    points = [
+        _untangle_all(own, opposite, load(circle, b), inverse=True)
+        for own, opposite, (_, b) in zip(points, mirrors, group.loading())
+    ]
+    points = group.transform(points, inverse=True)
+    for number, line, b in group.storing():
+        for i, z in enumerate(points[number]):
+            _from(y, line * tile.length + b)[i * group.last.span] = z.scaled(scale)
+
+
+def _load_row(x: Buffer, first: Value, stage: Stage) -> list[Complex]:
+    return [load(_from(x, first), i * stage.span) for i in range(stage.radix)]

@@ -1,0 +1,72 @@
+"""Which kernels make up a transform. Results are in new memory, and multiplied by `scale`."""
+
+from __future__ import annotations
+
+from . import pointwise, stockham, tables
+from .lines import Lines
+from .plan import TUNING, convolution_length, is_smooth, pass_lengths
+
+
+def complex_transform(x: Lines, inverse: bool, scale: float = 1) -> Lines:
+    if _is_summed(x, x.length):
+        return pointwise.summed(x, x.length, x.length, x.dtype, inverse, scale)
+    if not is_smooth(x.length):
+        return _bluestein(x, inverse, scale)
+    done = 1
+    for length in _passes(x, x.length):
+        x, done = stockham.complex_pass(x, length, done, inverse, scale), done * length
+    return x
+
+
+def real_forward(x: Lines, scale: float) -> Lines:
+    """The n // 2 + 1 lowest frequencies of real lines. An even n takes a complex transform of half the length."""
+    n, half, dtype = x.length, x.length // 2, x.complex_dtype
+    if _is_summed(x, n):
+        return pointwise.summed(x, n, half + 1, dtype, False, scale)
+    if n % 2:
+        return pointwise.hermitian(complex_transform(pointwise.converted(x, dtype), False, scale), n, half + 1)
+    pairs = (x if x.inner == 1 else pointwise.transposed(x, 2, x.inner))._replace(dtype=dtype, length=half)
+    if not _is_one_row_pass(x, half):
+        return pointwise.untangle(complex_transform(pairs, False, scale / 2), inverse=False)
+    spectrum = x.blank(half + 1, dtype)
+    stockham.real_rows(pairs, spectrum, scale)
+    return spectrum
+
+
+def real_inverse(x: Lines, n: int, scale: float) -> Lines:
+    """Real lines of length n, from their n // 2 + 1 lowest frequencies."""
+    half, dtype = n // 2, x.real_dtype
+    if _is_summed(x, n):
+        return pointwise.summed(x, n, n, dtype, True, scale)
+    if n % 2:
+        return pointwise.converted(complex_transform(pointwise.hermitian(x, n, n), True, scale), dtype)
+    if _is_one_row_pass(x, half):
+        pairs = x.blank(half, x.dtype)
+        stockham.real_rows(x, pairs, scale)
+    else:
+        pairs = complex_transform(pointwise.untangle(x, inverse=True), True, scale)
+    y = pairs._replace(dtype=dtype, length=n)
+    return y if x.inner == 1 else pointwise.transposed(y, x.inner, 2)
+
+
+def _bluestein(x: Lines, inverse: bool, scale: float) -> Lines:
+    """Since 2jk = j^2 + k^2 - (k - j)^2, a transform is a convolution with a chirp, which any longer length can do."""
+    n, length = x.length, convolution_length(2 * x.length - 1)
+    chirp = tables.on_device(x, tables.chirp, n, inverse)
+    x = complex_transform(pointwise.modulated(x, length, chirp), inverse=False)
+    x = pointwise.modulated(x, length, tables.on_device(x, tables.chirp_spectrum, n, inverse, length))
+    x = complex_transform(x, inverse=True)
+    return pointwise.modulated(x, n, chirp, scale)
+
+
+def _is_summed(x: Lines, n: int) -> bool:
+    is_small = n <= TUNING.summed_length and x.outer * x.inner * n * n <= TUNING.summed_terms
+    return n <= 2 or is_small or (n <= TUNING.summed_rough_length and not is_smooth(n))
+
+
+def _passes(x: Lines, n: int) -> tuple[int, ...]:
+    return pass_lengths(x.device.limits, n, x.complex_dtype.itemsize, rows=x.inner == 1)
+
+
+def _is_one_row_pass(x: Lines, n: int) -> bool:
+    return x.inner == 1 and is_smooth(n) and len(_passes(x, n)) == 1

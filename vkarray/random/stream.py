@@ -1,0 +1,61 @@
+"""The state of a generator, and the recording of one draw."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .. import graph
+from ..arrays import VkArray, device_of, supported
+from ..arrays.ufuncs import elementwise, operands
+from ..kernels.ops import Call, Op
+from ..kernels.philox import BLOCKS_PER_DRAW
+from ..layout.views import Shape
+from ..routines.creation import placed
+
+_NAME = "Philox4x32-10"
+
+
+class Stream:
+    """A key, and the offset of the next draw's counters. It stands where NumPy has a bit generator."""
+
+    def __init__(self, seed: Any = None) -> None:
+        if isinstance(seed, np.random.Generator | np.random.BitGenerator | np.random.RandomState):
+            seed = int.from_bytes(np.random.default_rng(seed).bytes(16), "little")
+        if isinstance(seed, VkArray):
+            seed = seed.tolist()
+        self.seed_seq = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
+        self._key, self._offset = int(self.seed_seq.generate_state(1, np.uint64)[0]), 0
+
+    @property
+    def state(self) -> dict[str, Any]:
+        return {"bit_generator": _NAME, "key": self._key, "offset": self._offset}
+
+    @state.setter
+    def state(self, state: dict[str, Any]) -> None:
+        if not isinstance(state, dict) or state.get("bit_generator") != _NAME:
+            raise ValueError(f"state must be for a {_NAME} generator; NumPy's own states do not carry over")
+        self._key, self._offset = state["key"], state["offset"]
+
+    def spawn(self, n_children: int) -> list[Stream]:
+        return [Stream(child) for child in self.seed_seq.spawn(n_children)]
+
+    def draw(self, variate: Op, shape: Shape, dtype: DTypeLike, *parameters: Any) -> VkArray:
+        """A pending array of variates. The parameters have the dtypes that the op takes, and broadcast to `shape`."""
+        positions = VkArray(graph.positions(device_of(*parameters), math.prod(shape))).reshape(shape)
+        inputs = operands((positions, *map(np.uint64, self._advance()), *parameters))
+        call = Call(variate, tuple(supported(x.dtype) for x in inputs), supported(dtype))
+        return placed(elementwise(call, inputs), dtype, None)
+
+    def for_host(self) -> np.random.BitGenerator:
+        """One of NumPy's bit generators, seeded by the next draw's place in this stream."""
+        key, offset = self._advance()
+        return np.random.PCG64(offset << 64 | key)
+
+    def _advance(self) -> tuple[int, int]:
+        with graph.LOCK:
+            offset, self._offset = self._offset, (self._offset + BLOCKS_PER_DRAW) % 2**64
+        return self._key, offset

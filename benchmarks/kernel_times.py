@@ -1,6 +1,6 @@
 """Where a workload's time goes: each kernel by the device's clock, and the host's waits.
 
-    python -m benchmarks.kernel_times [--large] NAME ...
+python -m benchmarks.kernel_times [--large] NAME ...
 """
 
 import argparse

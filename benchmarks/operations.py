@@ -38,7 +38,7 @@ class Maker:
     def __call__(self, shape, dtype="f4", low=0.5, high=2.0, storage="buffer"):
         shape = (shape if self.large else shape >> 8,) if isinstance(shape, int) else tuple(map(self.side, shape))
         size, xp = math.prod(shape), self.xp
-        # A block from the host, repeated at shifting scales: drawing it all there would take far longer than the timing.
+        # A block from the host, repeated at shifting scales: drawing it all there would take longer than the timing.
         block = xp.asarray(np.random.default_rng(len(self.made)).random(min(size, 1_000_003)))
         rows = -(-size // block.size)
         uniform = ((block + xp.arange(rows)[:, None] * 0.618034) % 1).reshape(-1)[:size].reshape(shape)

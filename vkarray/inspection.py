@@ -29,4 +29,4 @@ class Info:
 
     def dtypes(self, *, device: Any = None, kind: Any = None) -> dict[str, DType]:
         device_of(device=device)
-        return dict(np.__array_namespace_info__().dtypes(kind=kind))  # type: ignore[arg-type]
+        return dict(np.__array_namespace_info__().dtypes(kind=kind))

@@ -35,7 +35,7 @@ def _definition(single: Constant, double: Constant) -> Iterator[str]:
 
 def render(family: ModuleType) -> str:
     lines = [
-        f'"""{family.__doc__} Written by `python -m tools.coefficients`; do not edit."""',
+        f'"""{family.__doc__} Written by `python -m tools.coefficients`."""',
         "",
         "from ...types import F32, F64, Type",
     ]

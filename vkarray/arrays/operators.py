@@ -116,7 +116,7 @@ class Operators:
 
     def __pow__(self: Any, exponent: Any) -> VkArray:
         squares = type(exponent) is int and exponent == 2 and self._dtype.kind != "b"
-        return call_plainly(np.square, self, self) if squares else _power(self, exponent)  # type: ignore[no-any-return]
+        return call_plainly(np.square, self, self) if squares else _power(self, exponent)
 
     def __contains__(self, value: Any) -> bool:
         return bool((self == value).any())

@@ -133,8 +133,8 @@ def _execute(plan: Plan, values: list[Value], scalars: list[bytes]) -> None:
             touched[n].layout.allocate() if donor is None else touched.pop(donor).memory for n, donor in step.outputs
         ]
         memories += [pool.buffer(slot.size * slot.dtype.itemsize) for slot in step.scratch]
-        for (n, *_), memory in zip([*step.outputs, *step.scratch], memories):
-            blocks[n] = memory.block
+        for made, memory in zip([*step.outputs, *step.scratch], memories):
+            blocks[made.number] = memory.block
         if timeline:
             timeline.origin = touched[step.outputs[0].number].origin
         for launch in step.launches:

@@ -57,12 +57,12 @@ class Body:
         self.results: dict[int, list[Any]] = {axis: [step] for axis, step in steps.items()}
         self._texels: dict[tuple[int, ...], list[Value]] = {}
         lanes = context.shader.lanes
-        self.lanes = range(lanes.count if lanes.axis in steps else 1)
+        self.lanes = range(lanes.width if lanes.axis in steps else 1)
         self.valid: list[Value | None] = [None for _ in self.lanes]
         if lanes.axis in steps:
             step = steps[lanes.axis]
             if lanes.spacing is None:
-                indices = [step * lanes.count + lane for lane in self.lanes]
+                indices = [step * lanes.width + lane for lane in self.lanes]
             else:
                 indices = [step + context.number(lanes.spacing) * lane for lane in self.lanes]
             if lanes.extent is not None:

@@ -58,7 +58,7 @@ class Launch:
 
 def prepare(program: Program, device: Device, scratch: Callable[[DType, int], Slot]) -> list[Launch]:
     """One launch, or more if rows are too few or too long for a workgroup each. This uses the program up."""
-    launches = []
+    launches: list[Launch] = []
     while True:
         terms = program.terms()
         tiling = tile(program, terms, device)

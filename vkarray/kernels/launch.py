@@ -14,7 +14,7 @@ from .elements import DType, parameter, to_words
 
 if TYPE_CHECKING:
     from ..device.logical import Device
-    from ..device.memory import Memory
+    from ..device.memory import Block, Memory
 
 
 class In(NamedTuple):
@@ -36,7 +36,9 @@ def launch(device: Device, body: Callable[..., None], groups: int, *arguments: o
     """
     group_size = group_size or device.limits.group_size
     key: list[object] = [body.__module__, body.__qualname__, group_size]
-    parameters, words, reads, writes = bytearray(groups.to_bytes(4, "little")), [], [], []
+    parameters, words = bytearray(groups.to_bytes(4, "little")), []
+    reads: list[Block] = []
+    writes: list[Block] = []
     for argument in arguments:
         if isinstance(argument, In):
             (writes if isinstance(argument, Out) else reads).append(argument.memory.block)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -120,7 +121,7 @@ class FirstExtreme(Reducer):
         (better,) = parts(Call(OPS[self.op], (self.dtype, self.dtype), np.dtype(bool))(x, y))
         if self.dtype.kind not in "fc":
             return better
-        x_nan, y_nan = (reduce(Value.__or__, map(isnan, parts(v))) for v in (x, y))
+        x_nan, y_nan = (reduce(operator.or_, map(isnan, parts(v))) for v in (x, y))
         return better | (x_nan & ~y_nan)
 
 

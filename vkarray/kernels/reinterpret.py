@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from functools import reduce
 
 import numpy as np
@@ -28,7 +29,7 @@ class Reinterpret(Call):
             words = [word for x in operands for word in encode(x, source)]
             per_word = max(1, 4 // source.itemsize)
             shifted = [word << 8 * source.itemsize * (i % per_word) for i, word in enumerate(words)]
-            packed = [reduce(Value.__or__, shifted[i : i + per_word]) for i in range(0, len(words), per_word)]
+            packed = [reduce(operator.or_, shifted[i : i + per_word]) for i in range(0, len(words), per_word)]
             return decode(packed, self.output)
         words, byte, count = encode(operands[0], source), parts(operands[1])[0] * size, word_count(self.output)
         piece = words[:count]

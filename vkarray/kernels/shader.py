@@ -47,7 +47,7 @@ class Space(NamedTuple):
 
 
 class Lanes(NamedTuple):
-    count: int
+    width: int
     axis: int
     extent: int | None  # Its word, if the last step may be cut short.
     spacing: int | None  # Its word, if lanes are not adjacent.

@@ -71,7 +71,7 @@ def _reduction(context: Context, folding: Folding) -> None:
         start, stop = start + part * length, minimum(stop, (part + 1) * length)
 
     folds = {n: fold for n, fold in enumerate(shader.instructions) if fold.kind in (Kind.FOLD, Kind.MERGE)}
-    lanes_kept = shader.lanes.count if shader.lanes.axis in kept else 1
+    lanes_kept = shader.lanes.width if shader.lanes.axis in kept else 1
     accumulators = {n: [_Accumulator(k, fold.data) for _ in range(lanes_kept)] for n, fold in folds.items()}
     with k.loop(start, select(exists, stop, 0), runners.to(index_type), unroll=UNROLL) as counter:
         reduced, in_tile = context.steps(counter, folding.space)

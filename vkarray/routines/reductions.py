@@ -20,7 +20,7 @@ from ..kernels.elements import DType
 from ..kernels.reducers import INDEX, CompensatedSum, FirstExtreme, Reducer
 from ..layout.views import Shape
 
-NO_VALUE: Any = np._NoValue  # type: ignore[attr-defined]
+NO_VALUE: Any = np._NoValue
 _EXTREMES = {np.maximum, np.minimum, np.fmax, np.fmin}
 
 
@@ -69,7 +69,7 @@ def _in_order(ufunc: np.ufunc, a: VkArray, axes: Shape, dtype: DType, keepdims: 
         raise ValueError(
             f"reduction operation '{ufunc.__name__}' is not reorderable, so at most one axis may be specified"
         )
-    rows: Any = np.moveaxis(a, axes[0], 0) if axes else a[None]
+    rows: Any = a.transpose(*axes, *(i for i in range(a.ndim) if i not in axes)) if axes else a[None]
     if initial is not None:
         rows = np.concatenate([np.full_like(rows, initial, dtype, shape=(1, *rows.shape[1:])), cast(rows, dtype)])
     last = ufunc.accumulate(rows, 0, dtype)[-1, ...]

@@ -15,7 +15,7 @@ from ..layout.views import View
 
 
 def checked_indices(indices: Any, like: VkArray, extent: int, axis: int, mode: str = "raise") -> VkArray:
-    """Integers on the device that lie in `range(-extent, extent)`. Checking ones that are there already waits for it."""
+    """Integers on the device that lie in `range(-extent, extent)`. Checking ones that are there waits for it."""
     if mode not in ("raise", "wrap", "clip"):
         raise ValueError(f"clipmode must be one of 'clip', 'raise', or 'wrap' (got {mode!r})")
     if isinstance(indices, list | tuple) and holds_arrays(indices):
@@ -34,7 +34,7 @@ def checked_indices(indices: Any, like: VkArray, extent: int, axis: int, mode: s
     indices = as_array(indices, like)
     if mode == "raise" or not indices.size:
         return indices  # type: ignore[no-any-return]
-    return cast(indices, np.intp) % extent if mode == "wrap" else cast(indices, np.intp).clip(0, extent - 1)  # type: ignore[no-any-return]
+    return cast(indices, np.intp) % extent if mode == "wrap" else cast(indices, np.intp).clip(0, extent - 1)
 
 
 def take_unchecked(a: VkArray, indices: VkArray, axis: int) -> VkArray:

@@ -1,4 +1,4 @@
-"""Constants of the complex exp2 and pow. Written by `python -m tools.coefficients`; do not edit."""
+"""Constants of the complex exp2 and pow. Written by `python -m tools.coefficients`."""
 
 from ...types import F32, F64, Type
 

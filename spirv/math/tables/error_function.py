@@ -1,4 +1,4 @@
-"""Constants of erf and erfc. Written by `python -m tools.coefficients`; do not edit."""
+"""Constants of erf and erfc. Written by `python -m tools.coefficients`."""
 
 from ...types import F32, F64, Type
 

@@ -1,4 +1,4 @@
-"""Constants of the logarithms and pow. Written by `python -m tools.coefficients`; do not edit."""
+"""Constants of the logarithms and pow. Written by `python -m tools.coefficients`."""
 
 from ...types import F32, F64, Type
 

@@ -1,0 +1,38 @@
+# Every target sets up what it needs: a virtual environment in .venv, and a Vulkan driver.
+PYTHON ?= python3
+BIN := .venv/bin
+STORAGE ?= auto
+EXAMPLES ?= 100
+
+.PHONY: demo test lint conformance bench driver
+
+demo: .venv/has-base driver
+	$(BIN)/python examples/quickstart.py
+
+test: .venv/has-test driver
+	@tools/system-packages.sh validation
+	$(BIN)/python -m pytest -q -n auto --dist worksteal
+
+lint: .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+conformance: .venv/has-conformance driver
+	$(BIN)/python -m compat.conformance "$(SUITE)" --storage $(STORAGE) --examples $(EXAMPLES)
+
+bench: .venv/has-bench driver
+	$(BIN)/python -m benchmarks
+
+driver: .venv/has-base
+	@$(BIN)/vkarray info >/dev/null 2>&1 || tools/system-packages.sh driver
+
+.venv/has-base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -e .
+	@touch $@
+
+.venv/has-%: .venv/has-base
+	$(BIN)/python -m pip install -q -e ".[$*]"
+	@touch $@

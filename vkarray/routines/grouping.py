@@ -138,11 +138,13 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> VkArray:
     ((lowest, highest),) = extremes([x])
     if lowest < 0:
         raise ValueError(f"bincount: x must have no negative elements, but has {lowest}")
-    bins = max(highest + 1, operator.index(minlength))
-    if not given:
-        return adopted(count_labels(labels.device, stored(labels, labels), bins), labels)
+    return tally(labels, max(highest + 1, operator.index(minlength)), *given)
 
-    (weights,) = given
+
+def tally(labels: VkArray, bins: int, weights: VkArray | None = None) -> VkArray:
+    """`bincount`, for labels that are known to be in `range(bins)`. There must be at least one."""
+    if weights is None:
+        return adopted(count_labels(labels.device, stored(labels, labels), bins), labels)
     if weights.shape != labels.shape:
         raise ValueError(f"bincount: the weights have shape {weights.shape}, but x has shape {labels.shape}")
     if weights.dtype.kind == "c":

@@ -1,0 +1,211 @@
+"""Medians and quantiles, by sorting. The methods are those of Hyndman and Fan (1996), under NumPy's names.
+
+Ranks depend only on `q` and on the number of elements, so the same code finds them on the host when both are there,
+and on the device when `q` is, or when NaNs are left out. Nothing here waits unless an exception depends on the data.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ..arrays import VkArray, as_array, cast, deliver, implements
+from ..arrays.convert import holds_arrays
+from ..layout.views import Shape
+from .averages import aligned_weights
+from .moments import mean
+from .reductions import NO_VALUE, count_nonzero
+from .selection import take_along_unchecked
+from .sorting import argsort, sort
+
+
+def _plotting_position(alpha: float, beta: float) -> Callable[[Any, Any], Any]:
+    return lambda n, q: n * q + (alpha + q * (1 - alpha - beta)) - 1
+
+
+# Each gives the rank, counted from zero, of quantile q among n elements. These pick an element...
+_PICKING: dict[str, Callable[[Any, Any], Any]] = {
+    "inverted_cdf": lambda n, q: np.ceil(n * q - 1),
+    "closest_observation": lambda n, q: np.rint(n * q) - 1,
+    "lower": lambda n, q: np.floor((n - 1) * q),
+    "higher": lambda n, q: np.ceil((n - 1) * q),
+    "nearest": lambda n, q: np.rint((n - 1) * q),
+}
+# ...and these may fall between two.
+_BLENDING: dict[str, Callable[[Any, Any], Any]] = {
+    "linear": lambda n, q: (n - 1) * q,
+    "midpoint": lambda n, q: (np.floor((n - 1) * q) + np.ceil((n - 1) * q)) / 2,
+    "averaged_inverted_cdf": lambda n, q: n * q - 1,
+    "interpolated_inverted_cdf": _plotting_position(0, 1),
+    "hazen": _plotting_position(0.5, 0.5),
+    "weibull": _plotting_position(0, 0),
+    "median_unbiased": _plotting_position(1 / 3, 1 / 3),
+    "normal_unbiased": _plotting_position(3 / 8, 3 / 8),
+}
+
+
+def _axes(a: VkArray, axis: Any) -> Shape:
+    return tuple(range(a.ndim)) if axis is None else normalize_axis_tuple(axis, a.ndim)
+
+
+def _rows(a: Any, axes: Shape) -> Any:
+    """The other axes, and then these as one."""
+    others = [axis for axis in range(a.ndim) if axis not in axes]
+    shape = [a.shape[axis] for axis in others]
+    return a.transpose(*others, *axes).reshape(*shape, math.prod(a.shape[axis] for axis in axes))
+
+
+def _finish(result: Any, a: VkArray, axes: Shape, out: Any, keepdims: Any) -> Any:
+    if keepdims and keepdims is not NO_VALUE:
+        result = np.expand_dims(result, tuple(axis - a.ndim for axis in axes))
+    return deliver(result, out, "same_kind")
+
+
+def _at(ordered: VkArray, rank: Any, count: Any) -> Any:
+    """The element of each row at a whole rank. Ranks have a last axis of one, and any axes of `q` come first."""
+    # Clipping integers keeps the access inside the row, even where a float cannot hold its length.
+    index = np.maximum(np.minimum(rank.astype(np.intp), count - 1), 0)
+    if not isinstance(index, VkArray) and index.ndim == ordered.ndim:
+        return ordered[..., index.item()]
+    rows = ordered[(None,) * (index.ndim - ordered.ndim)]
+    return take_along_unchecked(rows, as_array(index, ordered), index.ndim - 1)[..., 0]
+
+
+def _count(ordered: VkArray, skip_nan: bool) -> Any:
+    if skip_nan and ordered.dtype.kind in "fc":
+        return count_nonzero(~np.isnan(ordered), -1, keepdims=True)
+    return ordered.shape[-1]
+
+
+def _spoiled_by_nan(result: Any, ordered: VkArray, skip_nan: bool) -> Any:
+    if skip_nan or ordered.dtype.kind not in "fc":
+        return result.copy()
+    last = ordered[..., -1]
+    return np.where(np.isnan(last), last, result)
+
+
+def _median(a: VkArray, axis: Any, out: Any, keepdims: Any, *, skip_nan: bool) -> Any:
+    axes = _axes(a, axis)
+    rows = _rows(a, axes)
+    if not rows.size:
+        return _finish(mean(rows, -1), a, axes, out, keepdims)
+    ordered = sort(rows)
+    count = _count(ordered, skip_nan)
+    if isinstance(count, VkArray):
+        low, high = _at(ordered, (count - 1) >> 1, count), _at(ordered, count >> 1, count)
+    else:
+        low, high = ordered[..., (count - 1) // 2], ordered[..., count // 2]
+    dtype = a.dtype if a.dtype.kind in "fc" else np.dtype(np.float64)
+    low, high = (cast(x, np.promote_types(dtype, np.float32)) for x in (low, high))
+    middle = cast(
+        np.where(count[..., 0] & 1 if isinstance(count, VkArray) else count % 2, low, (low + high) / 2), dtype
+    )
+    return _finish(_spoiled_by_nan(middle, ordered, skip_nan), a, axes, out, keepdims)
+
+
+def _blend(ordered: VkArray, q: Any, method: str, count: Any, weak: bool) -> Any:
+    n = cast(count, np.result_type(q.dtype, 1.0)) if isinstance(count, VkArray) else count
+    if method in _PICKING or (method == "linear" and q.dtype.kind != "f"):
+        return _at(ordered, (_PICKING | _BLENDING)[method](n, q), count)
+    rank = _BLENDING[method](n, q)
+    below = np.floor(rank)
+    low, high, share = _at(ordered, below, count), _at(ordered, below + 1, count), (rank - below)[..., 0]
+    if method == "averaged_inverted_cdf":
+        share = np.where(share == 0, 0.5, 1).astype(share.dtype)
+    span = high - low
+    dtype = np.result_type(span.dtype, 1.0 if weak else share.dtype)
+    # Working from the nearer end keeps the result monotonic, and exact at both ends.
+    near_high = share >= 0.5
+    step = np.where(near_high, share - 1, share).astype(dtype)
+    return np.where(near_high, high, low) + span * step
+
+
+def _weighted(rows: VkArray, weights: VkArray, q: Any, skip_nan: bool) -> Any:
+    """The first element at which the running weight reaches `q` of the whole, and is not zero."""
+    if skip_nan:
+        weights = np.where(np.isnan(rows), weights.dtype.type(0), weights)  # type: ignore[assignment]
+    order = argsort(rows)
+    ordered = take_along_unchecked(rows, order, rows.ndim - 1)
+    running = take_along_unchecked(weights, order, rows.ndim - 1).cumsum(-1, np.float64)
+    shares = running / running[..., -1:]
+    count = _count(ordered, skip_nan)
+    negative, undefined = np.stack([(weights < 0).any(), (np.isnan(shares[..., -1:]) & (count > 0)).any()]).tolist()
+    if negative or undefined:
+        raise ValueError("weights must be finite and non-negative, and not all zero")
+    shares = cast(shares, q.dtype if q.dtype.kind == "f" else shares.dtype)
+    rank = count_nonzero((shares < q) | (shares == 0), -1, keepdims=True)
+    return _spoiled_by_nan(_at(ordered, rank, count), ordered, skip_nan)
+
+
+def _quantile(
+    a: Any, q: Any, axis: Any, out: Any, method: str, keepdims: Any, weights: Any, *, whole: int, skip_nan: bool
+) -> Any:
+    a, weak = as_array(a, q if isinstance(q, VkArray) else None), type(q) in (int, float)
+    if a.dtype.kind == "c":
+        raise TypeError("a must be an array of real numbers")
+    on_device = isinstance(q, VkArray) or (isinstance(q, list | tuple) and holds_arrays(q))
+    q = as_array(q) if on_device else np.asarray(q)
+    q = q if whole == 1 else q / whole
+    if not np.all((q >= 0) & (q <= 1)):
+        raise ValueError(f"{'Quantiles' if whole == 1 else 'Percentiles'} must be in the range [0, {whole}]")
+    if q.ndim > 2:
+        raise ValueError("q must be a scalar or 1d")
+    if method not in _PICKING and method not in _BLENDING:
+        raise ValueError(f"{method!r} is not a valid method. Use one of: {', '.join(_PICKING | _BLENDING)}")
+    if weights is not None and method != "inverted_cdf":
+        raise ValueError(f"Only method 'inverted_cdf' supports weights. Got: {method}.")
+
+    axes = _axes(a, axis)
+    rows = _rows(a, axes)
+    if skip_nan and not rows.size:
+        return _finish(mean(rows, -1), a, axes, out, keepdims)
+    if not rows.shape[-1]:
+        raise IndexError("cannot take a quantile along an axis of size 0")
+    q = q.reshape(*q.shape, *[1] * rows.ndim)
+    if weights is not None:
+        weights = np.broadcast_to(aligned_weights(as_array(weights, a), a, axis), a.shape)
+        result = _weighted(rows, _rows(weights, axes), q, skip_nan)
+    else:
+        ordered = sort(rows)
+        result = _spoiled_by_nan(_blend(ordered, q, method, _count(ordered, skip_nan), weak), ordered, skip_nan)
+    return _finish(result, a, axes, out, keepdims)
+
+
+def _serve_median(original: Callable[..., Any], *, skip_nan: bool) -> Callable[..., Any]:
+    def routine(a: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, keepdims: Any = False) -> Any:
+        """`overwrite_input` is a permission, which a sort into new memory has no use for."""
+        return _median(as_array(a), axis, out, keepdims, skip_nan=skip_nan)
+
+    routine.__name__ = routine.__qualname__ = original.__name__
+    return implements(original)(routine)
+
+
+def _serve_quantile(original: Callable[..., Any], *, whole: int, skip_nan: bool) -> Callable[..., Any]:
+    def routine(
+        a: Any,
+        q: Any,
+        axis: Any = None,
+        out: Any = None,
+        overwrite_input: bool = False,
+        method: str = "linear",
+        keepdims: Any = False,
+        *,
+        weights: Any = None,
+    ) -> Any:
+        """`overwrite_input` is a permission, which a sort into new memory has no use for."""
+        return _quantile(a, q, axis, out, method, keepdims, weights, whole=whole, skip_nan=skip_nan)
+
+    routine.__name__ = routine.__qualname__ = original.__name__
+    return implements(original)(routine)
+
+
+median = _serve_median(np.median, skip_nan=False)
+nanmedian = _serve_median(np.nanmedian, skip_nan=True)
+quantile = _serve_quantile(np.quantile, whole=1, skip_nan=False)
+nanquantile = _serve_quantile(np.nanquantile, whole=1, skip_nan=True)
+percentile = _serve_quantile(np.percentile, whole=100, skip_nan=False)
+nanpercentile = _serve_quantile(np.nanpercentile, whole=100, skip_nan=True)

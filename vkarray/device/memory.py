@@ -94,7 +94,7 @@ class Pool:
         self._free_images: defaultdict[Extent, list[Block]] = defaultdict(list)
         self._bare_homes: dict[Block, list[Block]] = {}
         self._returned: list[Block] = []
-        self._reserved = self._peak = self.used = 0
+        self._reserved = self.peak = self.used = 0
 
     def buffer(self, nbytes: int) -> Memory:
         """At least `nbytes`, aligned to 256 and with a size that is a multiple of it."""
@@ -113,7 +113,7 @@ class Pool:
 
     def usage(self) -> Usage:
         self._collect()
-        return Usage(self.used, sum(a.size for a in self._allocations if not a.lent), self._peak)
+        return Usage(self.used, sum(a.size for a in self._allocations if not a.lent), self.peak)
 
     def trim(self) -> None:
         self._destroy_idle_images()
@@ -135,14 +135,14 @@ class Pool:
     def _lend(self, block: Block) -> Memory:
         block.allocation.lent += 1
         self.used += block.size
-        if self.used > self._peak:
-            self._peak = self.used
+        if self.used > self.peak:
+            self.peak = self.used
         return Memory(block, self._returned)
 
     def _take(self, size: int, image_types: int) -> Block:
         free = self._free[size, image_types]
         if not free:
-            if self._reserved - self.used > max(self._adapter.limits.heap_bytes // 4, self._peak):
+            if self._reserved - self.used > max(self._adapter.limits.heap_bytes // 4, self.peak):
                 self.trim()
             try:
                 self._grow(size, image_types)

@@ -1,0 +1,95 @@
+"""What shares a kernel, what is stored, and what is compiled: counted, not timed."""
+
+import numpy as np
+import pytest
+from support import assert_same, sample
+
+import vkarray as vk
+
+
+def most_memory_in(work):
+    """How many more bytes than before were in use at any moment."""
+    pool = vk.asarray(0).device.pool
+    before = pool.peak = vk.memory().used
+    work()
+    return vk.memory().peak - before
+
+
+def test_nothing_runs_until_a_value_is_read(storage):
+    with vk.profile() as counts:
+        x = np.exp(vk.linspace(0, 1, 99, storage=storage)) + vk.arange(99) + vk.zeros(99)
+    assert (counts.dispatches, counts.uploaded) == (0, 0)
+    with vk.profile() as counts:
+        vk.evaluate(x)
+    assert (counts.dispatches, counts.uploaded, counts.downloaded) == (1, 0, 0)
+
+
+def test_an_expression_under_a_sum_is_never_stored(storage):
+    host = sample("f4", (4, 300, 301)) / 4
+    a, b = vk.asarray(host, storage=storage), vk.asarray(host, storage=storage)
+    total = np.exp(a * b + 1).sum()
+    assert most_memory_in(lambda: vk.evaluate(total)) < host.nbytes // 20
+    assert_same(total, np.exp(host * host + 1).sum(), close=1)
+
+
+def test_values_that_are_still_held_come_out_of_the_same_kernel():
+    x = vk.asarray(sample("f4", 1001))
+    held = np.sqrt(abs(x))
+    with vk.profile() as counts:
+        vk.evaluate(held * 2 + 1)
+        vk.evaluate(held)
+    assert counts.dispatches == 1
+
+
+def test_scalars_and_sizes_are_not_part_of_a_kernel():
+    x = vk.asarray(sample("f4", 120))
+    vk.evaluate(x[1:100] * 2.5)
+    with vk.profile() as counts:
+        for n in range(101, 120):
+            vk.evaluate(x[n % 3 : n] * float(n))
+    assert counts.compiles == 0
+
+
+def test_a_stencil_loop_settles_on_its_kernels_in_flat_memory(storage):
+    def advance(u, steps):
+        for step in steps:
+            rate = 0.1 + 1e-4 * step
+            u[1:-1, 1:-1] += rate * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2] - 4 * u[1:-1, 1:-1])
+            u[0] = rate
+
+    host = sample("f4", (33, 47))
+    u = vk.asarray(host, storage=storage)
+    early = most_memory_in(lambda: advance(u, range(100)))
+    with vk.profile() as counts:
+        late = most_memory_in(lambda: advance(u, range(100, 1000)))
+    assert counts.compiles == 0
+    assert late <= early
+    advance(host, range(1000))
+    assert_same(u, host)
+
+
+def test_a_loop_of_element_writes_never_copies_the_array(storage):
+    host = np.zeros((500, 500), "f4")
+    x = vk.asarray(host, storage=storage)
+
+    def fill(x):
+        for i in range(1, 200):
+            x[i, i] = x[i - 1, i - 1] + i
+
+    assert most_memory_in(lambda: (fill(x), vk.evaluate(x))) < host.nbytes // 2
+    fill(host)
+    assert_same(x, host)
+
+
+def test_a_chain_of_any_depth_is_evaluated():
+    x = vk.zeros(5, "i8")
+    for step in range(5000):
+        x = x + step
+    assert_same(x, np.full(5, sum(range(5000))))
+
+
+def test_an_ndarray_operand_is_captured_at_the_call():
+    host = np.arange(100_000.0)
+    result = vk.ones(host.size) + host
+    host[:] = -1
+    assert_same(result, np.arange(100_000.0) + 1)

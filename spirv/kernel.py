@@ -37,10 +37,10 @@ class Kernel:
         self.module = Module()
         self._known: dict[tuple[object, ...], Value] = {}
         self._images = 0
-        self.thread = self._builtin(BuiltIn.LocalInvocationIndex, U32)
+        self.thread = self.builtin(BuiltIn.LocalInvocationIndex, U32)
         # One dimension allows as few as 65,535 workgroups, so a launch folds them into two.
-        position = self._builtin(BuiltIn.WorkgroupId, vector(U32, 3))
-        self.group = position[1] * self._builtin(BuiltIn.NumWorkgroups, vector(U32, 3))[0] + position[0]
+        position = self.builtin(BuiltIn.WorkgroupId, vector(U32, 3))
+        self.group = position[1] * self.builtin(BuiltIn.NumWorkgroups, vector(U32, 3))[0] + position[0]
         self._words = self._load_parameters(parameter_words)
 
     def emit(self, op: Op, *operands: int) -> None:
@@ -72,6 +72,11 @@ class Kernel:
     def parameter(self, type: Type, word: int) -> Value:
         """The launch parameter that starts at this 32-bit word."""
         return compose(self._words[word : word + type.bits // 32]).bitcast(type)
+
+    def builtin(self, builtin: BuiltIn, type: Type) -> Value:
+        variable = self.module.variable(StorageClass.Input, self.module.type(type))
+        self.module.decorate(variable, Decoration.BuiltIn, builtin)
+        return Pointer(self, type, variable, StorageClass.Input).load()
 
     def at(self, address: Value, type: Type) -> Pointer:
         """Device memory at a byte address that is aligned to the size of `type`."""
@@ -144,7 +149,7 @@ class Kernel:
     def encode(self) -> bytes:
         module = self.module
         size = (ExecutionMode.LocalSize, self.group_size, 1, 1)
-        module.execution_modes = [*instruction(Op.ExecutionMode, module.main, *size)]
+        module.execution_modes += instruction(Op.ExecutionMode, module.main, *size)
         for mode in self.target.float_modes:
             for type in (F32, F64):
                 if type in module.types:
@@ -161,11 +166,6 @@ class Kernel:
         # What was computed inside does not dominate what follows.
         while len(self._known) > outside:
             self._known.popitem()
-
-    def _builtin(self, builtin: BuiltIn, type: Type) -> Value:
-        variable = self.module.variable(StorageClass.Input, self.module.type(type))
-        self.module.decorate(variable, Decoration.BuiltIn, builtin)
-        return Pointer(self, type, variable, StorageClass.Input).load()
 
     def _load_parameters(self, count: int) -> list[Value]:
         """Push constants. If they overflow, their last two words give the address of the rest."""

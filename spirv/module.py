@@ -33,6 +33,8 @@ class Module:
     def __init__(self) -> None:
         self.glsl, self.main, self._bound = 1, 2, 3
         self.capabilities = {Capability.Shader, Capability.PhysicalStorageBufferAddresses}
+        self.version, self.memory_model = VERSION, MemoryModel.GLSL450
+        self.extensions: set[str] = set()
         self.execution_modes: list[int] = []
         self.annotations: list[int] = []
         self.locals: list[int] = []
@@ -100,10 +102,11 @@ class Module:
         signature = self.declare_type(Op.TypeFunction, void)
         entry_block = self.new_id()
         sections = (
-            (MAGIC, VERSION, 0, self._bound, 0),
+            (MAGIC, self.version, 0, self._bound, 0),
             *(instruction(Op.Capability, capability) for capability in sorted(self.capabilities)),
+            *(instruction(Op.Extension, *string(name)) for name in sorted(self.extensions)),
             instruction(Op.ExtInstImport, self.glsl, *string("GLSL.std.450")),
-            instruction(Op.MemoryModel, AddressingModel.PhysicalStorageBuffer64, MemoryModel.GLSL450),
+            instruction(Op.MemoryModel, AddressingModel.PhysicalStorageBuffer64, self.memory_model),
             instruction(Op.EntryPoint, ExecutionModel.GLCompute, self.main, *string("main"), *self._interface),
             self.execution_modes,
             self.annotations,

@@ -1,9 +1,10 @@
-"""The numbers that SPIR-V 1.5 and GLSL.std.450 give to the instructions and operands in use."""
+"""The numbers that SPIR-V, its extensions and GLSL.std.450 give to the instructions and operands in use."""
 
 from enum import IntEnum
 
 MAGIC = 0x07230203
 VERSION = 0x00010500
+VERSION_1_6 = 0x00010600
 
 
 class Op(IntEnum):
@@ -102,6 +103,10 @@ class Op(IntEnum):
     Branch = 249
     BranchConditional = 250
     Return = 253
+    TypeCooperativeMatrixKHR = 4456
+    CooperativeMatrixLoadKHR = 4457
+    CooperativeMatrixStoreKHR = 4458
+    CooperativeMatrixMulAddKHR = 4459
 
 
 class Glsl(IntEnum):
@@ -127,14 +132,18 @@ class Glsl(IntEnum):
 
 class Capability(IntEnum):
     Shader = 1
+    Float16 = 9
     Float64 = 10
     Int64 = 11
+    GroupNonUniform = 61
     StorageBuffer16BitAccess = 4433
     StorageBuffer8BitAccess = 4448
     DenormPreserve = 4464
     SignedZeroInfNanPreserve = 4466
     RoundingModeRTE = 4467
+    VulkanMemoryModel = 5345
     PhysicalStorageBufferAddresses = 5347
+    CooperativeMatrixKHR = 6022
 
 
 class AddressingModel(IntEnum):
@@ -143,6 +152,7 @@ class AddressingModel(IntEnum):
 
 class MemoryModel(IntEnum):
     GLSL450 = 1
+    Vulkan = 3
 
 
 class ExecutionModel(IntEnum):
@@ -180,6 +190,7 @@ class BuiltIn(IntEnum):
     NumWorkgroups = 24
     WorkgroupId = 26
     LocalInvocationIndex = 29
+    SubgroupId = 40
 
 
 class ImageFormat(IntEnum):
@@ -195,6 +206,7 @@ class LoopControl(IntEnum):
 class Scope(IntEnum):
     Device = 1
     Workgroup = 2
+    Subgroup = 3
 
 
 class MemorySemantics(IntEnum):
@@ -205,3 +217,12 @@ class MemorySemantics(IntEnum):
 
 class MemoryAccess(IntEnum):
     Aligned = 2
+    MakePointerAvailable = 8
+    MakePointerVisible = 16
+    NonPrivatePointer = 32
+
+
+class MatrixUse(IntEnum):
+    A = 0
+    B = 1
+    Accumulator = 2

@@ -6,19 +6,24 @@ from dataclasses import dataclass
 from typing import Any
 
 from spirv import Target
+from spirv.matrices import MatrixUnit
 from spirv.spec import ExecutionMode
 
 from .. import settings
 from .api import Handle, check, ffi, lib, vk
 
-VULKAN_1_2 = vk.VK_MAKE_VERSION(1, 2, 0)
+VULKAN_1_2, VULKAN_1_3 = vk.VK_MAKE_VERSION(1, 2, 0), vk.VK_MAKE_VERSION(1, 3, 0)
 # By the struct that holds them: Vulkan 1.0, 1.1 and 1.2.
 REQUIRED_FEATURES = (
     ("shaderInt64",),
     ("storageBuffer16BitAccess",),
     ("bufferDeviceAddress", "storageBuffer8BitAccess"),
 )
+MATRIX_EXTENSION = "VK_KHR_cooperative_matrix"
+# Of Vulkan 1.2. Once the memory model is on, atomics in all kernels need the last.
+MATRIX_FEATURES = ("shaderFloat16", "vulkanMemoryModel", "vulkanMemoryModelDeviceScope")
 
+_FLOAT_MODES = (ExecutionMode.SignedZeroInfNanPreserve, ExecutionMode.DenormPreserve, ExecutionMode.RoundingModeRTE)
 _KINDS = ("other", "integrated", "discrete", "virtual", "software")  # In the order of VkPhysicalDeviceType.
 _PORTABILITY = "VK_KHR_portability_enumeration"
 
@@ -49,6 +54,7 @@ class Adapter:
     seconds_per_tick: float
     limits: Limits
     target: Target
+    matrix_unit: MatrixUnit | None
 
 
 def enumerate_adapters() -> list[Adapter]:
@@ -56,17 +62,18 @@ def enumerate_adapters() -> list[Adapter]:
     portability = [e.extensionName for e in vk.vkEnumerateInstanceExtensionProperties(None)].count(_PORTABILITY)
     info = vk.VkInstanceCreateInfo(
         flags=vk.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR if portability else 0,
-        pApplicationInfo=vk.VkApplicationInfo(pEngineName="vkarray", apiVersion=VULKAN_1_2),
+        pApplicationInfo=vk.VkApplicationInfo(pEngineName="vkarray", apiVersion=VULKAN_1_3),
         ppEnabledExtensionNames=[_PORTABILITY] if portability else [],
     )
     try:
-        handles = vk.vkEnumeratePhysicalDevices(vk.vkCreateInstance(info, None))
+        instance = vk.vkCreateInstance(info, None)
+        handles = vk.vkEnumeratePhysicalDevices(instance)
     except (vk.VkErrorIncompatibleDriver, vk.VkErrorInitializationFailed):
         return []
-    return [_describe(index, handle) for index, handle in enumerate(handles)]
+    return [_describe(instance, index, handle) for index, handle in enumerate(handles)]
 
 
-def _describe(index: int, handle: Handle) -> Adapter:
+def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
     basics = vk.vkGetPhysicalDeviceProperties(handle)
     features12, properties12 = vk.VkPhysicalDeviceVulkan12Features(), vk.VkPhysicalDeviceVulkan12Properties()
     features11 = vk.VkPhysicalDeviceVulkan11Features(pNext=features12)
@@ -88,6 +95,13 @@ def _describe(index: int, handle: Handle) -> Adapter:
     heaps = [memory.memoryHeaps[i] for i in range(memory.memoryHeapCount)]
     limits = basics.limits
     float64 = bool(features.features.shaderFloat64) and "float64" not in settings.disabled()
+    extensions = _extensions(handle)
+    has_matrices = (
+        basics.apiVersion >= VULKAN_1_3
+        and MATRIX_EXTENSION in extensions
+        and all(getattr(features12, name) for name in MATRIX_FEATURES)
+        and "cooperative_matrix" not in settings.disabled()
+    )
     return Adapter(
         index=index,
         handle=handle,
@@ -96,7 +110,7 @@ def _describe(index: int, handle: Handle) -> Adapter:
         driver=f"{ffi.string(properties12.driverName).decode()} {ffi.string(properties12.driverInfo).decode()}",
         missing=tuple(missing),
         float64=float64,
-        extensions=_extensions(handle),
+        extensions=extensions,
         queue_family=computing[0] if computing else 0,
         memory_flags=tuple(memory.memoryTypes[i].propertyFlags for i in range(memory.memoryTypeCount)),
         seconds_per_tick=limits.timestampPeriod * 1e-9,
@@ -112,6 +126,7 @@ def _describe(index: int, handle: Handle) -> Adapter:
             heap_bytes=max(heap.size for heap in heaps if heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT),
         ),
         target=_target(properties12, float64, min(limits.maxPushConstantsSize, 256) // 4),
+        matrix_unit=_matrix_unit(instance, handle, properties12) if has_matrices else None,
     )
 
 
@@ -123,15 +138,39 @@ def _extensions(handle: Handle) -> frozenset[str]:
     return frozenset(ffi.string(extension.extensionName).decode() for extension in found)
 
 
+def _matrix_unit(instance: Handle, handle: Handle, properties12: Any) -> MatrixUnit | None:
+    """The largest product on offer, if results round to nearest and a kernel can know the size of its subgroups."""
+    sizes = vk.VkPhysicalDeviceSubgroupSizeControlProperties()
+    properties = vk.VkPhysicalDeviceProperties2(pNext=sizes)
+    lib.vkGetPhysicalDeviceProperties2(handle, ffi.addressof(properties))
+    modes = tuple(mode for mode in _FLOAT_MODES if getattr(properties12, f"shader{mode.name}Float16"))
+    if sizes.minSubgroupSize != sizes.maxSubgroupSize or ExecutionMode.RoundingModeRTE not in modes:
+        return None
+
+    name, count = "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR", ffi.new("uint32_t*")
+    query = ffi.cast(f"PFN_{name}", lib.vkGetInstanceProcAddr(instance, name.encode()))
+    check(query(handle, count, ffi.NULL))
+    blank = (vk.VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR,)
+    offers = ffi.new("VkCooperativeMatrixPropertiesKHR[]", [blank] * count[0])
+    check(query(handle, count, offers))
+    half, single = vk.VK_COMPONENT_TYPE_FLOAT16_KHR, vk.VK_COMPONENT_TYPE_FLOAT32_KHR
+    wanted = half, half, single, single, vk.VK_SCOPE_SUBGROUP_KHR
+    shapes = [
+        (x.MSize, x.NSize, x.KSize) for x in offers if (x.AType, x.BType, x.CType, x.ResultType, x.scope) == wanted
+    ]
+    usable = [shape for shape in shapes if set(shape) <= {8, 16}]
+    return MatrixUnit(*max(usable), sizes.minSubgroupSize, modes) if usable else None
+
+
 def _target(properties: Any, float64: bool, push_words: int) -> Target:
     """Vulkan has no query for fused fma or exact division, so only drivers that were measured are trusted."""
     nvidia = properties.driverID == vk.VK_DRIVER_ID_NVIDIA_PROPRIETARY
     lavapipe = properties.driverID == vk.VK_DRIVER_ID_MESA_LLVMPIPE
-    modes = (ExecutionMode.SignedZeroInfNanPreserve, ExecutionMode.DenormPreserve, ExecutionMode.RoundingModeRTE)
     widths = (32, 64) if float64 else (32,)
+    modes = [m for m in _FLOAT_MODES if all(getattr(properties, f"shader{m.name}Float{w}") for w in widths)]
     return Target(
         fused_fma=nvidia and "fma" not in settings.disabled(),
         exact_divide_sqrt=(32, 64) if lavapipe else (64,) if nvidia else (),
-        float_modes=tuple(m for m in modes if all(getattr(properties, f"shader{m.name}Float{w}") for w in widths)),
+        float_modes=tuple(modes),
         push_words=push_words,
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import atexit
 
-from .adapters import REQUIRED_FEATURES, Adapter
+from .adapters import MATRIX_EXTENSION, MATRIX_FEATURES, REQUIRED_FEATURES, Adapter
 from .api import create, vk
 from .memory import Pool
 from .pipelines import Pipelines
@@ -19,16 +19,21 @@ class Device:
         self.adapter, self.name, self.limits = adapter, adapter.name, adapter.limits
         self.software = adapter.kind == "software"
         core, version11, version12 = (dict.fromkeys(names, True) for names in REQUIRED_FEATURES)
+        # A device that offers this extension requires it.
+        extensions, matrices = sorted(adapter.extensions & {"VK_KHR_portability_subset"}), None
+        if adapter.matrix_unit:
+            extensions.append(MATRIX_EXTENSION)
+            version12 |= dict.fromkeys(MATRIX_FEATURES, True)
+            matrices = vk.VkPhysicalDeviceCooperativeMatrixFeaturesKHR(cooperativeMatrix=True)
         handle = create(
             "Device",
             adapter.handle,
             pNext=vk.VkPhysicalDeviceVulkan11Features(
-                pNext=vk.VkPhysicalDeviceVulkan12Features(**version12), **version11
+                pNext=vk.VkPhysicalDeviceVulkan12Features(pNext=matrices, **version12), **version11
             ),
             pEnabledFeatures=vk.VkPhysicalDeviceFeatures(shaderFloat64=adapter.float64, **core),
             pQueueCreateInfos=[vk.VkDeviceQueueCreateInfo(queueFamilyIndex=adapter.queue_family, pQueuePriorities=[1])],
-            # A device that offers this extension requires it.
-            ppEnabledExtensionNames=sorted(adapter.extensions & {"VK_KHR_portability_subset"}),
+            ppEnabledExtensionNames=extensions,
         )
         self.stream = Stream(handle, adapter)
         self.pool = Pool(handle, adapter, self.stream)

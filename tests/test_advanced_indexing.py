@@ -120,6 +120,11 @@ def test_views_values_and_put_functions_match_numpy(program, storage):
     agree(program, a // 4, i, m, storage=storage)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "i4"])
+def test_narrow_negative_indices_count_from_the_end(dtype):
+    agree(lambda a, i: (a[i], operator.setitem(a, i, i)), sample("i4", 300), np.array([-2, 5, -128], dtype))
+
+
 @pytest.mark.parametrize("places", [37, 100_003])
 def test_the_last_of_repeated_indices_wins(places):
     indices = np.random.default_rng(0).integers(-places, places, 300_001)

@@ -121,12 +121,13 @@ class Key:
             raise IndexError(
                 f"shape mismatch: indexing arrays could not be broadcast together with shapes {shapes}"
             ) from None
-        if math.prod(shape) and not checked:
-            for chooser, ends in zip(integers, extremes([c.array for c in integers])):
-                (extent,) = chooser.axes.shape
-                for index in ends:
-                    if not -extent <= index < extent:
-                        raise IndexError(f"index {index} is out of bounds for axis {chooser.axis} with size {extent}")
+        # Arrays that end up choosing nothing go unchecked, but a 0-D one stands for a plain integer.
+        unchecked = [] if checked else [c for c in integers if math.prod(shape) or not c.array.ndim]
+        for chooser, ends in zip(unchecked, extremes([c.array for c in unchecked])):
+            (extent,) = chooser.axes.shape
+            for index in ends:
+                if not -extent <= index < extent:
+                    raise IndexError(f"index {index} is out of bounds for axis {chooser.axis} with size {extent}")
         picks += [Pick(as_array(c.array, self.array), *c.axes.shape, *c.axes.strides) for c in integers]
         return Choice(self, picks, shape, distinct=not integers or math.prod(shape) == 1)
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import VkArray, as_array, cast
-from ..arrays.convert import holds_arrays
+from ..arrays import VkArray, cast
 from ..errors import warn_at_user
 from .creation import positions
+from .parameters import parameter
 from .quantiles import percentile
 from .sorting import searchsorted, sort
 
@@ -39,8 +39,7 @@ def outer_edges(x: VkArray, given: Any) -> Range:
 
 def given_edges(bins: Any) -> Any:
     """Checked edges, left on the host if they are there."""
-    on_device = isinstance(bins, VkArray) or (isinstance(bins, list | tuple) and holds_arrays(bins))
-    edges: Any = as_array(bins) if on_device else np.asarray(bins)
+    edges = parameter(bins)
     if edges.ndim != 1:
         raise ValueError(f"bins must be a number or a 1-d array, not an array of shape {edges.shape}")
     if (edges[1:] < edges[:-1]).any():

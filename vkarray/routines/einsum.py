@@ -103,3 +103,10 @@ def einsum(
     if order == "A":
         order = "F" if all(x.flags.f_contiguous for x in operands) else "C"
     return deliver(result.astype(dtype, order=order, copy=False), out, casting)
+
+
+@implements(np.einsum_path)
+def einsum_path(*operands: Any, **options: Any) -> Any:
+    """A path depends on shapes alone, so NumPy plans it for stand-ins that hold no data."""
+    stand_ins = (np.broadcast_to(0, x.shape) if isinstance(x, VkArray) else x for x in operands)
+    return np.einsum_path(*stand_ins, **options)

@@ -14,10 +14,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..arrays import VkArray, as_array, cast, deliver, implements
-from ..arrays.convert import holds_arrays
 from ..layout.views import Shape
 from .averages import aligned_weights
 from .moments import mean
+from .parameters import parameter
 from .reductions import NO_VALUE, count_nonzero
 from .selection import take_along_unchecked
 from .sorting import argsort, sort
@@ -147,9 +147,7 @@ def _quantile(
     a, weak = as_array(a, q if isinstance(q, VkArray) else None), type(q) in (int, float)
     if a.dtype.kind == "c":
         raise TypeError("a must be an array of real numbers")
-    on_device = isinstance(q, VkArray) or (isinstance(q, list | tuple) and holds_arrays(q))
-    q = as_array(q) if on_device else np.asarray(q)
-    q = q if whole == 1 else q / whole
+    q = parameter(q) if whole == 1 else parameter(q) / whole
     if not np.all((q >= 0) & (q <= 1)):
         raise ValueError(f"{'Quantiles' if whole == 1 else 'Percentiles'} must be in the range [0, {whole}]")
     if q.ndim > 2:

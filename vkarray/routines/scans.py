@@ -74,19 +74,19 @@ def cumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out
     return accumulate(np.multiply, *along(as_array(a), axis), dtype, out)
 
 
-def _without_nan(a: Any, replacement: int) -> Any:
+def without_nan(a: Any, replacement: float) -> Any:
     a = as_array(a)
     return select(np.isnan(a), replacement, a, a.dtype) if a.dtype.kind in "fc" else a
 
 
 @implements(np.nancumsum)
 def nancumsum(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None) -> Any:
-    return cumsum(_without_nan(a, 0), axis, dtype, out)
+    return cumsum(without_nan(a, 0), axis, dtype, out)
 
 
 @implements(np.nancumprod)
 def nancumprod(a: Any, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None) -> Any:
-    return cumprod(_without_nan(a, 1), axis, dtype, out)
+    return cumprod(without_nan(a, 1), axis, dtype, out)
 
 
 def _cumulative(ufunc: np.ufunc, x: VkArray, axis: int | None, dtype: DTypeLike | None, out: Any, initial: bool) -> Any:

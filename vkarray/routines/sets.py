@@ -1,4 +1,4 @@
-"""Unique elements and membership, by sorting."""
+"""Unique elements, membership and operations on sets, by sorting."""
 
 from __future__ import annotations
 
@@ -135,3 +135,42 @@ def isin(
     places = searchsorted(table[:-1], cast(element, table.dtype) if integers else element)
     found = _equal(take_unchecked(table, places, 0), element)
     return (~found if invert else found).reshape(element.shape)
+
+
+def _members(ar1: Any, ar2: Any, assume_unique: bool) -> list[VkArray]:
+    return [x.reshape(-1) if assume_unique else unique(x) for x in arrays(ar1, ar2)]
+
+
+@implements(np.union1d)
+def union1d(ar1: Any, ar2: Any) -> Any:
+    return unique(np.concatenate(arrays(ar1, ar2), axis=None))
+
+
+@implements(np.intersect1d)
+def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False, return_indices: bool = False) -> Any:
+    if not return_indices:
+        merged = sort(np.concatenate(_members(ar1, ar2, assume_unique)))
+        return merged[:-1][_equal(merged[:-1], merged[1:])]
+    # The sort is stable, so a run of equal elements has those of `ar1` first, and each array's in their order.
+    first, second = _members(ar1, ar2, assume_unique=True)
+    joined = as_array(np.concatenate([first, second]))
+    order = argsort(joined)
+    merged, from_first = take_unchecked(joined, order, 0), order < len(first)
+    crossings = flatnonzero(_equal(merged[:-1], merged[1:]) & from_first[:-1] & ~from_first[1:])
+    common = take_unchecked(merged, crossings, 0)
+    in_first, in_second = (take_unchecked(order, at, 0) for at in (searchsorted(merged, common), crossings + 1))
+    return common, in_first, in_second - len(first)
+
+
+@implements(np.setxor1d)
+def setxor1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Any:
+    merged = sort(np.concatenate(_members(ar1, ar2, assume_unique)))
+    firsts = _firsts(merged, equal_nan=False)
+    return merged[firsts & np.roll(firsts, -1)]
+
+
+@implements(np.setdiff1d)
+def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Any:
+    kept, removed = arrays(ar1, ar2)
+    kept = kept.reshape(-1) if assume_unique else unique(kept)
+    return kept[isin(kept, removed, invert=True)]

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..arrays import VkArray, arrays, as_array, deliver, eager, implements, new_array
+from ..arrays import VkArray, arrays, as_array, cast, deliver, eager, implements, new_array
 from ..arrays.transposed import require_one_device, transposed_result
 from ..kernels import search
 from ..kernels import sort as kernel
 from ..layout.views import copy_order
+from .parameters import parameter
 from .scans import along
 from .selection import take_along_unchecked
 
@@ -44,6 +45,36 @@ def argsort(
 ) -> VkArray:
     np.empty(0).sort(kind=kind, order=order, stable=stable)
     return _sorted(*along(as_array(a), axis), descending=bool(descending), indices=True)
+
+
+def _check_partition(length: int, kth: Any, kind: Any, order: Any) -> None:
+    kth = np.asarray(parameter(kth))
+    np.empty(0).partition(kth, kind=kind, order=order)  # NumPy checks all but the range.
+    for k in kth.ravel().tolist() if length else ():
+        if not -length <= k < length:
+            raise ValueError(f"kth(={k}) out of bounds ({length})")
+
+
+@implements(np.partition)
+def partition(a: Any, kth: Any, axis: int | None = -1, kind: Any = "introselect", order: Any = None) -> VkArray:
+    """Sorts completely, which partitions around every `kth` at once."""
+    ordered = sort(a, axis)
+    _check_partition(ordered.size and ordered.shape[axis or 0], kth, kind, order)
+    return ordered
+
+
+@implements(np.argpartition)
+def argpartition(a: Any, kth: Any, axis: int | None = -1, kind: Any = "introselect", order: Any = None) -> VkArray:
+    """Sorts completely, which partitions around every `kth` at once."""
+    indices = argsort(a, axis)
+    _check_partition(indices.size and indices.shape[axis or 0], kth, kind, order)
+    return indices
+
+
+@implements(np.sort_complex)
+def sort_complex(a: Any) -> VkArray:
+    ordered = sort(a)
+    return cast(ordered, np.sort_complex(np.empty(0, ordered.dtype)).dtype)
 
 
 @implements(np.lexsort)

@@ -1,0 +1,86 @@
+"""Taking each element from one of several alternatives."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array, supported, ufuncs
+from ..arrays.extremes import extremes
+from .selection import checked_indices, take_along_unchecked
+
+_MOST_CHAINED = 8  # A chain of selections computes every alternative, where a lookup has to store them all.
+
+
+def _first_true(conditions: Sequence[Any], choices: Sequence[Any], default: Any, like: VkArray) -> VkArray:
+    *choices, default = (ufuncs.operand(x, like) for x in (*choices, default))
+    dtype, result = supported(np.result_type(*choices, default)), default
+    for condition, choice in zip(reversed(conditions), reversed(choices)):
+        result = ufuncs.select(condition, choice, result, dtype)
+    return result  # type: ignore[no-any-return]
+
+
+@implements(np.select)
+def select(condlist: Any, choicelist: Any, default: Any = 0) -> VkArray:
+    if len(condlist) != len(choicelist):
+        raise ValueError("list of cases must be same length as list of conditions")
+    if not len(condlist):
+        raise ValueError("select with an empty condition list is not possible")
+    like = next((x for x in (*condlist, *choicelist) if isinstance(x, VkArray)), None)
+    conditions = [as_array(x, like) for x in condlist]
+    for i, condition in enumerate(conditions):
+        if condition.dtype != bool:
+            raise TypeError(f"invalid entry {i} in condlist: should be boolean ndarray")
+    return _first_true(conditions, choicelist, default, conditions[0])
+
+
+@implements(np.choose)
+def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
+    stacked = isinstance(choices, VkArray | np.ndarray)
+    index, count = (
+        as_array(a, next((x for x in ([choices] if stacked else choices) if isinstance(x, VkArray)), None)),
+        len(choices),
+    )
+    if not count:
+        raise ValueError("choose needs at least one choice")
+    index = index.astype(np.intp, casting="safe", copy=False)
+    if mode != "raise":
+        index = checked_indices(index, index, count, 0, mode)
+    elif index.size and not all(0 <= end < count for end in extremes([index])[0]):
+        raise ValueError(f"invalid entry in choice array: there are {count} choices")
+    if not stacked and count <= _MOST_CHAINED:
+        return deliver(_first_true([index == i for i in range(count)], choices, choices[-1], index), out)
+    if not stacked:
+        members = [ufuncs.operand(x, index) for x in choices]
+        choices = np.stack(np.broadcast_arrays(*(as_array(x, index, np.result_type(*members)) for x in members)))
+    table = as_array(choices, index)
+    rank = len(np.broadcast_shapes(index.shape, table.shape[1:]))
+    table, index = table[:, *[None] * (rank + 1 - table.ndim)], index[(None,) * (rank + 1 - index.ndim)]
+    return deliver(take_along_unchecked(table, index, 0)[0, ...].copy(), out)
+
+
+@implements(np.piecewise)
+def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Any:
+    """Each function sees only the elements of its piece, as in NumPy, so it costs a wait. Constants cost none."""
+    single = np.isscalar(condlist) or getattr(condlist, "ndim", 1) == 0
+    if single or (np.ndim(x) and not np.ndim(condlist[0]) and not isinstance(condlist[0], np.ndarray)):
+        condlist = [condlist]
+    x, *conditions = arrays(x, *condlist)
+    conditions = [cast(condition, bool) for condition in conditions]
+    if len(funclist) == len(conditions) + 1:
+        remaining = new_array(x, (), bool, True)
+        for condition in conditions:
+            remaining = remaining & ~condition
+        conditions.append(remaining)
+    if len(funclist) != len(conditions):
+        n = len(conditions)
+        raise ValueError(f"with {n} condition(s), either {n} or {n + 1} functions are expected")
+    result = np.zeros_like(x)
+    for condition, piece in zip(conditions, funclist):
+        if not callable(piece):
+            result[condition] = piece
+        elif (inside := x[condition]).size:
+            result[condition] = piece(inside, *args, **kw)
+    return result

@@ -78,6 +78,13 @@ class VkArray(Operators, Methods, HostAccess):
     def shape(self) -> Shape:
         return self._view.shape
 
+    @shape.setter
+    def shape(self, shape: Any) -> None:
+        reshaped = self.reshape(shape)
+        if reshaped._base is not self._base:
+            raise AttributeError("Incompatible shape for in-place modification. Use `.reshape()` to make a copy.")
+        self._view = reshaped._view
+
     @property
     def ndim(self) -> int:
         return len(self._view.shape)

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import math
+import os
+import pickle
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..kernels.elements import DTYPES, DType
 
 PICKLE_VERSION = 1
 _DL_CPU, _DL_VULKAN = 1, 7
@@ -15,6 +19,18 @@ _DL_CPU, _DL_VULKAN = 1, 7
 
 class VkArray(np.ndarray):  # type: ignore[type-arg]
     """NumPy prints an array under the name of its class."""
+
+
+def is_numeric(dtype: DType) -> bool:
+    """Whether a VkArray can hold values of this dtype."""
+    return dtype.kind in "biufc" and dtype.newbyteorder("=") in DTYPES
+
+
+def downloaded(x: Any) -> Any:
+    """What NumPy would have had in a VkArray's place: an ndarray or a scalar. Anything else stays as it is."""
+    if not isinstance(x, HostAccess):
+        return x
+    return np.asarray(x)[()] if x._scalar else np.asarray(x)
 
 
 def _on_host(name: str) -> Callable[..., Any]:
@@ -33,6 +49,15 @@ def _as_number(convert: Callable[[Any], Any]) -> Callable[..., Any]:
     return method
 
 
+def _of_scalar(name: str) -> Any:
+    def attribute(self: Any) -> Any:
+        if not (self._scalar and hasattr(self.dtype.type, name)):
+            raise AttributeError(f"this {'scalar' if self._scalar else 'array'} of {self.dtype} has no {name!r}")
+        return getattr(downloaded(self), name)
+
+    return property(attribute, doc=f"As `{name}` of a NumPy scalar, after a download.")
+
+
 def _printed_part(array: Any) -> NDArray[Any]:
     """An ndarray that prints like the array. Of a summarised one, only the corners are downloaded."""
     options = np.get_printoptions()
@@ -49,10 +74,13 @@ def _printed_part(array: Any) -> NDArray[Any]:
 
 class HostAccess:
     __slots__ = ()
+    _scalar: bool
     repr_class: type[NDArray[Any]] = VkArray
 
     __bool__, __int__, __float__, __complex__ = map(_as_number, (bool, int, float, complex))
     tolist, tobytes, tofile = _on_host("tolist"), _on_host("tobytes"), _on_host("tofile")
+    is_integer, as_integer_ratio, hex = map(_of_scalar, ("is_integer", "as_integer_ratio", "hex"))
+    bit_count, numerator, denominator = map(_of_scalar, ("bit_count", "numerator", "denominator"))
 
     def __index__(self: Any) -> int:
         if self.shape or self.dtype.kind not in "iu":
@@ -67,6 +95,12 @@ class HostAccess:
     def __trunc__(self) -> int:
         return math.trunc(self.item())
 
+    def __floor__(self) -> int:
+        return math.floor(self.item())  # type: ignore[no-any-return]
+
+    def __ceil__(self) -> int:
+        return math.ceil(self.item())  # type: ignore[no-any-return]
+
     def item(self: Any, *index: Any) -> Any:
         index = index[0] if len(index) == 1 and isinstance(index[0], tuple) else index
         if not index and self.size != 1:
@@ -78,10 +112,10 @@ class HostAccess:
         return str(_printed_part(self))
 
     def __repr__(self: Any) -> str:
-        return repr(np.asarray(self)[()] if self._scalar else _printed_part(self).view(self.repr_class))
+        return repr(downloaded(self) if self._scalar else _printed_part(self).view(self.repr_class))
 
     def __format__(self: Any, spec: str) -> str:
-        return format(_printed_part(self), spec)
+        return format(downloaded(self) if self._scalar else _printed_part(self), spec)
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
         from .convert import unpickle  # That module needs the finished class.
@@ -89,6 +123,15 @@ class HostAccess:
         pinned = self._base.layout.pinned
         storage = self.storage if pinned or self.storage == "buffer" else None
         return unpickle, (PICKLE_VERSION, np.asarray(self), storage, self._scalar)
+
+    def dumps(self) -> bytes:
+        return pickle.dumps(self)
+
+    def dump(self, file: Any) -> None:
+        if not isinstance(file, str | os.PathLike):
+            return pickle.dump(self, file)
+        with open(file, "wb") as opened:
+            pickle.dump(self, opened)
 
     def __dlpack_device__(self: Any) -> tuple[int, int]:
         return _DL_VULKAN, self.device.adapter.index

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import GenericAlias
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .flat import Flat
 from .registry import dispatch
 
 if TYPE_CHECKING:
@@ -42,9 +44,11 @@ class Methods:
     argmax, argmin = _method(np.argmax), _method(np.argmin)
     argpartition, argsort = _method(np.argpartition), _method(np.argsort)
     astype = _method(np.ndarray.astype)
+    byteswap = _method(np.ndarray.byteswap)
     cumprod, cumsum = _method(np.cumprod), _method(np.cumsum)
     diagonal, trace = _method(np.diagonal), _method(np.trace)
     dot = _method(np.dot)
+    getfield, setfield = _method(np.ndarray.getfield), _method(np.ndarray.setfield)
     max, min = _method(np.max), _method(np.min)
     mean, std, var = _method(np.mean), _method(np.std), _method(np.var)
     nonzero, searchsorted = _method(np.nonzero), _method(np.searchsorted)
@@ -65,6 +69,20 @@ class Methods:
     def mT(self: Any) -> Any:
         return np.matrix_transpose(self)
 
+    @property
+    def flat(self) -> Flat:
+        return Flat(self)
+
+    @flat.setter
+    def flat(self, values: Any) -> None:
+        Flat(self)[:] = values
+
+    def __class_getitem__(cls, parameters: Any) -> GenericAlias:
+        return GenericAlias(cls, parameters)
+
+    def __delitem__(self, key: Any) -> None:
+        raise ValueError("cannot delete array elements")
+
     def choose(self: Any, *choices: Any, out: Any = None, mode: str = "raise") -> Any:
         return dispatch(np.choose, self, _unpacked(choices), out, mode)
 
@@ -74,8 +92,8 @@ class Methods:
     def compress(self: Any, condition: Any, axis: int | None = None, out: Any = None) -> Any:
         return dispatch(np.compress, condition, self, axis, out)
 
-    def conjugate(self: Any) -> Any:
-        return np.conjugate(self) if self.dtype.kind == "c" else self
+    def conjugate(self: Any, out: Any = None, /) -> Any:
+        return np.conjugate(self, out) if self.dtype.kind == "c" or out is not None else self
 
     conj = conjugate
 
@@ -103,7 +121,13 @@ class Methods:
     def reshape(self: Any, *shape: Any, order: str = "C", copy: bool | None = None) -> VkArray:
         return dispatch(np.reshape, self, _unpacked(shape), order=order, copy=copy)  # type: ignore[no-any-return]
 
-    def setflags(self: Any, write: bool | None = None) -> None:
+    def resize(self, *shape: Any, refcheck: bool = True) -> None:
+        if shape and shape[0] is not None:
+            dispatch(np.ndarray.resize, self, _unpacked(shape), refcheck=refcheck)
+
+    def setflags(self: Any, write: bool | None = None, align: bool | None = None, uic: bool | None = None) -> None:
+        if uic or (align is not None and not align):
+            raise ValueError("a VkArray is always aligned, and never has WRITEBACKIFCOPY set")
         if write is not None:
             self.flags.writeable = write
 

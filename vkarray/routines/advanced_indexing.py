@@ -102,7 +102,7 @@ def write(array: VkArray, subscript: tuple[Any, ...], value: Any) -> None:
     _write_chosen(array, key.resolve(), values)
 
 
-def _cycled(values: VkArray, shape: tuple[int, ...]) -> VkArray:
+def cycled(values: VkArray, shape: tuple[int, ...]) -> VkArray:
     """The elements over and over, as something that broadcasts to `shape`."""
     values, size = values.reshape(-1), math.prod(shape)
     if values.size == 1:
@@ -120,12 +120,22 @@ def _write_flat(array: VkArray, indices: VkArray, values: VkArray) -> None:
         assign(array, flat.reshape(array.shape))
 
 
+@implements(np.flatiter.__setitem__)
+def write_through_flat(array: VkArray, key: Any, value: Any) -> None:
+    """`array.flat[key] = value`, which repeats the values or cuts them short instead of broadcasting."""
+    flat, values = destination(array, "assignment").reshape(-1), _values(value, array)
+    if values.size:
+        flat[key] = values.reshape(()) if values.size == 1 else cycled(values, flat[key].shape)
+        if flat._base is not array._base:
+            assign(array, flat.reshape(array.shape))
+
+
 @implements(np.put)
 def put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
     a = destination(a, "put")
     indices, values = checked_indices(ind, a, a.size, 0, mode), _values(v, a)
     if values.size:
-        _write_flat(a, indices.astype(np.intp, copy=False), _cycled(values, indices.shape))
+        _write_flat(a, indices.astype(np.intp, copy=False), cycled(values, indices.shape))
 
 
 @implements(np.put_along_axis)
@@ -159,7 +169,7 @@ def putmask(a: Any, /, mask: Any, values: Any) -> None:
     a = destination(a, "putmask")
     mask, values = _mask_and_values("putmask", a, mask, values)
     if values.size:
-        assign(a, select(mask, _cycled(values, a.shape), a, a.dtype))
+        assign(a, select(mask, cycled(values, a.shape), a, a.dtype))
 
 
 @implements(np.place)
@@ -173,4 +183,4 @@ def place(arr: Any, mask: Any, vals: Any) -> None:
     if choice.shape != (0,):
         if not values.size:
             raise ValueError("Cannot insert from an empty array!")
-        _write_chosen(arr, choice, _cycled(values, choice.shape))
+        _write_chosen(arr, choice, cycled(values, choice.shape))

@@ -15,6 +15,12 @@ from ..arrays.convert import from_host, holds_arrays, host_array, warn_if_imagin
 from ..errors import NoKernel
 from ..layout.views import Shape, copy_order, dense
 
+# The flag that each of the words of `require` asks for. Every VkArray is aligned, and of the base class.
+_REQUIREMENTS = {
+    "C": "C", "C_CONTIGUOUS": "C", "CONTIGUOUS": "C", "F": "F", "F_CONTIGUOUS": "F", "FORTRAN": "F",
+    "W": "W", "WRITEABLE": "W", "O": "O", "OWNDATA": "O", "A": "A", "ALIGNED": "A", "E": "A", "ENSUREARRAY": "A",
+}  # fmt: skip
+
 
 def as_shape(shape: Any) -> Shape:
     extents = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
@@ -42,6 +48,12 @@ def placed(recipe: VkArray, dtype: DTypeLike, storage: str | None, order: str = 
     return VkArray(graph.apply(graph.copy_call(layout.dtype), [recipe._read()], layout))
 
 
+def require_native(dtype: DTypeLike | None) -> None:
+    """Whoever asks for the other byte order wants those bytes, which only an ndarray can have."""
+    if dtype is not None and not np.dtype(dtype).isnative:
+        raise NoKernel(f"a VkArray cannot have the byte order of {supported(dtype).newbyteorder().str}")
+
+
 @implements(np.asarray, np.asanyarray)
 def asarray(
     a: Any,
@@ -53,6 +65,13 @@ def asarray(
     storage: str | None = None,
 ) -> VkArray:
     """Upload or convert. `storage` is "texture" or "buffer"; by default it is chosen from the shape."""
+    return _converted(a, dtype, order, device, copy, storage)
+
+
+def _converted(
+    a: Any, dtype: DTypeLike | None, order: str | None, device: Any, copy: bool | None, storage: str | None
+) -> VkArray:
+    require_native(dtype)
     order, target = as_order(order), device_of(a, device=device)
     if isinstance(a, list | tuple) and holds_arrays(a):
         a = as_array(a, dtype=dtype)
@@ -84,7 +103,7 @@ def array(
     device: Any = None,
     storage: str | None = None,
 ) -> VkArray:
-    result = asarray(object, dtype, order, device=device, copy=copy, storage=storage)
+    result = _converted(object, dtype, order, device, copy, storage)
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
 
@@ -96,6 +115,24 @@ def ascontiguousarray(a: Any, dtype: DTypeLike | None = None) -> VkArray:
 @implements(np.asfortranarray)
 def asfortranarray(a: Any, dtype: DTypeLike | None = None) -> VkArray:
     return array(a, dtype, copy=None, order="F", ndmin=1)
+
+
+@implements(np.asarray_chkfinite)
+def asarray_chkfinite(a: Any, dtype: DTypeLike | None = None, order: str | None = None) -> VkArray:
+    a = _converted(a, dtype, order, None, None, None)
+    if a.dtype.kind in "fc" and not np.isfinite(a).all():
+        raise ValueError("array must not contain infs or NaNs")
+    return a  # type: ignore[no-any-return]
+
+
+@implements(np.require)
+def require(a: Any, dtype: DTypeLike | None = None, requirements: Any = None) -> VkArray:
+    wanted = {_REQUIREMENTS[name.upper()] for name in requirements or ()}
+    if {"C", "F"} <= wanted:
+        raise ValueError('Cannot specify both "C" and "F" order')
+    order = next(iter(wanted & {"C", "F"}), "A")
+    result = _converted(a, dtype, order, None, None, None)
+    return result if all(result.flags[flag] for flag in wanted) else result.copy(order)
 
 
 @implements(np.copy)
@@ -138,6 +175,7 @@ def full(
     storage: str | None = None,
 ) -> VkArray:
     shape = as_shape(shape)
+    require_native(dtype)
     if dtype is None:
         dtype = fill_value.dtype if isinstance(fill_value, VkArray) else host_array(fill_value).dtype
     view = dense(shape, range(len(shape))[::-1] if as_order(order, "CF") == "F" else None)
@@ -172,7 +210,7 @@ def full_like(
 ) -> VkArray:
     if not isinstance(a, VkArray):
         host = host_array(a)
-        a = zeros(host.shape, host.dtype, "F" if host.flags.fnc else "C", device=device, storage=storage)
+        a = zeros(host.shape, supported(host.dtype), "F" if host.flags.fnc else "C", device=device, storage=storage)
     shape, order = a.shape if shape is None else as_shape(shape), as_order(order)
     axes = copy_order(a._view, order) if len(shape) == a.ndim else range(len(shape))[:: -1 if order == "F" else 1]
     dtype, view, target = (
@@ -270,7 +308,7 @@ def linspace(
     return (result, step) if retstep else result
 
 
-def _diagonal_offsets(rows: int, columns: int | None, device: Any) -> VkArray:
+def diagonal_offsets(rows: int, columns: int | None, device: Any) -> VkArray:
     """For each element of a matrix, how far above the main diagonal it is."""
     shape, target = as_shape((rows, rows if columns is None else columns)), device_of(device=device)
     row, column = (VkArray(graph.positions(target, n)) for n in shape)
@@ -288,7 +326,7 @@ def eye(
     device: Any = None,
     storage: str | None = None,
 ) -> VkArray:
-    return placed(_diagonal_offsets(N, M, device) == operator.index(k), np.dtype(dtype), storage, as_order(order, "CF"))
+    return placed(diagonal_offsets(N, M, device) == operator.index(k), np.dtype(dtype), storage, as_order(order, "CF"))
 
 
 @implements(np.identity)
@@ -306,30 +344,4 @@ def tri(
     device: Any = None,
     storage: str | None = None,
 ) -> VkArray:
-    return placed(_diagonal_offsets(N, M, device) <= k, dtype, storage)
-
-
-@implements(np.tril)
-def tril(m: Any, k: int = 0) -> Any:
-    m = as_array(m)
-    return np.where(_diagonal_offsets(*(m.shape * 2)[-2:], m.device) <= k, m, m.dtype.type())  # type: ignore[call-arg]
-
-
-@implements(np.triu)
-def triu(m: Any, k: int = 0) -> Any:
-    m = as_array(m)
-    return np.where(_diagonal_offsets(*(m.shape * 2)[-2:], m.device) >= k, m, m.dtype.type())  # type: ignore[call-arg]
-
-
-@implements(np.meshgrid)
-def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> tuple[VkArray, ...]:
-    if indexing not in ("xy", "ij"):
-        raise ValueError("Valid values for `indexing` are 'xy' and 'ij'.")
-    axes = list(range(len(xi)))
-    if indexing == "xy":
-        axes[:2] = axes[1::-1]
-    grids = [as_array(x).reshape([-1 if a == axis else 1 for a in range(len(xi))]) for x, axis in zip(xi, axes)]
-    if not sparse:
-        shape = np.broadcast_shapes(*(grid.shape for grid in grids))
-        grids = [np.broadcast_to(grid, shape) for grid in grids]
-    return tuple(grid.copy() if copy else grid for grid in grids)
+    return placed(diagonal_offsets(N, M, device) <= k, dtype, storage)

@@ -24,6 +24,16 @@ def can_cast(from_: Any, to: Any, casting: Any = "safe") -> bool:
     return np.can_cast(_dtype_or_same(from_), to, casting)
 
 
+@implements(np.min_scalar_type)
+def min_scalar_type(a: Any, /) -> DType:
+    return a.dtype if isinstance(a, VkArray) and a.ndim else np.min_scalar_type(np.asarray(a))
+
+
+@implements(np.common_type)
+def common_type(*arrays: Any) -> Any:
+    return np.common_type(*(np.empty(0, x.dtype) for x in arrays))
+
+
 @implements(np.iscomplexobj)
 def iscomplexobj(x: Any) -> bool:
     return x.dtype.kind == "c" if isinstance(x, VkArray) else np.iscomplexobj(x)

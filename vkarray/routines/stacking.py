@@ -102,3 +102,32 @@ def vsplit(ary: Any, indices_or_sections: Any) -> list[VkArray]:
 @implements(np.dsplit)
 def dsplit(ary: Any, indices_or_sections: Any) -> list[VkArray]:
     return split(_with_rank(ary, 3, "dsplit"), indices_or_sections, 2)
+
+
+def _depth(blocks: Any) -> int:
+    if isinstance(blocks, tuple):
+        raise TypeError("only lists can arrange blocks; np.block does not turn a tuple into an array")
+    if not isinstance(blocks, list):
+        return 0
+    depths = set(map(_depth, blocks))
+    if len(depths) != 1:
+        raise ValueError(f"List depths are mismatched: {sorted(depths)}" if depths else "a list of blocks is empty")
+    return depths.pop() + 1
+
+
+def _leaves(blocks: Any) -> list[Any]:
+    return [leaf for item in blocks for leaf in _leaves(item)] if isinstance(blocks, list) else [blocks]
+
+
+@implements(np.block)
+def block(arrays: Any) -> Any:
+    depth, leaves = _depth(arrays), _leaves(arrays)
+    like = next((x for x in leaves if isinstance(x, VkArray)), None)
+    rank = max(depth, *map(np.ndim, leaves))
+
+    def joined(blocks: Any, depth: int) -> Any:
+        if depth:
+            return concatenate([joined(item, depth - 1) for item in blocks], -depth)
+        return as_array(blocks, like)[(*[None] * (rank - np.ndim(blocks)), ...)]
+
+    return joined(arrays, depth) if depth else joined(arrays, 0).copy("K")

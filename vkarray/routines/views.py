@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import operator
 from typing import Any
 
@@ -10,8 +11,10 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike, NDArray
 
 from ..arrays import VkArray, arrays, as_array, implements, supported
+from ..arrays.either import ndarray
+from ..errors import NoKernel
 from ..layout.views import View, copy_order
-from .creation import as_order, as_shape
+from .creation import as_order, as_shape, require_native
 
 
 def stand_in(array: VkArray) -> NDArray[Any]:
@@ -92,6 +95,15 @@ def moveaxis(a: Any, source: Any, destination: Any) -> VkArray:
     return transpose(a, np.moveaxis(numbered, source, destination).strides)
 
 
+@implements(np.rollaxis)
+def rollaxis(a: Any, axis: int, start: int = 0) -> VkArray:
+    rank = ndim(a)
+    axis, before = normalize_axis_index(axis, rank), start + rank if start < 0 else start
+    if not 0 <= before <= rank:
+        raise np.exceptions.AxisError(f"'start' arg requires {-rank} <= start < {rank + 1}, but {start} was passed in")
+    return moveaxis(a, axis, before - (axis < before))
+
+
 @implements(np.expand_dims)
 def expand_dims(a: Any, axis: Any = 0) -> VkArray:
     a = as_array(a)
@@ -109,6 +121,28 @@ def flip(m: Any, axis: Any = None) -> VkArray:
     m = as_array(m)
     axes = range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim)
     return m[tuple(slice(None, None, -1 if a in axes else 1) for a in range(m.ndim))]
+
+
+@implements(np.flipud)
+def flipud(m: Any) -> VkArray:
+    return flip(m, 0)
+
+
+@implements(np.fliplr)
+def fliplr(m: Any) -> VkArray:
+    return flip(m, 1)
+
+
+@implements(np.rot90)
+def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> VkArray:
+    m = as_array(m)
+    if len(axes) != 2:
+        raise ValueError("len(axes) must be 2.")
+    first, second = normalize_axis_tuple(axes, m.ndim, "axes")
+    turned = m[...]
+    for _ in range(int(k) % 4):
+        turned = swapaxes(flip(turned, second), first, second)
+    return turned
 
 
 @implements(np.broadcast_to)
@@ -140,8 +174,13 @@ def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> VkArray
 
 
 @implements(np.ndarray.view)
-def view(a: VkArray, dtype: DTypeLike | None = None) -> VkArray:
-    dtype = a.dtype if dtype is None or dtype is VkArray else supported(dtype)  # type: ignore[comparison-overlap]
+def view(a: VkArray, dtype: Any = None, type: Any = None) -> VkArray:
+    if type is None and inspect.isclass(dtype) and issubclass(dtype, ndarray):
+        dtype, type = None, dtype
+    if type not in (None, VkArray, ndarray):
+        raise NoKernel(f"{type!r} is not a class of arrays on the device")
+    require_native(dtype)
+    dtype = a.dtype if dtype is None else supported(dtype)
     extents, strides = list(a.shape), list(a.strides)
     if dtype.itemsize != a.itemsize:
         if not a.ndim or (a.shape[-1] > 1 and a.size and a.strides[-1] != a.itemsize):

@@ -1,0 +1,31 @@
+"""Where single elements meet Python."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import VkArray
+from ..arrays.convert import holds_arrays
+from ..arrays.fallback import run_on_host
+from ..routines.files import uploaded
+
+
+def isscalar(element: Any) -> bool:
+    """As NumPy's, and true of the 0-D arrays that stand for its scalars."""
+    return element._scalar if isinstance(element, VkArray) else np.isscalar(element)
+
+
+class vectorize(np.vectorize):
+    """As NumPy's. Python cannot run on the device, so a call on VkArrays is a fallback."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        call = super().__call__
+        if not holds_arrays((*args, *kwargs.values())):
+            return uploaded(call(*args, **kwargs))
+
+        def vectorize(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:  # The door reports it by this name.
+            return call(*args, **kwargs)
+
+        return run_on_host(vectorize, (args, kwargs), {}, "it calls Python for each element")

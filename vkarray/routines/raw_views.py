@@ -1,0 +1,102 @@
+"""Looking at the bytes behind an array: other strides, other byte orders, and what two arrays have in common."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.lib import stride_tricks
+from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import DTypeLike, NDArray
+
+from ..arrays import VkArray, as_array, assign, implements
+from ..errors import NoKernel
+from ..layout.views import View
+from .creation import as_shape
+from .views import stand_in
+
+
+def _restrided(x: VkArray, view: View, writeable: bool) -> VkArray:
+    # Threads would race to write an element that a view shows twice.
+    return x._with_view(view, writeable=bool(writeable) and not view.may_overlap_itself)
+
+
+@implements(stride_tricks.sliding_window_view)
+def sliding_window_view(
+    x: Any, window_shape: Any, axis: Any = None, *, subok: bool = False, writeable: bool = False
+) -> VkArray:
+    x = as_array(x)
+    shape = stride_tricks.sliding_window_view(stand_in(x), as_shape(window_shape), axis).shape
+    axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim, allow_duplicate=True)
+    offset, _, strides = x._view
+    return _restrided(x, View(offset, shape, (*strides, *(strides[a] for a in axes))), writeable)
+
+
+@implements(stride_tricks.as_strided)
+def as_strided(x: Any, shape: Any = None, strides: Any = None, subok: bool = False, writeable: bool = True) -> Any:
+    """Unlike NumPy's, it refuses a view that leaves the memory of `x.base`."""
+    if isinstance(x, np.ndarray):  # The strides count in its memory, which an upload would close up.
+        return stride_tricks.as_strided(x, shape, strides, subok, writeable)
+    x = as_array(x)
+    shape = x.shape if shape is None else as_shape(shape)
+    if strides is None and x.flags.c_contiguous:
+        strides = [x.itemsize * int(np.prod(shape[axis + 1 :])) for axis in range(len(shape))]
+    strides = tuple(map(operator.index, x.strides if strides is None else strides))
+    if len(strides) != len(shape):
+        raise ValueError(f"mismatch in length of strides {strides} and shape {shape}")
+    if any(stride % x.itemsize for stride in strides):
+        raise ValueError(f"as_strided: strides {strides} must be multiples of the item size, {x.itemsize}")
+    view = View(x._view.offset, shape, tuple(stride // x.itemsize for stride in strides))
+    (lowest, highest), available = view.bounds, x._base.layout.nbytes // x.itemsize
+    if view.size and not 0 <= lowest <= highest < available:
+        raise ValueError(
+            f"as_strided: shape {shape} with strides {strides} reaches elements {lowest} to {highest} "
+            f"of an array that has {available}"
+        )
+    return _restrided(x, view, writeable)
+
+
+def _laid_over(a: Any, b: Any) -> list[NDArray[Any]]:
+    """Two ndarrays that overlap just as these arrays do. Their memory is never touched, so it takes no room."""
+    if not isinstance(a, VkArray) and not isinstance(b, VkArray):
+        return [a, b]
+    if not (isinstance(a, VkArray) and isinstance(b, VkArray) and a._base is b._base and a.size and b.size):
+        return [np.empty(0), np.empty(0)]
+    memory = np.empty(a._base.layout.nbytes, np.uint8)
+    return [np.ndarray(x.shape, x.dtype, memory, x._view.offset * x.itemsize, x.strides) for x in (a, b)]
+
+
+@implements(np.shares_memory)
+def shares_memory(a: Any, b: Any, /, max_work: Any = -1) -> bool:
+    first, second = _laid_over(a, b)
+    return np.shares_memory(first, second, max_work)
+
+
+@implements(np.may_share_memory)
+def may_share_memory(a: Any, b: Any, /, max_work: Any = 0) -> bool:
+    first, second = _laid_over(a, b)
+    return np.may_share_memory(first, second, max_work)
+
+
+@implements(np.ndarray.byteswap)
+def byteswap(a: VkArray, inplace: bool = False) -> VkArray:
+    numbers = a.ravel().view(np.uint8).reshape(-1, a.real.itemsize)
+    result = a if inplace else a.copy("A")
+    assign(result, numbers[:, ::-1].ravel().view(a.dtype).reshape(a.shape))
+    return result
+
+
+def _field(a: VkArray, dtype: DTypeLike, offset: int = 0) -> VkArray:
+    field = stand_in(a).getfield(dtype, offset).dtype
+    if offset % field.itemsize or not field.isnative:
+        raise NoKernel(f"a field of {field} at offset {offset} is not aligned, or not in native byte order")
+    return a[..., None].view(field)[..., offset // field.itemsize]
+
+
+getfield = implements(np.ndarray.getfield)(_field)
+
+
+@implements(np.ndarray.setfield)
+def setfield(a: VkArray, value: Any, /, dtype: DTypeLike, offset: int = 0) -> None:
+    assign(_field(a, dtype, offset), value)

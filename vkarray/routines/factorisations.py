@@ -15,7 +15,7 @@ from ..kernels.launch import In
 from ..kernels.linalg import cholesky as cholesky_kernels
 from ..kernels.linalg import determinant, householder, lu
 from ..kernels.linalg.qr import Reflectors
-from ..kernels.linalg.stacks import PANEL, Stack
+from ..kernels.linalg.stacks import PANEL, Stack, is_raised
 from ..kernels.linalg.teams import LARGEST
 from ..layout.views import Shape, dense
 from .creation import eye, positions
@@ -56,20 +56,20 @@ def _identity(like: VkArray, shape: Shape, dtype: DType) -> Any:
     return np.broadcast_to(eye(*shape[-2:], dtype=dtype, device=like.device, storage="buffer"), shape)
 
 
-def _solve(a: VkArray, b: Any, dtype: DType, shape: Shape) -> Any:
-    """For a stack of matrices `b` of the result's shape, which may be a broadcast view."""
-    *batch, n, _ = shape
+def _solve(a: VkArray, b: Any, dtype: DType, shape: Shape, *, checked: bool = True) -> Any:
+    """`b` is a whole stack of matrices, perhaps a broadcast view. `shape` has as many elements, and is the result's."""
+    *batch, n, _ = b.shape
     if not b.size:
         if n and all(batch):  # A singular matrix is an error even so.
             _solve(a, new_array(a, (*batch, n, 1), dtype), dtype, (*batch, n, 1))
-        return new_array(a, b.shape, dtype)
+        return new_array(a, shape, dtype)
     stretched: Any = a if a.shape[:-2] == b.shape[:-2] else np.broadcast_to(cast(a, dtype), (*batch, n, n))
     if n <= LARGEST:
         right = _read(b, dtype)
         singular = lu.solve_small(_read(stretched, dtype), right, x := right.new(n, right.columns))
     else:
         singular = lu.solve_large(_copy(stretched, dtype), x := _copy(b, dtype))
-    if singular:
+    if checked and is_raised(singular):
         raise LinAlgError("Singular matrix")
     return _array(x, shape, a, b)
 
@@ -94,9 +94,14 @@ def solve(a: Any, b: Any) -> Any:
 
 @implements(np.linalg.inv)
 def inv(a: Any) -> Any:
-    require_square(a := as_array(a))
+    return inverse(as_array(a), checked=True)
+
+
+def inverse(a: VkArray, *, checked: bool) -> Any:
+    """Unless `checked`, a singular matrix is no error, and some of its inverse is not finite."""
+    require_square(a)
     dtype = common_dtype(a)
-    return _solve(a, _identity(a, a.shape, dtype), dtype, a.shape)
+    return _solve(a, _identity(a, a.shape, dtype), dtype, a.shape, checked=checked)
 
 
 @implements(np.linalg.tensorsolve)

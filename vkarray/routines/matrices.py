@@ -8,6 +8,8 @@ from numpy.linalg import LinAlgError
 from ..arrays import VkArray, supported
 from ..kernels.elements import DType
 
+MATRIX = (-2, -1)  # The axes of each matrix in a stack.
+
 
 def common_dtype(*operands: VkArray) -> DType:
     """The dtype in which to compute and answer. Integers and booleans count as float64."""

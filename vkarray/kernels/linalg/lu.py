@@ -15,24 +15,24 @@ from spirv import U32, Kernel, Value, minimum, select
 from ..elements import Element, Local, Shared, choose
 from .blocks import pieces, solve_lower, solve_upper, subtract_product
 from .scalars import divide, is_zero, like, multiply_add, pivot_size, real_part
-from .stacks import PANEL, Matrix, Stack, is_raised, new_flag, panel_position, raise_flag, run, sweep
+from .stacks import PANEL, Matrix, Stack, new_flag, panel_position, raise_flag, run, sweep
 from .teams import Columns, Team, run_teams
 
 
-def solve_small(a: Stack, b: Stack, x: Stack) -> bool:
-    """Fill `x` in one dispatch, for matrices that fit a team. Returns whether any is singular."""
+def solve_small(a: Stack, b: Stack, x: Stack) -> Stack:
+    """Fill `x` in one dispatch, for matrices that fit a team. Returns a flag that is raised if any is singular."""
     flag, shares = new_flag(a), -(-b.columns // a.rows)
     run_teams(_solve_small, a.number * shares, a.rows, a, b, x.out, flag.out, b.columns)
-    return is_raised(flag)
+    return flag
 
 
-def solve_large(a: Stack, b: Stack) -> bool:
-    """Replace `a` by its factors and `b` by the solution. Returns whether any matrix is singular."""
+def solve_large(a: Stack, b: Stack) -> Stack:
+    """Replace `a` by its factors and `b` by the solution. Returns a flag that is raised if any matrix is singular."""
     factors = _Factors(a)
     _exchange_rows(b, factors.exchanges, 0, a.rows)
     solve_lower(a, b, unit=True)
     solve_upper(a, b)
-    return is_raised(factors.flag)
+    return factors.flag
 
 
 def signed_pivots_small(a: Stack) -> Stack:

@@ -1,0 +1,112 @@
+"""Eigenvalues and singular values of stacks of small matrices, from scaling to sorting, in one dispatch."""
+
+from __future__ import annotations
+
+import math
+from functools import reduce
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from spirv import BOOL, I32, U32, U64, Kernel, Value, maximum, minimum, select
+from spirv.math.bits import FORMATS, high_word, magnitude, power_of_two
+
+from ..access import Buffer
+from ..elements import REGISTER, Element, Local, choose, constant, join, parts
+from ..launch import In, Out, launch
+from ..tiles import window
+from .jacobi import NARROWEST, Jacobi, Tolerance, thread_count
+from .rotations import Block, negligible, polar
+from .scalars import conjugate, real_part, scaled, times
+
+if TYPE_CHECKING:
+    from ...device.logical import Device
+
+_MOST_SWEEPS = 60
+
+
+def decompose_small(device: Device, count: int, n: int, matrices: In, values: Out, *vectors: Out) -> None:
+    """Fill `values` and `vectors` as `eigh` would from the lower triangles or, given two of the latter, as `svd`.
+
+    The values are NaN for a matrix that is not finite, and for those of a workgroup that fails to converge.
+    """
+    half = -(-max(n, NARROWEST) // 2)
+    threads = thread_count(device, matrices.dtype, hermitian=len(vectors) == 1)
+    groups = -(-count // (threads // half**2))
+    sizes = np.uint64(count), np.uint32(n), np.uint32(half)
+    launch(device, _decompose, groups, *sizes, matrices, values, *vectors, group_size=threads)
+
+
+def _decompose(k: Kernel, count: Value, n: Value, half: Value, a: Buffer, values: Buffer, *vectors: Buffer) -> None:
+    hermitian, type = len(vectors) == 1, REGISTER[a.dtype]
+    jacobi = Jacobi(k, a.dtype, hermitian, half)
+    number = k.group.to(U64) * jacobi.capacity.to(U64) + jacobi.matrix.to(U64)
+    present = jacobi.active & (number < count)
+    a, *factors = (window(buffer, number * (n * n).to(U64)) for buffer in (a, *vectors))
+    inside = [present & (row < n) & (column < n) for row, column in jacobi.places]
+    block = [_load(k, a, n, *place, wanted, hermitian) for place, wanted in zip(jacobi.places, inside)]
+    finite, exponent = _measure(k, jacobi, block)
+    jacobi.start([choose(finite, scaled(x, power_of_two(-exponent, type)), constant(k, 0, a.dtype)) for x in block])
+    sound = _converge(k, jacobi, Tolerance(negligible(real_part(block[0])), FORMATS[type].roundoff, 0)) & finite
+
+    def key(index: Value) -> Value:
+        return real_part(jacobi.diagonal(index)) if hermitian else -polar(jacobi.diagonal(index))[0]
+
+    columns = [column for _, column in jacobi.places[:2]]
+    keys, ranks = [key(column) for column in columns], [k.variable(k.value(U32, 0)) for _ in columns]
+    with k.loop(0, n) as other:
+        rival = key(other)
+        for column, own, rank in zip(columns, keys, ranks):
+            rank.store(rank.load() + ((rival < own) | ((rival == own) & (other < column))).to(U32))
+
+    _, left, *right = jacobi.blocks()
+    for corner, (row, column) in enumerate(jacobi.places):
+        with k.when(inside[corner]):
+            rank, value = ranks[corner % 2].load(), keys[corner % 2]
+            if hermitian:
+                factors[0][row * n + rank] = left[corner]
+            else:
+                value, phase = polar(jacobi.diagonal(column))
+                factors[0][row * n + rank] = times(left[corner], phase)
+                factors[1][rank * n + row] = conjugate(right[0][corner])
+            with k.when(row == column):
+                value = select(sound, value * power_of_two(exponent, type), math.nan)
+                values[number * n.to(U64) + rank.to(U64)] = value
+
+
+def _load(k: Kernel, a: Buffer, n: Value, row: Value, column: Value, wanted: Value, hermitian: bool) -> Element:
+    element = Local(constant(k, 0, a.dtype))
+    with k.when(wanted):
+        element.store(a[maximum(row, column) * n + minimum(row, column) if hermitian else row * n + column])
+    if not hermitian:
+        return element.load()
+    real, *imag = parts(element.load())
+    return join([real, *(select(row == column, 0, select(row < column, -part, part)) for part in imag)])
+
+
+def _measure(k: Kernel, jacobi: Jacobi, block: Block) -> tuple[Value, Value]:
+    """Whether this thread's matrix is finite, and the exponent of its largest part, kept within the normal range."""
+    form = FORMATS[real_part(block[0]).type]
+    peaks = k.shared(U32, 4 * k.group_size // NARROWEST**2)
+    with k.when(k.thread < peaks.length):
+        peaks[k.thread] = 0
+    k.barrier()
+    peaks.at(jacobi.matrix).atomic_max(reduce(maximum, (high_word(magnitude(p)) for x in block for p in parts(x))))
+    k.barrier()
+    exponent = (peaks[jacobi.matrix] >> form.exponent_shift).to(I32) - form.bias
+    return exponent <= form.bias, minimum(maximum(exponent, 1 - form.bias), form.bias - 1)
+
+
+def _converge(k: Kernel, jacobi: Jacobi, tolerance: Tolerance) -> Value:
+    """Sweep until no matrix of the workgroup needs a rotation; one that has finished does not change."""
+    last_busy, sweeps, busy = k.shared(U32, 1), k.variable(k.value(U32, 0)), k.variable(k.value(BOOL, True))
+    with k.when(k.thread == 0):
+        last_busy[0] = 0
+    with k.loop_while(lambda: busy.load() & (sweeps.load() < _MOST_SWEEPS)):
+        sweeps.store(sweeps.load() + 1)
+        jacobi.sweep(tolerance)
+        with k.when(jacobi.rotated.load()):
+            last_busy.at(0).atomic_max(sweeps.load())
+        k.barrier()
+        busy.store(last_busy[0] == sweeps.load())
+    return ~busy.load()

@@ -1,0 +1,103 @@
+"""Plane rotations, and the ones that make a 2 x 2 matrix diagonal.
+
+The arithmetic is the device's own: a rotation of sine s only has to be unitary to within a few roundings of s * s.
+"""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import NamedTuple, TypeAlias
+
+from spirv import Complex, Value, fma, maximum, select
+from spirv.math.bits import format_of
+from spirv.spec import Glsl
+from spirv.values import extended
+
+from ..elements import Element, choose, parts, partwise
+from .scalars import conjugate, largest_part, multiply_add, plus, scaled, times
+
+Block: TypeAlias = list[Element]  # A 2 x 2 matrix, row by row.
+
+
+def negated(x: Element) -> Element:
+    return partwise(Value.__neg__, x)
+
+
+def squared_norm(*elements: Element) -> Value:
+    first, *others = (part for x in elements for part in parts(x))
+    return reduce(lambda total, part: fma(part, part, total), others, first * first)
+
+
+def peak(*elements: Element) -> Value:
+    return reduce(maximum, map(largest_part, elements))
+
+
+def polar(x: Element) -> tuple[Value, Element]:
+    """The magnitude and the phase, which is 1 for zero. No square underflows."""
+    if not isinstance(x, Complex):
+        return abs(x), select(x < 0, x.like(-1), 1)
+    size = largest_part(x)
+    unit = x.partwise(lambda part: part / size).unless(size == 0, 1, 0)
+    length = extended(Glsl.Sqrt, squared_norm(unit))
+    return size * length, unit.scaled(1 / length)
+
+
+class Rotation(NamedTuple):
+    """The matrix [[c, -conj(s)], [s, c]]. It keeps c - 1, as a rounded c would lengthen vectors at every use."""
+
+    cosine_less_one: Value
+    sine: Element
+
+    @classmethod
+    def towards(cls, x: Value, y: Element) -> Rotation:
+        """The one whose first column is along (x, y), for x >= 0."""
+        length = extended(Glsl.Sqrt, squared_norm(x, y))
+        inverse = 1 / (length * (length + x))
+        return cls(-squared_norm(y) * inverse, scaled(y, (length + x) * inverse))
+
+    def of_columns(self, m: Block) -> Block:
+        """m @ self."""
+        return [*self._turn(self.sine, m[0], m[1]), *self._turn(self.sine, m[2], m[3])]
+
+    def of_rows(self, m: Block) -> Block:
+        """self.conj().T @ m."""
+        (a, c), (b, d) = (self._turn(conjugate(self.sine), x, y) for x, y in ((m[0], m[2]), (m[1], m[3])))
+        return [a, b, c, d]
+
+    def _turn(self, sine: Element, x: Element, y: Element) -> Block:
+        return [
+            plus(own, multiply_add(factor, other, scaled(own, self.cosine_less_one)))
+            for own, factor, other in ((x, sine, y), (y, negated(conjugate(sine)), x))
+        ]
+
+
+def negligible(x: Value) -> float:
+    """Entries below this are never rotated, in a matrix whose largest is near 1. Its square is still normal."""
+    return format_of(x).roundoff ** 2
+
+
+def hermitian_rotation(a: Value, b: Element, d: Value) -> Rotation:
+    """The one of at most 45 degrees whose columns are the eigenvectors of [[a, b], [conj(b), d]]."""
+    half_gap = (a - d) * 0.5
+    reach = abs(half_gap) + extended(Glsl.Sqrt, squared_norm(half_gap, b))
+    return Rotation.towards(maximum(reach, negligible(a)), conjugate(choose(half_gap < 0, negated(b), b)))
+
+
+def singular_rotations(m: Block, cluster: Value) -> tuple[Rotation, Rotation, Value]:
+    """A left and a right rotation for a block that is not diagonal, and whether they make it so.
+
+    Where the singular values are closer than `cluster`, or than the off-diagonal entries are large, there is no right
+    rotation, as it would be wide and of little use. The left one alone then leaves no more than their difference.
+    """
+    unit = 1 / peak(*m)
+    a, b, c, d = m = [scaled(x, unit) for x in m]
+    first, second = squared_norm(a, c), squared_norm(b, d)
+    inner = multiply_add(conjugate(a), b, times(conjugate(c), d))
+    split = squared_norm(first - second, inner)
+    exact = (4 * split > squared_norm(b, c)) & (split > squared_norm(unit * cluster))
+    right = hermitian_rotation(first, scaled(inner, exact.to(unit.type)), second)
+    # The columns are now orthogonal. The longer one, which has kept its direction best, is turned onto its axis.
+    a, b, c, d = right.of_columns(m)
+    x, y = choose(first >= second, a, conjugate(d)), choose(first >= second, c, negated(conjugate(b)))
+    magnitude, phase = polar(x)
+    return Rotation.towards(magnitude, times(y, conjugate(phase))), right, exact

@@ -28,47 +28,79 @@ class Out(In):
     """A buffer that a kernel writes, and may read."""
 
 
+class Later(NamedTuple):
+    """A buffer whose memory is given only when a `Prepared` launch runs."""
+
+    dtype: DType
+    written: bool = False
+
+
+class Prepared:
+    """A `launch` in at least one workgroup, made ready once to run often. It keeps no memory alive."""
+
+    def __init__(
+        self, device: Device, body: Callable[..., None], groups: int, *arguments: object, group_size: int = 0
+    ) -> None:
+        group_size = group_size or device.limits.group_size
+        key: list[object] = [body.__module__, body.__qualname__, group_size]
+        parameters, words = bytearray(groups.to_bytes(4, "little")), []
+        self._device, self._groups, self._parameters = device, groups, parameters
+        self._buffers: list[tuple[int, bool]] = []  # Where each address goes, and whether the buffer is written.
+        for argument in arguments:
+            if isinstance(argument, _BUFFERS):
+                parameters += bytes(len(parameters) % 8)
+                written = argument.written if isinstance(argument, Later) else isinstance(argument, Out)
+                self._buffers.append((len(parameters), written))
+                key.append(("buffer", argument.dtype))
+                data = bytes(8)
+            elif isinstance(argument, np.generic):
+                key.append(("scalar", argument.dtype))
+                data = to_words(argument, argument.dtype)
+                parameters += bytes(len(parameters) % 8 if len(data) >= 8 else 0)
+            else:
+                key.append(argument)
+                data = b""
+            words.append(len(parameters) // 4)
+            parameters += data
+
+        def generate() -> bytes:
+            k = Kernel(device.adapter.target, group_size, len(parameters) // 4)
+            received = [
+                Buffer(k.parameter(U64, word), argument.dtype)
+                if isinstance(argument, _BUFFERS)
+                else parameter(k, word, argument.dtype)
+                if isinstance(argument, np.generic)
+                else argument
+                for argument, word in zip(arguments, words)
+            ]
+            with k.when(k.group < k.parameter(k.group.type, 0)):
+                body(k, *received)
+            return k.encode()
+
+        self._pipeline = device.pipelines.get(tuple(key), 0, generate, body.__name__.strip("_"))
+
+    def __call__(self, *memories: Memory) -> None:
+        """Run it, with memory for each buffer in the order of the arguments."""
+        parameters, nbytes = self._parameters.copy(), 0
+        reads: list[Block] = []
+        writes: list[Block] = []
+        for (start, written), memory in zip(self._buffers, memories, strict=True):
+            block = memory.block
+            (writes if written else reads).append(block)
+            parameters[start : start + 8] = block.address.to_bytes(8, "little")
+            nbytes += block.size
+        self._device.pipelines.dispatch(self._pipeline, self._groups, bytes(parameters), (), reads, writes, nbytes)
+
+
+_BUFFERS = (In, Later)
+
+
 def launch(device: Device, body: Callable[..., None], groups: int, *arguments: object, group_size: int = 0) -> None:
     """Run `body(k, *arguments)` in `groups` workgroups; surplus ones are skipped here.
 
     `In` and `Out` reach the body as a `Buffer`, and a NumPy scalar as a device value. Any other argument is
     part of the kernel's key and reaches it unchanged: it needs a hash, and a repr that is alike in every process.
     """
-    group_size = group_size or device.limits.group_size
-    key: list[object] = [body.__module__, body.__qualname__, group_size]
-    parameters, words = bytearray(groups.to_bytes(4, "little")), []
-    reads: list[Block] = []
-    writes: list[Block] = []
-    for argument in arguments:
-        if isinstance(argument, In):
-            (writes if isinstance(argument, Out) else reads).append(argument.memory.block)
-            key.append(("buffer", argument.dtype))
-            data = argument.memory.block.address.to_bytes(8, "little")
-        elif isinstance(argument, np.generic):
-            key.append(("scalar", argument.dtype))
-            data = to_words(argument, argument.dtype)
-        else:
-            key.append(argument)
-            data = b""
-        parameters += bytes(len(parameters) % 8 if len(data) >= 8 else 0)
-        words.append(len(parameters) // 4)
-        parameters += data
-
-    def generate() -> bytes:
-        k = Kernel(device.adapter.target, group_size, len(parameters) // 4)
-        received = [
-            Buffer(k.parameter(U64, word), argument.dtype)
-            if isinstance(argument, In)
-            else parameter(k, word, argument.dtype)
-            if isinstance(argument, np.generic)
-            else argument
-            for argument, word in zip(arguments, words)
-        ]
-        with k.when(k.group < k.parameter(k.group.type, 0)):
-            body(k, *received)
-        return k.encode()
-
     if groups:
-        pipeline = device.pipelines.get(tuple(key), 0, generate, body.__name__.strip("_"))
-        nbytes = sum(block.size for block in reads + writes)
-        device.pipelines.dispatch(pipeline, groups, bytes(parameters), (), reads, writes, nbytes)
+        memories = [argument.memory for argument in arguments if isinstance(argument, In)]
+        Prepared(device, body, groups, *arguments, group_size=group_size)(*memories)

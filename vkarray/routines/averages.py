@@ -13,6 +13,7 @@ from ..errors import warn_at_user
 from .elementwise import from_parts
 from .moments import mean
 from .reductions import NO_VALUE, max_, min_, sum_
+from .views import moveaxis
 
 
 def aligned_weights(weights: VkArray, a: VkArray, axis: Any) -> VkArray:
@@ -25,7 +26,7 @@ def aligned_weights(weights: VkArray, a: VkArray, axis: Any) -> VkArray:
     if weights.shape != tuple(a.shape[i] for i in axes):
         raise ValueError(f"weights of shape {weights.shape} do not fit axis {axis} of an array of shape {a.shape}")
     padded = weights[(..., *[None] * (a.ndim - len(axes)))]
-    return np.moveaxis(padded, range(len(axes)), axes)  # type: ignore[return-value]
+    return moveaxis(padded, range(len(axes)), axes)
 
 
 @implements(np.average)

@@ -113,7 +113,7 @@ def _estimated_count(x: VkArray, rule: str, outer: Range, *, trim: bool) -> int:
     width = _WIDTHS[rule](x, _distance(*ends(x)), outer) if x.size else 0
     if not width:
         return 1
-    return math.ceil(_distance(*outer) / (max(width, 1) if x.dtype.kind in "iu" else width))
+    return int(np.ceil(_distance(*outer) / (max(width, 1) if x.dtype.kind in "iu" else width)))
 
 
 def _edge_dtype(x: VkArray, outer: Range) -> np.dtype[Any]:

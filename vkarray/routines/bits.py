@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import VkArray, as_array, cast, implements, new_array
 from .creation import positions
 from .scans import along
+from .views import moveaxis
 
 
 def _shifts(like: VkArray, bitorder: str) -> VkArray:
@@ -32,7 +33,7 @@ def packbits(a: Any, /, axis: int | None = None, bitorder: str = "big") -> Any:
     if a.dtype.kind not in "biu":
         raise TypeError("Expected an input array of integer or boolean data type")
     count = -(-a.shape[axis] // 8)
-    flags = _resized(np.moveaxis(cast(a, bool), axis, -1), 8 * count)
+    flags = _resized(moveaxis(cast(a, bool), axis, -1), 8 * count)
     packed = (flags.reshape(*flags.shape[:-1], count, 8) << _shifts(a, bitorder)).sum(-1, np.uint8)
     return np.moveaxis(packed, -1, axis).astype(np.uint8, order="F" if a.flags.fnc else "C", copy=False)
 

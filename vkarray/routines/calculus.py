@@ -111,7 +111,7 @@ def _between(x: VkArray, xp: VkArray, fp: VkArray, interval: VkArray) -> Any:
     x0, x1, y0, y1 = (take_unchecked(table, interval, 0) for table in (xp, xp[1:], fp, fp[1:]))
     slope = (y1 - y0) / (x1 - x0)
     # An infinite sample makes NaN when it is the one worked from, so the other is tried, and then a level line.
-    y = slope * (x - x0) + y0
+    y: Any = slope * (x - x0) + y0
     y = np.where(np.isnan(y), slope * (x - x1) + y1, y)
     y = np.where(np.isnan(y) & (y0 == y1), y0, y)
     return np.where(x == x1, y1, np.where(x == x0, y0, y))
@@ -138,4 +138,4 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
         return x.astype(fp.dtype)
     y = fp[0] if len(xp) == 1 else np.where(np.isnan(x), x, _between(x, xp, fp, searchsorted(xp[1:-1], x, "right")))
     left, right = (fp[end] if given is None else given for end, given in ((0, left), (-1, right)))
-    return deliver(np.where(x > xp[-1], right, np.where(x < xp[0], left, y)).astype(fp.dtype, casting="safe"))  # type: ignore[arg-type]
+    return deliver(np.where(x > xp[-1], right, np.where(x < xp[0], left, y)).astype(fp.dtype, casting="safe"))

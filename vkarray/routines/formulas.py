@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -86,18 +87,18 @@ def _complex_if_beyond_one(x: VkArray) -> VkArray:
     return _complex_if(abs(x.real) > 1, x)
 
 
-def _serve(ufunc: np.ufunc, widened: Any) -> None:
+def _serve(name: str, widened: Callable[[VkArray], VkArray]) -> None:
     def routine(x: Any) -> Any:
-        return ufunc(widened(as_array(x)))
+        return getattr(np, name)(widened(as_array(x)))
 
-    routine.__name__ = routine.__qualname__ = ufunc.__name__
-    implements(getattr(np.emath, ufunc.__name__))(routine)
+    routine.__name__ = routine.__qualname__ = name
+    implements(getattr(np.emath, name))(routine)
 
 
-for _ufunc in (np.sqrt, np.log, np.log2, np.log10):
-    _serve(_ufunc, _complex_if_negative)
-for _ufunc in (np.arcsin, np.arccos, np.arctanh):
-    _serve(_ufunc, _complex_if_beyond_one)
+for _name in ("sqrt", "log", "log2", "log10"):
+    _serve(_name, _complex_if_negative)
+for _name in ("arcsin", "arccos", "arctanh"):
+    _serve(_name, _complex_if_beyond_one)
 
 
 @implements(np.emath.logn)

@@ -11,7 +11,7 @@ from ..arrays import VkArray, arrays, as_array, cast, implements, new_array
 from ..errors import NoKernel, warn_at_user
 from .bins import bin_count, equal_edges, given_edges, outer_edges
 from .elementwise import from_parts
-from .grouping import tally
+from .grouping import at, tally
 from .selection import take_unchecked
 from .sorting import searchsorted
 
@@ -33,11 +33,15 @@ def _labels_by_arithmetic(x: VkArray, table: Any, edges: VkArray) -> Any:
 
 
 def _totals(labels: VkArray, bins: int, weights: VkArray | None) -> Any:
-    """Counts as int64, or weights as float64 or complex128."""
+    """The count or the total weight for each label below `bins`, in parts of 64 bits."""
     if weights is not None and weights.dtype.kind == "c":
         return from_parts(_totals(labels, bins, weights.real), _totals(labels, bins, weights.imag))
     if not labels.size:
         return new_array(labels, (bins,), np.intp if weights is None else np.float64)
+    if weights is not None and weights.dtype in (np.int64, np.uint64):  # A float64 would round their sums.
+        totals = new_array(labels, (bins + 1,), weights.dtype)
+        at(np.add, totals, labels, weights)
+        return totals[:bins].copy()
     # The labels are the only thing stored, so they are made as narrow as they can be.
     return tally(cast(labels, np.min_scalar_type(bins)), bins + 1, weights)[:bins].copy()
 

@@ -58,7 +58,7 @@ def geomspace(
     # The ends are exact, which a power of their logarithms is not.
     counter = positions(samples, num)[(..., *[None] * (samples.ndim - 1))]
     samples = np.where(counter == 0, start, np.where(counter == num - 1, stop, samples) if endpoint else samples)
-    return placed(np.moveaxis(samples * direction, 0, axis), exact if dtype is None else dtype, storage, "K")  # type: ignore[arg-type]
+    return placed(np.moveaxis(samples * direction, 0, axis), exact if dtype is None else dtype, storage, "K")
 
 
 @implements(np.vander)

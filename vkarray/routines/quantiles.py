@@ -101,9 +101,8 @@ def _median(a: VkArray, axis: Any, out: Any, keepdims: Any, *, skip_nan: bool) -
         low, high = ordered[..., (count - 1) // 2], ordered[..., count // 2]
     dtype = a.dtype if a.dtype.kind in "fc" else np.dtype(np.float64)
     low, high = (cast(x, np.promote_types(dtype, np.float32)) for x in (low, high))
-    middle = cast(
-        np.where(count[..., 0] & 1 if isinstance(count, VkArray) else count % 2, low, (low + high) / 2), dtype
-    )
+    odd = count[..., 0] & 1 if isinstance(count, VkArray) else count % 2
+    middle = np.where(odd, low, (low + high) / 2).astype(dtype, copy=False)
     return _finish(_spoiled_by_nan(middle, ordered, skip_nan), a, axes, out, keepdims)
 
 

@@ -13,6 +13,7 @@ from . import settings
 from ._version import __version__
 from .device import default_device, list_adapters
 from .errors import DeviceError
+from .run.command import add_arguments
 
 
 def info(args: argparse.Namespace) -> int:
@@ -32,10 +33,12 @@ def info(args: argparse.Namespace) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="vkarray", description="Run ordinary NumPy code on any Vulkan GPU.")
+    description = "Run ordinary NumPy code on any Vulkan GPU."
+    parser = argparse.ArgumentParser(prog="vkarray", description=description, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="command")
     commands.add_parser("info", help="list the Vulkan devices and the settings").set_defaults(command=info)
+    add_arguments(commands.add_parser("run", help="run a NumPy script on the device, unedited", allow_abbrev=False))
     args = parser.parse_args(argv)
     try:
         return int(args.command(args))

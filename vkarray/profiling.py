@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -63,12 +63,18 @@ class Event(NamedTuple):
 
 
 def user_line() -> Line:
-    frame = user_frame()[0]
+    """The innermost line in one of the timeline's `files`, or else the innermost outside vkarray."""
+    frame = outer = user_frame()[0]
+    if timeline and timeline.files:
+        while outer.f_back and outer.f_code.co_filename not in timeline.files:
+            outer = outer.f_back
+        frame = outer if outer.f_code.co_filename in timeline.files else frame
     return Line(frame.f_code.co_filename, frame.f_lineno)
 
 
 class Timeline:
-    def __init__(self) -> None:
+    def __init__(self, files: Container[str]) -> None:
+        self.files = files
         self.events: list[Event] = []
         self.collectors: set[Callable[[], None]] = set()  # They add the kernels, whose times come later.
         self.origin: Line | None = None  # Of the value being computed, which may be far from the line that reads it.
@@ -90,10 +96,10 @@ def span(kind: str, nbytes: int = 0, name: str = "") -> AbstractContextManager[N
 
 
 @contextmanager
-def recording() -> Iterator[list[Event]]:
-    """Keep a timeline. The list is complete when the block has ended."""
+def recording(files: Container[str] = ()) -> Iterator[list[Event]]:
+    """Keep a timeline, by the lines of `files` where possible. The list is complete when the block has ended."""
     global timeline
-    timeline = kept = Timeline()
+    timeline = kept = Timeline(files)
     try:
         yield kept.events
     finally:

@@ -1,0 +1,5 @@
+"""`vkarray run`: an unedited NumPy script, with its large arrays on the device.
+
+`launch` starts the script as Python would. `imports` tells its own modules from installed ones, and `rewrite` points
+their imports of NumPy at `namespace`. `placement` decides where each call on a large `array` runs.
+"""

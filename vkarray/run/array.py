@@ -1,0 +1,235 @@
+"""The array that a script gets in place of a large ndarray."""
+
+from __future__ import annotations
+
+import inspect
+import operator
+import sys
+from collections.abc import Collection
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ..arrays import VkArray
+from ..graph import LOCK
+from . import placement
+from .imports import own_files
+from .mirror import Mirrored, visit, visits
+from .placement import Args, Function, Kwargs, Placed, on_device, on_host, place, settle, twin
+
+_NUMBERS = {bool, int, float, complex, np.float64, np.float32, np.complex128, np.int64}
+_BASIC = {int, slice, type(None), type(...), np.int64, np.int32}
+
+_WRITERS = {np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask}
+_DESCRIBERS = {np.iscomplexobj, np.isrealobj, np.ndim, np.result_type, np.shape, np.size}
+_EXPORTERS = {np.array2string, np.array_repr, np.array_str, np.save, np.savetxt, np.savez, np.savez_compressed}
+_TABLES = {np.interp: slice(1, 3), np.searchsorted: slice(1), np.take: slice(1)}
+
+_WRITING_METHODS = {"byteswap", "fill", "partition", "put", "resize", "setfield", "sort"}
+_VIEW_METHODS = {"diagonal", "ravel", "reshape", "squeeze", "swapaxes", "transpose", "view"}
+_TABLE_METHODS = {"item", "searchsorted", "take"}
+_EXPORTING_METHODS = {"dump", "dumps", "tobytes", "tofile", "tolist"}
+
+
+def _called_by_script() -> bool:
+    """Whether the caller's caller is the script's own code, or the stand-in for a NumPy function that it called."""
+    frame = sys._getframe(1).f_back
+    return frame is not None and (
+        frame.f_code.co_filename in own_files or frame.f_globals.get("__package__") == __package__
+    )
+
+
+def _is_basic(key: Any) -> bool:
+    return _BASIC.issuperset(map(type, key)) if type(key) is tuple else type(key) in _BASIC
+
+
+class ScriptArray(Placed):
+    """A VkArray whose small results are NumPy's, and which libraries take for any other array-like."""
+
+    __slots__ = ()
+    repr_class = np.ndarray
+    __hash__ = None  # type: ignore[assignment]
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:  # type: ignore[override]
+        """`isinstance(x, np.ndarray)` holds in the script. A library would take it as leave to skip `np.asarray`."""
+        frame = sys._getframe().f_back
+        return np.ndarray if frame and frame.f_code.co_filename in own_files else ScriptArray
+
+    @property
+    def __array_namespace__(self) -> Any:  # type: ignore[override]
+        raise AttributeError("under `vkarray run`, libraries compute in NumPy")
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False or (self._shares_with_host() and (not copy or type(self._base) is Mirrored)):
+            return np.array(self._mirror_view()[...], dtype, copy=copy)
+        return np.asarray(twin(self), dtype)
+
+    def __buffer__(self, flags: int) -> memoryview:
+        return self._mirror_view().data
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self.__array__().__reduce_ex__(protocol)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+        function, writes = ufunc if method == "__call__" else getattr(ufunc, method), method == "at" or "out" in kwargs
+        if writes or _called_by_script():
+            return place(function, inputs, kwargs, writes=writes)
+        return on_host(function, inputs, kwargs)
+
+    def __array_function__(self, function: Function, types: Collection[type], args: Args, kwargs: Kwargs) -> Any:
+        if not all(issubclass(kind, VkArray | np.ndarray) for kind in types):
+            return NotImplemented
+        if function in _DESCRIBERS:
+            return on_device(function, args, kwargs)
+        writes = function in _WRITERS or _writes_to_argument(function, args, kwargs)
+        if function in _EXPORTERS or not _called_by_script():
+            return on_host(function, args, kwargs, writes=writes)
+        return place(function, args, kwargs, writes=writes, tables=args[_TABLES.get(function, slice(0))])
+
+    def __getitem__(self, key: Any) -> Any:
+        if not _is_basic(key):
+            return place(operator.getitem, (self, key), {}, tables=(self,))
+        base = self._base
+        if type(base) is Mirrored:
+            found = base.mirror.view(self._view, self._dtype, self._writeable)[key]
+            if type(found) is not np.ndarray or placement.forked:
+                return found
+        plain = twin(self)
+        result = settle(plain[key], [(self, plain)])
+        if type(result) is not ScriptArray:
+            visit(base)
+        return result
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if type(value) in _NUMBERS and _is_basic(key):
+            with LOCK:
+                base: Any = self._base
+                if type(base) is Mirrored:
+                    base.mirror.view(self._view, self._dtype, self._writeable)[key] = value
+                    return
+        place(operator.setitem, (self, key, value), {}, writes=True, tables=(self,))
+
+    def __deepcopy__(self, memo: object = None) -> Any:
+        return self.copy("K")
+
+    def __contains__(self, value: Any) -> bool:
+        return bool(np.any(self == value))
+
+    def __iter__(self) -> Any:
+        return map(self.__getitem__, range(len(self))) if self.shape else super().__iter__()
+
+
+def _writes_to_argument(function: Function, args: Args, kwargs: Kwargs) -> bool:
+    """By `out`, given by name or by position, or because `nan_to_num` was told not to copy."""
+    position = _position_of_out(function)
+    out = args[position] if position < len(args) else kwargs.get("out")
+    return out is not None or (function is np.nan_to_num and not kwargs.get("copy", args[1:2] != (False,)))
+
+
+@cache
+def _position_of_out(function: Function) -> int:
+    try:
+        names = [p.name for p in inspect.signature(function).parameters.values() if p.kind < p.VAR_POSITIONAL]
+        return names.index("out")
+    except ValueError:
+        return sys.maxsize
+
+
+def _binary(function: Function, *, reflected: bool = False, writes: bool = False) -> Function:
+    def method(self: ScriptArray, other: Any) -> Any:
+        ours = type(other) is ScriptArray
+        if ours or type(other) in _NUMBERS:  # Loops spend their host time here, so these cases skip `place`.
+            if self.size >= placement.threshold:
+                visits.pop(id(self._base), None)
+                plain, second = twin(self), twin(other) if ours else other
+                return settle(function(second, plain) if reflected else function(plain, second), [(self, plain)])
+            if not writes and type(self._base) is Mirrored:
+                if not ours or (type(other._base) is Mirrored and other.shape == self.shape):
+                    host, second = self._mirror_view(), other._mirror_view() if ours else other
+                    return function(second, host) if reflected else function(host, second)
+        return place(function, (other, self) if reflected else (self, other), {}, writes=writes)
+
+    return method
+
+
+def _unary(function: Function) -> Function:
+    return lambda self: place(function, (self,), {})
+
+
+def _method(name: str) -> Function:
+    def call(x: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return getattr(x, name)(*args, **kwargs)
+
+    def method(self: ScriptArray, /, *args: Any, **kwargs: Any) -> Any:
+        writes, args = name in _WRITING_METHODS or kwargs.get("out") is not None, (self, *args)
+        if name in _EXPORTING_METHODS or not hasattr(VkArray, name):
+            return on_host(call, args, kwargs, writes=writes)
+        if name in _VIEW_METHODS:
+            return on_device(call, args, kwargs)
+        return place(call, args, kwargs, writes=writes, tables=args[: name in _TABLE_METHODS])
+
+    call.__name__ = method.__name__ = name
+    return method
+
+
+def _part(name: str) -> property:
+    def get(x: Any) -> Any:
+        return getattr(x, name)
+
+    def assign(self: ScriptArray, value: Any) -> None:
+        place(setattr, (self, name, value), {}, writes=True)
+
+    return property(lambda self: on_device(get, (self,), {}), assign)
+
+
+def _of_memory(name: str) -> property:
+    """What only host memory has."""
+    return property(
+        lambda self: getattr(self._mirror_view(), name), lambda self, value: setattr(self._mirror_view(), name, value)
+    )
+
+
+def _reshape(self: ScriptArray, shape: Any) -> None:
+    try:
+        self._view = twin(self).reshape(shape, copy=False)._view
+    except ValueError:
+        twin(self).reshape(shape)  # A wrong size is a ValueError.
+        raise AttributeError("this shape needs a copy, so it cannot be set in place; use .reshape()") from None
+
+
+def _members() -> dict[str, Any]:
+    members: dict[str, Any] = {"shape": property(operator.attrgetter("_view.shape"), _reshape)}
+    for name in [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "pow",
+        "matmul",
+        "and",
+        "or",
+        "xor",
+        "lshift",
+        "rshift",
+    ]:
+        function = getattr(operator, f"__{name}__")
+        members[f"__{name}__"], members[f"__r{name}__"] = _binary(function), _binary(function, reflected=True)
+        members[f"__i{name}__"] = _binary(getattr(operator, f"__i{name}__"), writes=True)
+    members |= {f"__{name}__": _binary(getattr(operator, name)) for name in ["lt", "le", "gt", "ge", "eq", "ne"]}
+    members |= {f"__{name}__": _unary(getattr(operator, name)) for name in ["neg", "pos", "abs", "invert"]}
+    members |= {"__divmod__": _binary(divmod), "__rdivmod__": _binary(divmod, reflected=True)}
+    public = [name for name, member in vars(np.ndarray).items() if name[0] != "_" and callable(member)]
+    members |= {name: _method(name) for name in [*public, "__copy__"] if name != "setflags"}
+    members |= {name: _part(name) for name in ["T", "mT", "real", "imag"]}
+    members |= {name: _of_memory(name) for name in ["ctypes", "data", "flat"]}
+    return members
+
+
+for _name, _member in _members().items():
+    setattr(ScriptArray, _name, _member)
+Placed.kind = ScriptArray

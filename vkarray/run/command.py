@@ -1,0 +1,37 @@
+"""The arguments of `vkarray run`."""
+
+from __future__ import annotations
+
+import argparse
+from functools import partial
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [--profile] [--trace FILE] [--threshold N] (script.py | -m module) [args ...]"
+    parser.add_argument("-m", dest="module", action="store_true", help="run a module, as `python -m` does")
+    parser.add_argument("--profile", action="store_true", help="end with a table of the device's work by source line")
+    parser.add_argument("--trace", metavar="FILE", help="write a timeline that ui.perfetto.dev opens")
+    parser.add_argument("--threshold", metavar="N", type=int, help="put arrays of N or more elements on the device")
+    parser.add_argument("script", nargs=argparse.REMAINDER, help="the script or module, and its own arguments")
+    parser.set_defaults(command=partial(_run, parser))
+
+
+def _run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
+    from .launch import launch
+    from .report import observe
+
+    command = args.script[1:] if args.script[:1] == ["--"] else args.script
+    if not command:
+        parser.error("name a script, or a module after -m")
+    if args.threshold is not None and args.threshold < 2:
+        parser.error(f"--threshold must be at least 2, not {args.threshold}")
+    if args.trace and args.trace.endswith(".py"):
+        parser.error(f"--trace would overwrite {args.trace}; give it a file name first, such as trace.json")
+    try:
+        # Opened now, so that a bad path costs no run and the script is free to change directory.
+        trace = open(args.trace, "w", encoding="utf-8") if args.trace else None  # noqa: SIM115
+    except OSError as error:
+        parser.error(f"cannot write the trace to {args.trace}: {error.strerror}")
+    if trace or args.profile:
+        observe(profile=args.profile, trace=trace)
+    return launch(command, module=args.module, threshold=args.threshold)

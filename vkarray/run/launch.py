@@ -1,0 +1,104 @@
+"""Starting a script or a module as `python` does, and ending it as `python` does."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import pkgutil
+import re
+import runpy
+import sys
+import warnings
+from importlib.machinery import SourceFileLoader
+from types import ModuleType, TracebackType
+from typing import Any
+
+from ..errors import DeviceError
+from . import namespace, placement  # noqa: F401  (It must be loaded before the script changes sys.path.)
+from .imports import OwnFinder, compile_own
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+def launch(command: list[str], *, module: bool = False, threshold: int | None = None) -> int:
+    """`command` is the script or module, and its arguments."""
+    target = command[0]
+    path = os.path.join(os.getcwd(), target)
+    is_script = not module and pkgutil.get_importer(path) is None  # Otherwise a directory or a zip file.
+    try:
+        source = _read(path) if is_script else b""
+    except OSError as error:
+        print(f"vkarray: can't open file {path!r}: [Errno {error.errno}] {error.strerror}", file=sys.stderr)
+        return 2
+    directory = os.getcwd() if module else os.path.dirname(os.path.realpath(path)) if is_script else path
+    installed = sys.path[0 if sys.flags.safe_path else 1 :]
+    sys.path[:] = installed if sys.flags.safe_path and (module or is_script) else [directory, *installed]
+    sys.argv[:] = ["-m" if module else target, *command[1:]]
+    OwnFinder(directory, installed, target.partition(".")[0] if module else None).install()
+    if threshold is not None:
+        placement.threshold = threshold
+    placement.prepare_for_forks()
+    _show_warnings_at_the_caller()
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    vars(main).update(__builtins__=builtins, __annotations__={})
+    try:
+        if is_script:
+            vars(main).update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
+            exec(compile_own(source, path), vars(main))
+        else:  # The interpreter calls the same function.
+            runpy._run_module_as_main(target if module else "__main__", module)  # type: ignore[attr-defined]
+    except (SystemExit, DeviceError):
+        raise
+    except BaseException as error:
+        if not sys.flags.dev_mode:
+            _print_without_our_frames(error)
+        raise
+    return 0
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def _print_without_our_frames(error: BaseException) -> None:
+    """The interpreter still does the printing, so that it also picks the exit status."""
+    hook, seen, chain = sys.excepthook, set(), list[Any]([error])
+    while chain:
+        link = chain.pop()
+        if link is not None and id(link) not in seen:
+            seen.add(id(link))
+            link.__traceback__ = _trimmed(link.__traceback__)
+            chain += [link.__cause__, link.__context__]
+    frames = error.__traceback__
+    sys.excepthook = lambda kind, value, _: hook(kind, value.with_traceback(frames), frames)
+
+
+def _trimmed(entry: TracebackType | None) -> TracebackType | None:
+    entries = []
+    while entry:
+        if not entry.tb_frame.f_code.co_filename.startswith((_PACKAGE, "<frozen importlib")):
+            entries.append(entry)
+        entry = entry.tb_next
+    for kept in reversed(entries):
+        entry = TracebackType(entry, kept.tb_frame, kept.tb_lasti, kept.tb_lineno)
+    return entry
+
+
+def _show_warnings_at_the_caller() -> None:
+    """NumPy blames its caller, which may be a wrapper. Those warnings are issued again, once for each real caller."""
+    show = warnings.showwarning
+
+    def showwarning(message: Any, category: type[Warning], filename: str, *args: Any, **kwargs: Any) -> None:
+        if not filename.startswith(_PACKAGE):
+            return show(message, category, filename, *args, **kwargs)
+        frame: Any = sys._getframe(1)
+        while frame.f_back and frame.f_code.co_filename != filename:
+            frame = frame.f_back
+        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+            frame = frame.f_back
+        module, registry = frame.f_globals.get("__name__"), frame.f_globals.setdefault("__warningregistry__", {})
+        warnings.warn_explicit(message, category, frame.f_code.co_filename, frame.f_lineno, module, registry)
+
+    warnings.showwarning = showwarning
+    warnings.filterwarnings("always", module=re.escape(f"{__package__}."), append=True)

@@ -1,0 +1,195 @@
+"""What a script's `import numpy` gets, and the functions that its rewritten code calls.
+
+Classes, constants and ufuncs are NumPy's own, and NumPy hands over any call that has a large array in it. Functions
+that can make a large array out of small arguments are wrapped.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import operator
+import sys
+from contextlib import suppress
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from ..arrays import as_array
+from ..arrays.registry import ROUTINES
+from . import placement, sizes
+from .array import ScriptArray
+from .imports import own_files
+from .placement import Function, adopt, is_suited, on_device, on_host
+
+_MODULES = ("numpy", "numpy.fft", "numpy.linalg", "numpy.random")
+_NEVER_LARGER = {
+    "all", "allclose", "amax", "amin", "any", "argmax", "argmin", "array_equal", "count_nonzero", "iscomplexobj",
+    "isrealobj", "isscalar", "issubdtype", "iterable", "linalg.norm", "max", "mean", "median", "min", "ndim", "prod",
+    "result_type", "shape", "size", "std", "sum", "trace", "var", "vdot",
+}  # fmt: skip
+_ARRAYS = (np.ndarray, ScriptArray)
+
+
+def _adopted_by_script(box: list[Any]) -> Any:
+    """A library that was handed one of these functions, or a generator, expects ndarrays from it."""
+    caller = sys._getframe(1).f_back
+    return adopt(box) if caller and caller.f_code.co_filename in own_files else box[0]
+
+
+def _adopting(real: Function) -> Function:
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        box = [real(*args, **kwargs)]
+        if box[0].size < placement.threshold if type(box[0]) is np.ndarray else not isinstance(box[0], tuple):
+            return box[0]
+        return _adopted_by_script(box)
+
+    return wrapper
+
+
+def _estimating(real: Function, estimate: Function) -> Function:
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        try:
+            large = estimate(*args, **kwargs) >= placement.threshold
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+            large = False
+        if large and is_suited(args, kwargs) and sys._getframe(1).f_code.co_filename in own_files:
+            return on_device(real, args, kwargs, routine=ROUTINES[real])
+        box = [real(*args, **kwargs)]
+        if type(box[0]) is np.ndarray and box[0].size < placement.threshold:
+            return box[0]
+        return _adopted_by_script(box)
+
+    return wrapper
+
+
+def _drawing(real: Function) -> Function:
+    """NumPy draws the numbers, so that a seed gives what it gives under `python`."""
+    shuffles = real.__name__ == "shuffle"
+
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if shuffles or "out" in kwargs:
+            return on_host(real, args, kwargs, writes=True)
+        box = [real(*args, **kwargs)]
+        if type(box[0]) is not np.ndarray or box[0].size < placement.threshold:
+            return box[0]
+        return _adopted_by_script(box)
+
+    return wrapper
+
+
+class _Kin(type):
+    def __instancecheck__(cls, x: object) -> bool:
+        """The generators that libraries make count as instances of our subclasses, but not of the script's."""
+        return isinstance(x, cls.__mro__[1]) if cls in _GENERATORS.values() else super().__instancecheck__(x)
+
+
+def _generator_class(real: type) -> type:
+    methods = {
+        name: functools.wraps(x)(_drawing(x)) for name, x in vars(real).items() if name[0] != "_" and callable(x)
+    }
+    methods.pop("spawn", None)  # It makes instances of the caller's class by itself.
+    return _Kin(real.__name__, (real,), {**methods, "__module__": real.__module__, "__doc__": real.__doc__})
+
+
+_GENERATORS = {real: _generator_class(real) for real in (np.random.Generator, np.random.RandomState)}
+
+
+def _default_rng(seed: Any = None) -> Any:
+    real = np.random.default_rng(seed)
+    return real if real is seed else _GENERATORS[np.random.Generator](real.bit_generator)
+
+
+class _Subscripted:
+    """`mgrid`, `r_` and their kin."""
+
+    def __init__(self, real: Any) -> None:
+        self._real = real
+
+    def __getitem__(self, key: Any) -> Any:
+        return adopt([self._real[key]])
+
+
+def _wrapped(name: str, real: Any) -> Any:
+    """What the script gets for a member of NumPy. `name` is its path from there, such as "fft.rfft"."""
+    if isinstance(real, ModuleType):
+        return stand_in(real)
+    if name in ("c_", "mgrid", "r_"):
+        return _Subscripted(real)
+    if isinstance(real, type):
+        return _GENERATORS.get(real, real)
+    if not callable(real) or isinstance(real, np.ufunc) or name in _NEVER_LARGER or not hasattr(real, "__name__"):
+        return real
+    if name.startswith("random."):
+        wrapper = _default_rng if real is np.random.default_rng else _drawing(real)
+    elif name in sizes.ESTIMATES and real in ROUTINES:
+        wrapper = _estimating(real, sizes.ESTIMATES[name])
+    else:
+        wrapper = _adopting(real)
+    functools.update_wrapper(wrapper, real, updated=())
+    wrapper.__module__, wrapper.__qualname__ = __name__, f"numpy.{name}"  # Where pickle finds it again.
+    return wrapper
+
+
+class StandIn(ModuleType):
+    """A NumPy module whose members are wrapped as they are asked for."""
+
+    def __init__(self, real: ModuleType) -> None:
+        def member(name: str) -> Any:
+            path = f"{real.__name__}.{name}".removeprefix("numpy.")
+            found = getattr(real, name)
+            return found if name[0] == "_" else vars(self).setdefault(name, _wrapped(path, found))
+
+        identity = {
+            name: getattr(real, name) for name in ("__name__", "__doc__", "__loader__", "__package__", "__spec__")
+        }
+        vars(self).update(identity, __file__=real.__file__, __getattr__=member, __dir__=real.__dir__)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Scripts patch NumPy for the sake of old libraries, as in `np.float = float`."""
+        setattr(sys.modules[self.__name__], name, value)
+        vars(self)[name] = value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return importlib.import_module, (self.__name__,)
+
+
+_STAND_INS = {name: StandIn(importlib.import_module(name)) for name in _MODULES}
+numpy = _STAND_INS["numpy"]
+
+
+def stand_in(imported: Any, name: str = "") -> Any:
+    """What to bind in place of a module, or of a member that was imported by this name."""
+    if isinstance(imported, ModuleType):
+        return _STAND_INS.get(imported.__name__, imported)
+    for module, ours in _STAND_INS.items():
+        if name[:1] != "_" and vars(sys.modules[module]).get(name, ours) is imported:
+            return getattr(ours, name)
+    return imported
+
+
+def stand_in_all(variables: dict[str, Any]) -> None:
+    """Follow up a star import."""
+    variables.update({name: stand_in(x, name) for name, x in variables.items()})
+
+
+def combine(function: Any, a: Any, b: Any) -> Any:
+    """`function(a, b)`, where the source suggests that two small arrays may give a large one."""
+    function = getattr(operator, function) if type(function) is str else function
+    if type(a) in _ARRAYS and type(b) in _ARRAYS and a.size * b.size >= placement.threshold:
+        size = 0
+        with suppress(IndexError, ValueError):  # NumPy will say what is wrong with the shapes.
+            size = _estimate(function)(a, b)
+        if size >= placement.threshold and is_suited((a, b), {}):
+            return on_device(function, (a, b), {}, routine=lambda a, b: function(as_array(a), b))
+    return function(a, b)
+
+
+def _estimate(function: Any) -> Function:
+    if function in (operator.matmul, np.matmul):
+        return sizes.product
+    if isinstance(getattr(function, "__self__", None), np.ufunc):
+        return sizes.pairs if function.__name__ == "outer" else lambda a, b: 0
+    elementwise = not function.signature if isinstance(function, np.ufunc) else function in vars(operator).values()
+    return sizes.broadcast if elementwise else lambda a, b: 0

@@ -8,7 +8,7 @@ from typing import Any as _Any
 
 import numpy as _np
 
-from . import emath, fft, linalg, nn, random, routines, special  # noqa: F401
+from . import emath, fft, lib, linalg, nn, random, special
 from ._version import __version__
 from .arrays import VkArray
 from .arrays.array import API_VERSIONS as _API_VERSIONS

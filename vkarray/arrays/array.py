@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from .. import graph
 from ..graph import Base, Window
 from ..kernels.elements import DType
+from ..layout.keys import plain_view
 from ..layout.views import Shape, View
 from .host import HostAccess
 from .methods import Methods
@@ -34,11 +35,11 @@ class VkArray(Operators, Methods, HostAccess):
     __module__ = "vkarray"
     __array_priority__ = 50
 
-    def __init__(self, base: Base) -> None:
+    def __init__(self, base: Base, scalar: bool = False) -> None:
         self._base, self._view, self._dtype = base, base.layout.view, base.layout.dtype
         self._owner: VkArray | None = None
         self._writeable = True
-        self._scalar = False  # It stands for a NumPy scalar: hashable, and never changed in place.
+        self._scalar = scalar  # It stands for a NumPy scalar: hashable, and never changed in place.
 
     def _as_scalar(self) -> VkArray:
         """Mark a new result as one for which NumPy returns a scalar, if it is 0-D."""
@@ -134,10 +135,16 @@ class VkArray(Operators, Methods, HostAccess):
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, key: Any) -> VkArray:
+        view = plain_view(self._view, key)
+        if view and view.shape:
+            return self._with_view(view)
         return dispatch(operator.getitem, self, key)  # type: ignore[no-any-return]
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        dispatch(operator.setitem, self, key, value)
+        # `a[key] += b` ends by assigning a view to itself.
+        same_base = type(value) is VkArray and value._base is self._base and value._dtype is self._dtype
+        if not (same_base and self._writeable and plain_view(self._view, key) == value._view):
+            dispatch(operator.setitem, self, key, value)
 
     def __hash__(self) -> int:
         if not self._scalar:
@@ -151,7 +158,7 @@ class VkArray(Operators, Methods, HostAccess):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
         if not kwargs and method == "__call__" and not ufunc.signature and _PLAIN.issuperset(map(type, inputs)):
-            return call_plainly(ufunc, self, *inputs)
+            return call_plainly(ufunc, VkArray, inputs)
         for x in (*inputs, *kwargs.get("out", ())):
             if getattr(type(x), "__array_ufunc__", _OF_NDARRAY) not in (_OF_NDARRAY, VkArray.__array_ufunc__):
                 return NotImplemented

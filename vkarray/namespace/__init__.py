@@ -15,5 +15,6 @@ from .python_functions import isscalar, vectorize
 REPLACED: dict[str, Any] = {
     **{name: numbers_only(routine, getattr(np, name)) for name, routine in exports(np).items()},
     **{name: NumbersOnlyUfunc(x) for name, x in vars(np).items() if isinstance(x, np.ufunc)},
-    "c_": c_, "isscalar": isscalar, "mgrid": mgrid, "ndarray": ndarray, "ogrid": ogrid, "r_": r_, "vectorize": vectorize,
+    "c_": c_, "isscalar": isscalar, "mgrid": mgrid, "ndarray": ndarray, "ogrid": ogrid, "r_": r_,
+    "vectorize": vectorize,
 }  # fmt: skip

@@ -14,8 +14,8 @@ from ..arrays.host import downloaded, is_numeric
 from .creation import asarray
 
 _WRITERS: list[Any] = [
-    np.save, np.savez, np.savez_compressed, np.savetxt,
-    np.array2string, np.array_repr, np.array_str, np.format_float_positional, np.format_float_scientific,
+    np.save, np.savez, np.savez_compressed, np.savetxt, np.array2string, np.array_repr, np.array_str,
+    np.format_float_positional, np.format_float_scientific,
 ]  # fmt: skip
 _READERS: list[Any] = [
     np.load, np.loadtxt, np.genfromtxt, np.fromfile, np.frombuffer, np.fromiter, np.fromregex, np.fromstring,

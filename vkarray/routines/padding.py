@@ -62,20 +62,20 @@ def _framed(array: VkArray, widths: _Widths, value: Any) -> VkArray:
 
 
 def _sources(like: VkArray, n: int, before: int, after: int, mode: str) -> Any:
-    """For each place along a padded axis, the index of its element. Division is slow, so narrow borders do without."""
+    """For each place along a padded axis, the index of its element.
+
+    Narrow borders take so few steps, and no division, that a stencil repeats them rather than storing the result.
+    """
     place, narrow = positions(like, before + n + after), max(before, after) < n
-    if mode == "edge" or n == 1:
+    if mode == "edge" or n == 1 or (mode == "symmetric" and max(before, after) == 1):
         return (place - before).clip(0, n - 1)
     if mode == "wrap":
         # A negative index counts from the end.
         return np.where(place < before + n, place - before, place - (before + n)) if narrow else (place - before) % n
-    repeats_edge = mode == "symmetric"
-    period = 2 * (n - 1 + repeats_edge)
-    if not narrow:
-        phase = (place - before) % period
-    else:
-        phase = np.maximum(place - before, before - 1 - place) if repeats_edge else abs(place - before)
-    return np.minimum(phase, period - repeats_edge - phase)
+    # The mirrors of "symmetric" stand between elements, so it counts in halves.
+    distance, span = (place - before, n - 1) if mode == "reflect" else (2 * place - (2 * before - 1), 2 * n)
+    folded = span - abs(span - (abs(distance) if narrow else distance % (2 * span)))
+    return folded if mode == "reflect" else folded >> 1
 
 
 def _looked_up(array: VkArray, widths: _Widths, mode: str) -> VkArray:
@@ -159,7 +159,9 @@ def _by_function(array: VkArray, widths: _Widths, function: Callable[..., Any], 
 def _by_mode(array: VkArray, widths: _Widths, mode: str, option: Any) -> VkArray:
     if mode in ("constant", "empty"):
         if option is None or np.isscalar(option):
-            return _framed(array, widths, 0 if option is None else option)
+            value = np.zeros(1, array.dtype)
+            value[:] = np.asarray(0 if option is None else option)[()]  # NumPy's own rules for what fits.
+            return _framed(array, widths, value[0])
         return _axis_by_axis(array, widths, partial(_constants, _pairs(option, array.ndim)))
     for axis, (n, pair) in enumerate(zip(array.shape, widths)):
         if not n and any(pair):

@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 
 def evaluate(*arrays: VkArray) -> None:
     """Start the pending work for these arrays, together. Reading an array does this by itself."""
+    bases = []
     for array in arrays:
         if not isinstance(array, VkArray):
             raise TypeError(f"evaluate takes VkArrays, not {type(array).__name__}")
+        bases.append(array._base)
     with graph.LOCK:
-        graph.evaluate([array._base for array in arrays])
-        for device in {array.device for array in arrays}:
+        graph.evaluate(bases)
+        for device in opened.values():
             device.stream.submit_unless_busy()
 
 

@@ -98,13 +98,6 @@ def warn_if_imaginary_is_lost(source: DType, to: DType) -> None:
 def assign(target: VkArray, value: object, *, fusable: bool = False) -> None:
     """`target[...] = value`."""
     if isinstance(value, VkArray):
-        # `a[key] += b` ends by assigning a view to itself.
-        if (
-            value._base is target._base
-            and (value._view, value.dtype) == (target._view, target.dtype)
-            and target._writeable
-        ):
-            return
         warn_if_imaginary_is_lost(value.dtype, target.dtype)
     elif isinstance(value, np.generic):
         value = np.asarray(value).astype(target.dtype)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from ..graph import LOCK
 from ..kernels.elements import DTYPES
 from .registry import ROUTINES
-from .shortcuts import repeat
+from .shortcuts import repeat_ufunc
 
 if TYPE_CHECKING:
     from .array import VkArray
@@ -26,21 +27,19 @@ def _defers(other: object) -> bool:
     return overrides is None or (not overrides and getattr(other, "__array_priority__", 0) > 0)
 
 
-def call_plainly(ufunc: np.ufunc, array: Any, *inputs: Any) -> Any:
-    """A call without keywords, on VkArrays such as `array`, ndarrays and numbers."""
-    base = repeat(ufunc, *inputs)
-    if base is None:
-        return ROUTINES[_CALL](ufunc, *inputs)
-    result = type(array)(base)
-    result._scalar = not base.layout.view.shape
-    return result
+def call_plainly(ufunc: np.ufunc, array_type: type[Any], inputs: tuple[Any, ...]) -> Any:
+    """A call without keywords, on VkArrays, ndarrays and numbers."""
+    result = repeat_ufunc(ufunc, array_type, inputs)
+    return ROUTINES[_CALL](ufunc, *inputs) if result is None else result
 
 
 def _binary(ufunc: np.ufunc) -> _Binary:
     def method(self: Any, other: Any) -> Any:
-        if (type(other) is type(self) or type(other) in PLAIN) and not ufunc.signature:
-            return call_plainly(ufunc, self, self, other)  # What NumPy would come back to, without the detour.
-        return NotImplemented if _defers(other) else ufunc(self, other)
+        kind = type(self)
+        if type(other) is not kind and type(other) not in PLAIN:
+            return NotImplemented if _defers(other) else ufunc(self, other)
+        # What NumPy would come back to, without the detour.
+        return ROUTINES[ufunc](self, other) if ufunc.signature else call_plainly(ufunc, kind, (self, other))
 
     return method
 
@@ -48,7 +47,7 @@ def _binary(ufunc: np.ufunc) -> _Binary:
 def _reflected(ufunc: np.ufunc) -> _Binary:
     def method(self: Any, other: Any) -> Any:
         plain = type(other) in PLAIN and not ufunc.signature
-        return call_plainly(ufunc, self, other, self) if plain else ufunc(other, self)
+        return call_plainly(ufunc, type(self), (other, self)) if plain else ufunc(other, self)
 
     return method
 
@@ -58,10 +57,15 @@ def _in_place(ufunc: np.ufunc) -> _Binary:
         if self._scalar:
             return NotImplemented
         if (type(other) is type(self) or type(other) in PLAIN) and not ufunc.signature:
-            result = call_plainly(ufunc, self, self, other)
-            if result._dtype is self._dtype and result._view.shape == self._view.shape:
-                self._write((result._base, result._view))
-                return self
+            with LOCK:
+                result = call_plainly(ufunc, type(self), (self, other))
+                base, made = self._base, result._base
+                if result._dtype is self._dtype and result._view.shape == self._view.shape:
+                    if made.layout is base.layout and self._view is base.layout.view and self._writeable:
+                        base.replace(made.value)
+                    else:
+                        self._write((made, result._view))
+                    return self
         return ufunc(self, other, out=(self,))
 
     return method
@@ -72,7 +76,7 @@ def _arithmetic(ufunc: np.ufunc) -> tuple[_Binary, _Binary, _Binary]:
 
 
 def _unary(ufunc: np.ufunc) -> Callable[[Any], VkArray]:
-    return lambda self: call_plainly(ufunc, self, self)
+    return lambda self: call_plainly(ufunc, type(self), (self,))
 
 
 def _equality(ufunc: np.ufunc) -> _Binary:
@@ -116,7 +120,7 @@ class Operators:
 
     def __pow__(self: Any, exponent: Any) -> VkArray:
         squares = type(exponent) is int and exponent == 2 and self._dtype.kind != "b"
-        return call_plainly(np.square, self, self) if squares else _power(self, exponent)
+        return call_plainly(np.square, type(self), (self,)) if squares else _power(self, exponent)
 
     def __contains__(self, value: Any) -> bool:
         return bool((self == value).any())

@@ -10,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from ..errors import NoKernel
 from ..graph import LOCK
+from .shortcuts import REPEATABLE, repeated
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -32,11 +33,13 @@ def implements(*originals: Callable[..., Any]) -> Callable[[Callable[P, R]], Cal
 
 
 def _guard(routine: Callable[P, R], original: Callable[..., Any]) -> Callable[P, R]:
+    call = functools.partial(repeated, routine) if original in REPEATABLE else routine
+
     @functools.wraps(routine)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> Any:
         try:
             with LOCK:
-                return routine(*args, **kwargs)
+                return call(*args, **kwargs)
         except NoKernel as error:
             reason = str(error)
         except TypeError as error:

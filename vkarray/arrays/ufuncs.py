@@ -92,7 +92,7 @@ def _remember(ufunc: np.ufunc, inputs: tuple[Any, ...], call: Call, result: VkAr
     form = result._base.value.form
     direct = all(x.dtype is x._base.layout.dtype if type(x) is VkArray else np.isscalar(x) for x in inputs)
     if form and form.name == ufunc.__name__ and direct and ufunc is not np.power:
-        shortcuts.remember(ufunc, inputs, call.inputs, form)
+        shortcuts.remember_ufunc(ufunc, inputs, call.inputs, form)
 
 
 def _finish(result: VkArray, out: Any, mask: Any, order: str) -> Any:

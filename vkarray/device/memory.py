@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
+from weakref import ref
 
 from .. import settings
 from .adapters import Adapter
@@ -45,27 +46,31 @@ class Allocation:
 class Block(Resource):
     """A buffer, or an image. It keeps its access history when reused, so reuse gets its barrier."""
 
-    __slots__ = ("address", "allocation", "home", "image", "offset", "serial", "size", "view")
+    __slots__ = ("address", "allocation", "home", "image", "loan", "offset", "serial", "size", "view")
 
     def __init__(self, allocation: Allocation, offset: int, size: int, address: int, home: list[Block]) -> None:
         super().__init__()
         self.allocation, self.offset, self.size, self.address, self.home = allocation, offset, size, address, home
+        self.loan: _Loan | None = None
         self.image: Handle = None
         self.view: Handle = None
         self.serial = 0  # Tells one image from the next in the same memory.
 
 
 class Memory:
-    """The loan of a block, which returns to the pool when the last reference goes."""
+    """The use of a block, which returns to the pool when the last reference goes."""
 
-    __slots__ = ("_returned", "block")
+    __slots__ = ("__weakref__", "block")
 
-    def __init__(self, block: Block, returned: list[Block]) -> None:
-        self.block, self._returned = block, returned
+    def __init__(self, block: Block) -> None:
+        self.block = block
 
-    def __del__(self) -> None:
-        # This can run on any thread at any time, so the pool does its bookkeeping later.
-        self._returned.append(self.block)
+
+class _Loan(ref[Memory]):
+    """Its callback can run on any thread at any time, so that only queues it. Unlike `__del__`, it loses no Ctrl-C."""
+
+    __slots__ = ("block",)
+    block: Block
 
 
 class Usage(NamedTuple):
@@ -93,13 +98,14 @@ class Pool:
         self._free: defaultdict[tuple[int, int], list[Block]] = defaultdict(list)
         self._free_images: defaultdict[Extent, list[Block]] = defaultdict(list)
         self._bare_homes: dict[Block, list[Block]] = {}
-        self._returned: list[Block] = []
+        self._returned: list[_Loan] = []
         self._reserved = self.peak = self.used = 0
 
     def buffer(self, nbytes: int) -> Memory:
         """At least `nbytes`, aligned to 256 and with a size that is a multiple of it."""
         self._collect()
-        return self._lend(self._take(size_class(nbytes), 0))
+        free = self._free[size_class(nbytes), 0]
+        return self._lend(free.pop() if free else self._take(size_class(nbytes), 0))
 
     def image(self, extent: Extent) -> Memory:
         self._collect()
@@ -127,7 +133,7 @@ class Pool:
 
     def _collect(self) -> None:
         while self._returned:
-            block = self._returned.pop()
+            block = self._returned.pop().block
             block.allocation.lent -= 1
             block.home.append(block)
             self.used -= block.size
@@ -137,7 +143,10 @@ class Pool:
         self.used += block.size
         if self.used > self.peak:
             self.peak = self.used
-        return Memory(block, self._returned)
+        memory = Memory(block)
+        loan = _Loan(memory, self._returned.append)
+        loan.block, block.loan = block, loan
+        return memory
 
     def _take(self, size: int, image_types: int) -> Block:
         free = self._free[size, image_types]
@@ -158,9 +167,12 @@ class Pool:
         return free.pop()
 
     def _grow(self, size: int, image_types: int) -> None:
-        room = self._adapter.limits.heap_bytes if self.limit is None else self.limit - self._reserved
+        self._stream.require_usable()
+        heap = self._adapter.limits.heap_bytes
+        room = min(heap, self.limit or heap) - self._reserved
         if size > room:
-            raise MemoryError(f"its heap has {room:,}" if self.limit is None else f"VKARRAY_MEMORY_LIMIT={self.limit}")
+            limited = self.limit and self.limit < heap
+            raise MemoryError(f"VKARRAY_MEMORY_LIMIT={self.limit}" if limited else f"its heap has {heap:,}")
         blocks = max(1, min(256, (2 << 20) // size, room // 16 // size)) if size <= _LARGEST_IN_SLAB else 1
         local = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
         if image_types:
@@ -198,6 +210,7 @@ class Pool:
         return memory[0]
 
     def _new_image(self, extent: Extent) -> Block:
+        self._stream.require_usable()
         if sum(map(len, self._free_images.values())) >= _IDLE_IMAGES:
             self._destroy_idle_images()
         image = create(

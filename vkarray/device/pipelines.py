@@ -19,11 +19,14 @@ _COMPUTE = vk.VK_PIPELINE_BIND_POINT_COMPUTE
 _STAGE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 _STORAGE_IMAGE = vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE
 _DESCRIPTOR_SETS = 1024
+_MOST_PIPELINES = 2048
 _GRID_ROW = 32768
+_LONGEST_DISPATCH = 8 << 30  # Bytes, or their worth in arithmetic: a third of a second for a weak integrated GPU.
+_FEWEST_GROUPS = 1024  # In a slice: fewer would leave a large GPU idle.
 
 
 class Pipeline(NamedTuple):
-    handle: Handle
+    handle: Handle  # The pipeline is destroyed some time after this object has gone.
     layout: Handle
     name: str
 
@@ -33,19 +36,30 @@ class Pipelines:
         self._device, self._adapter, self._stream, self._pool = device, adapter, stream, pool
         self._push_bytes = 4 * adapter.target.push_words
         self._compiled: dict[object, Pipeline] = {}
+        self._retired: list[Handle] = []
         self._layouts: dict[int, tuple[Handle, Handle]] = {}
         self._sets: dict[tuple[int, ...], Handle] = {}
+        self.launched = 0
 
     def get(self, key: object, images: int, generate: Callable[[], bytes], name: str = "kernel") -> Pipeline:
         """The kernel that `generate` builds. The repr of `key` must name it alike in every process."""
         pipeline = self._compiled.get(key)
         if pipeline is None:
+            self._stream.require_usable()
+            self._make_room()
             with profiling.span("compile", name=name):
                 layout = self._layout(images)[1]
-                pipeline = self._compiled[key] = Pipeline(
-                    self._compile(self._code(key, generate), layout), layout, name
-                )
+                handle = ffi.gc(self._compile(self._code(key, generate), layout), self._retired.append)
+                pipeline = self._compiled[key] = Pipeline(handle, layout, name)
         return pipeline
+
+    def _make_room(self) -> None:
+        if len(self._compiled) >= _MOST_PIPELINES:
+            del self._compiled[next(iter(self._compiled))]
+        if len(self._retired) >= _MOST_PIPELINES // 8:
+            self._stream.synchronize()
+            while self._retired:
+                lib.vkDestroyPipeline(self._device, self._retired.pop(), ffi.NULL)
 
     def _code(self, key: object, generate: Callable[[], bytes]) -> bytes:
         full_key = repr((self._adapter.target, self._adapter.limits, key))
@@ -68,7 +82,6 @@ class Pipelines:
         nbytes: int,
     ) -> None:
         """Record a launch that moves about `nbytes`. It may run surplus workgroups, which kernels must ignore."""
-        handle, layout, name = pipeline
         if len(parameters) > self._push_bytes:
             pushed = self._push_bytes - 8
             spill = self._pool.buffer(len(parameters) - pushed)
@@ -79,25 +92,60 @@ class Pipelines:
         timeline = profiling.timeline
         if timeline:
             self._stopwatch.start()
-        commands = self._stream.record(reads, writes)
-        lib.vkCmdBindPipeline(commands, _COMPUTE, handle)
-        if descriptors:
-            lib.vkCmdBindDescriptorSets(commands, _COMPUTE, layout, 0, 1, descriptors, 0, ffi.NULL)
-        lib.vkCmdPushConstants(commands, layout, _STAGE, 0, len(parameters), parameters)
-        if groups <= self._adapter.limits.groups:
+        if nbytes <= _LONGEST_DISPATCH and groups <= self._adapter.limits.groups:
+            commands = self._stream.record(reads, writes)
+            self._bind(commands, pipeline, descriptors, parameters)
+            self.launched += 1
             lib.vkCmdDispatch(commands, groups, 1, 1)
         else:
-            lib.vkCmdDispatch(commands, _GRID_ROW, -(-groups // _GRID_ROW), 1)
+            self._in_slices(pipeline, descriptors, parameters, reads, writes, groups, nbytes)
         if timeline:
-            self._stopwatch.stop(timeline, profiling.Event("kernel", name, timeline.origin or profiling.user_line()))
+            line = timeline.origin or profiling.user_line()
+            self._stopwatch.stop(timeline, profiling.Event("kernel", pipeline.name, line))
         self._stream.recorded(nbytes)
         for profile in profiling.active:
             profile.dispatches += 1
 
+    def _bind(self, commands: Handle, pipeline: Pipeline, descriptors: Handle, parameters: bytes) -> None:
+        handle, layout, _ = pipeline
+        lib.vkCmdBindPipeline(commands, _COMPUTE, handle)
+        if descriptors:
+            lib.vkCmdBindDescriptorSets(commands, _COMPUTE, layout, 0, 1, descriptors, 0, ffi.NULL)
+        lib.vkCmdPushConstants(commands, layout, _STAGE, 0, len(parameters), parameters)
+
+    def _in_slices(
+        self, pipeline: Pipeline, descriptors: Handle, parameters: bytes,
+        reads: Sequence[Block], writes: Sequence[Block], groups: int, nbytes: int,
+    ) -> None:  # fmt: skip
+        """Submit a long kernel in parts, since desktops reset a GPU that spends two seconds on one submission."""
+        folded = groups > self._adapter.limits.groups
+        count = -(-groups // _GRID_ROW) if folded else groups  # Of rows of workgroups, or of single ones.
+        fewest = 1 if folded else _FEWEST_GROUPS
+        step = max(fewest, -(-count // -(-max(nbytes, 1) // _LONGEST_DISPATCH)))
+        done, interruption = 0, None
+        while done < count:
+            try:
+                # The parts do not depend on one another, so only the first needs a barrier.
+                commands = self._stream.record((), ()) if done else self._stream.record(reads, writes)
+                self._bind(commands, pipeline, descriptors, parameters)
+                size = min(step, count - done)
+                grid = (0, done, 0, _GRID_ROW, size, 1) if folded else (done, 0, 0, size, 1, 1)
+                done += size
+                self.launched += done == count
+                lib.vkCmdDispatchBase(commands, *grid)
+                self._stream.submit()
+            except KeyboardInterrupt as error:
+                # A kernel may overwrite its input, so stopping halfway could leave an array half new.
+                interruption = error
+        if interruption:
+            raise interruption
+
     def _compile(self, code: bytes, layout: Handle) -> Handle:
         module = create("ShaderModule", self._device, codeSize=len(code), pCode=code)
         stage = vk.VkPipelineShaderStageCreateInfo(stage=_STAGE, module=module, pName="main")
-        info, handle = vk.VkComputePipelineCreateInfo(stage=stage, layout=layout), ffi.new("VkPipeline*")
+        sliced = lib.VK_PIPELINE_CREATE_DISPATCH_BASE_BIT
+        info = vk.VkComputePipelineCreateInfo(flags=sliced, stage=stage, layout=layout)
+        handle = ffi.new("VkPipeline*")
         result = lib.vkCreateComputePipelines(self._device, ffi.NULL, 1, ffi.addressof(info), ffi.NULL, handle)
         lib.vkDestroyShaderModule(self._device, module, ffi.NULL)
         check(result)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from .. import profiling
 from ..errors import DeviceError
@@ -36,29 +35,25 @@ class Resource:
         self.read_in = self.written_in = 0
 
 
-@dataclass
 class _Batch:
-    commands: Handle
-    fence: Handle  # A one-element array.
-    submit_info: Handle
+    def __init__(self, device: Handle, commands: Handle) -> None:
+        self.commands, self.fence = commands, ffi.new("VkFence[]", [create("Fence", device)])
+        self._described = vk.VkSubmitInfo(pCommandBuffers=[commands])  # It owns the array that it points to.
+        self.submit_info = ffi.addressof(self._described)
 
 
 class Stream:
     def __init__(self, device: Handle, adapter: Adapter) -> None:
-        self._device, self._forked = device, False
+        self._device = device
         if hasattr(os, "register_at_fork"):  # Windows has no fork.
-            os.register_at_fork(after_in_child=lambda: setattr(self, "_forked", True))
+            os.register_at_fork(after_in_child=self._disown)
         self._queue = vk.vkGetDeviceQueue(device, adapter.queue_family, 0)
         flags = vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
         pool = create("CommandPool", device, flags=flags, queueFamilyIndex=adapter.queue_family)
         info = vk.VkCommandBufferAllocateInfo(commandPool=pool, commandBufferCount=_BATCHES)
-        self._batches = [
-            _Batch(
-                commands, ffi.new("VkFence[]", [create("Fence", device)]), vk.VkSubmitInfo(pCommandBuffers=[commands])
-            )
-            for commands in vk.vkAllocateCommandBuffers(device, info)
-        ]
-        self._begin_info = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
+        self._batches = [_Batch(device, commands) for commands in vk.vkAllocateCommandBuffers(device, info)]
+        once = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
+        self._begin_info = ffi.new("VkCommandBufferBeginInfo*", once)
         self._to_device = ffi.new(
             "VkMemoryBarrier*", vk.VkMemoryBarrier(srcAccessMask=_WRITES, dstAccessMask=_ACCESSES)
         )
@@ -101,7 +96,7 @@ class Stream:
             self.submit_unless_busy()
 
     def submit_unless_busy(self) -> None:
-        if time.perf_counter() - self._last_submission > _SECONDS_BETWEEN_BATCHES:
+        if self._commands and time.perf_counter() - self._last_submission > _SECONDS_BETWEEN_BATCHES:
             self.submit()
 
     def prepare_image(self, image: Handle) -> None:
@@ -116,28 +111,33 @@ class Stream:
         commands = self.record((), ())
         lib.vkCmdPipelineBarrier(commands, _STAGES, _STAGES, 0, 0, ffi.NULL, 0, ffi.NULL, 1, ffi.addressof(barrier))
 
-    def publish(self) -> int:
-        """Submit, making what was written visible to the host; returns the number to `wait` for."""
+    def publish(self) -> None:
+        """Submit, making what was written visible to the host."""
         host = vk.VK_PIPELINE_STAGE_HOST_BIT
         lib.vkCmdPipelineBarrier(self.record((), ()), _STAGES, host, 0, 1, self._to_host, 0, ffi.NULL, 0, ffi.NULL)
-        return self.submit()
+        self.submit()
 
     def submit(self) -> int:
         """Start what has been recorded; returns the number to `wait` for."""
         if self._commands:
-            self._require_usable()
             batch = self._batches[self.submitted % _BATCHES]
-            self._commands, self._command_count, self._bytes = None, 0, 0
-            self._check(lib.vkEndCommandBuffer(batch.commands))
-            self._check(lib.vkResetFences(self._device, 1, batch.fence))
-            self._check(lib.vkQueueSubmit(self._queue, 1, ffi.addressof(batch.submit_info), batch.fence[0]))
-            self.submitted += 1
+            # Python raises Ctrl-C only at calls and loops, so each call here goes together with its bookkeeping.
+            try:
+                self._commands, self._command_count, self._bytes = None, 0, 0
+                self._check(lib.vkEndCommandBuffer(batch.commands))
+            finally:
+                if not self._failure:
+                    self.submitted += 1
+                    self._check(lib.vkQueueSubmit(self._queue, 1, batch.submit_info, batch.fence[0]))
             self._last_submission = time.perf_counter()
         return self.submitted
 
     def wait(self, submission: int) -> None:
+        """Submissions count from one. The one that is being recorded is started first."""
         if submission > self._finished:
-            self._require_usable()
+            self.require_usable()
+            if submission > self.submitted:
+                self.submit()
             fence = self._batches[(submission - 1) % _BATCHES].fence
             polling_ends = time.perf_counter() + _POLLING_SECONDS * self._polls
             with profiling.span("wait"):
@@ -150,27 +150,29 @@ class Stream:
                 self._last_submission = 0.0
 
     def synchronize(self) -> None:
-        self._require_usable()
+        self.require_usable()
         self.wait(self.submit())
 
     def drain(self) -> None:
         """Let submitted work end, so that the driver is not unloaded beneath it."""
-        if not self._forked:
+        if not self._failure:
             lib.vkQueueWaitIdle(self._queue)
 
-    def _begin(self) -> Handle:
-        self._require_usable()
-        self.wait(self.submitted + 1 - _BATCHES)
-        commands = self._batches[self.submitted % _BATCHES].commands
-        self._check(lib.vkBeginCommandBuffer(commands, ffi.addressof(self._begin_info)))
-        self._commands = commands
-        return commands
+    def _disown(self) -> None:
+        self._commands, self._failure = None, "a Vulkan device does not survive fork(); use the 'spawn' start method"
 
-    def _require_usable(self) -> None:
+    def _begin(self) -> Handle:
+        self.require_usable()
+        self.wait(self.submitted + 1 - _BATCHES)
+        batch = self._batches[self.submitted % _BATCHES]
+        self._check(lib.vkResetFences(self._device, 1, batch.fence))
+        self._commands = batch.commands
+        self._check(lib.vkBeginCommandBuffer(batch.commands, self._begin_info))
+        return batch.commands
+
+    def require_usable(self) -> None:
         if self._failure:
             raise DeviceError(self._failure)
-        if self._forked:
-            raise DeviceError("a Vulkan device does not survive fork(); start workers with the 'spawn' method")
 
     def _check(self, result: int) -> None:
         """Commands that failed to run leave arrays undefined, so any failure here is final."""
@@ -178,5 +180,5 @@ class Stream:
             if result:
                 check(result)
         except (DeviceError, MemoryError) as error:
-            self._failure = f"the device was lost, and its arrays with it: {error}"
+            self._commands, self._failure = None, f"the device was lost, and its arrays with it: {error}"
             raise DeviceError(self._failure) from None

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import profiling
-from .api import ffi, lib, vk
+from .api import Handle, ffi, lib, vk
 from .memory import Block, Extent, Pool
 from .stream import Resource, Stream
 
@@ -68,8 +68,8 @@ class Transfers:
         def send(slot: _Slot, start: int, size: int) -> None:
             slot.finish_copy()
             region = ffi.new("VkBufferCopy*", (0, block.offset + start, size))
-            lib.vkCmdCopyBuffer(self._stream.record((slot,), (block,)), slot.buffer, block.allocation.buffer, 1, region)
-            slot.submission = self._stream.submit()
+            lib.vkCmdCopyBuffer(self._record(slot, slot, block), slot.buffer, block.allocation.buffer, 1, region)
+            self._stream.submit()
 
         for profile in profiling.active:
             profile.uploaded += data.size
@@ -82,8 +82,8 @@ class Transfers:
     def download(self, block: Block, offset: int, into: Bytes) -> None:
         def fetch(slot: _Slot, start: int, size: int) -> None:
             region = ffi.new("VkBufferCopy*", (block.offset + offset + start, 0, size))
-            lib.vkCmdCopyBuffer(self._stream.record((block,), (slot,)), block.allocation.buffer, slot.buffer, 1, region)
-            slot.submission = self._stream.publish()
+            lib.vkCmdCopyBuffer(self._record(slot, block, slot), block.allocation.buffer, slot.buffer, 1, region)
+            self._stream.publish()
 
         def empty(slot: _Slot, start: int, size: int) -> None:
             self._stream.wait(slot.submission)
@@ -107,22 +107,34 @@ class Transfers:
 
     def _in_chunks(self, nbytes: int, first: Callable[..., None], second: Callable[..., None], lead: int) -> None:
         """Take each chunk through two stages, with the first running up to `lead` chunks ahead."""
+        if nbytes <= _CHUNK:
+            slot = self._free_slot(0)
+            first(slot, 0, nbytes)
+            return second(slot, 0, nbytes)
         between: deque[tuple[_Slot, int, int]] = deque()
         for i, start in enumerate(range(0, nbytes, _CHUNK)):
-            if i == len(self._slots) < _SLOTS:
-                self._slots.append(_Slot(self._pool))
-            slot = self._slots[i % _SLOTS]
-            self._stream.wait(slot.submission)
-            slot.finish_copy()
-            between.append((slot, start, min(_CHUNK, nbytes - start)))
+            between.append((self._free_slot(i % _SLOTS), start, min(_CHUNK, nbytes - start)))
             first(*between[-1])
             if len(between) == lead:
                 second(*between.popleft())
         for chunk in between:
             second(*chunk)
-        if nbytes > _CHUNK:
-            for slot in self._slots:
-                slot.finish_copy()
+        for slot in self._slots:
+            slot.finish_copy()
+
+    def _free_slot(self, number: int) -> _Slot:
+        if number == len(self._slots):
+            self._stream.require_usable()
+            self._slots.append(_Slot(self._pool))
+        slot = self._slots[number]
+        self._stream.wait(slot.submission)
+        slot.finish_copy()
+        return slot
+
+    def _record(self, slot: _Slot, source: Resource, target: Resource) -> Handle:
+        commands = self._stream.record((source,), (target,))
+        slot.submission = self._stream.submitted + 1
+        return commands
 
     def _copy(self, slot: _Slot, to: Bytes, source: Bytes, total: int) -> None:
         if total <= _CHUNK:

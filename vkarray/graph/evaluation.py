@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from threading import RLock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import ref
 
 from .. import profiling
-from .planner import Interest, Node, Plan, plan
+from .planner import Interest, Node, Plan, Step, plan
 from .values import Base, Value
+
+if TYPE_CHECKING:
+    from ..device.logical import Device
+    from ..device.memory import Memory
 
 LOCK = RLock()  # Guards the graph and every device.
 
 BUDGET = 192  # About this many light operations may wait, and at most twice as many.
 _MOST_STRANDED = 4  # Arrays that may stay alive for the sake of pending readers alone.
 
-_HELD = int(Interest.HELD)
+_HELD, _ROOT = int(Interest.HELD), bytes([Interest.ROOT])
 _cached_plan = lru_cache(1024)(plan)
 
 
@@ -28,6 +32,7 @@ class Backlog:
     def __init__(self) -> None:
         self.values: list[ref[Value]] = []
         self.weight = 0
+        self.downloads = 0  # How often the host has read a value.
         self._overdue = False
         self.recent: deque[str] = deque(maxlen=24)  # The names of the last operations.
         self._before_last_flush: deque[str] = deque()
@@ -40,7 +45,15 @@ class Backlog:
             self.deferred()
             self.deferred = None
 
-    def make_room(self) -> None:
+    def admit(self, name: str) -> None:
+        """Get ready for one more operation."""
+        if self.deferred:
+            self.settle()
+        self.recent.append(name)
+        if self.weight >= BUDGET:
+            self._make_room()
+
+    def _make_room(self) -> None:
         """Flush if still over budget without the values that have died. Waiting for the operations that led up to
         the last flush cuts a loop at the same line each time, so that it settles on one set of kernels."""
         if not self._overdue:
@@ -56,20 +69,15 @@ class Backlog:
         return values
 
     def flush(self) -> None:
-        by_device: dict[object, list[Value]] = {}
-        for value in [value for value in self.alive() if value.held]:
-            by_device.setdefault(value.layout.device, []).append(value)
-        for roots in by_device.values():
-            run(roots)
+        _run_on_each_device([value for value in self.alive() if value.held])
 
     def release_stranded(self, at_least: int = 0) -> None:
         """Flush if pending values keep too much memory from being freed."""
-        if not self.values:
-            return
-        stranded = {x for v in self.alive() for x in v.operands if isinstance(x, Value) and x.memory and not x.held}
-        sizes = [value.layout.nbytes for value in stranded]
-        if sizes and sum(sizes) > max(at_least, _MOST_STRANDED * max(sizes)):
-            self.flush()
+        stranded = {x for v in self.alive() for x in v.operands if type(x) is Value and x.memory and not x.held}
+        if len(stranded) > _MOST_STRANDED:
+            sizes = [value.layout.nbytes for value in stranded]
+            if sum(sizes) > max(at_least, _MOST_STRANDED * max(sizes)):
+                self.flush()
 
 
 backlog = Backlog()
@@ -79,15 +87,20 @@ def evaluate(bases: Iterable[Base]) -> None:
     """Start the pending work for these bases, together."""
     with LOCK:
         backlog.settle()
-        by_device: dict[Any, list[Value]] = {}
-        for base in dict.fromkeys(bases):
-            by_device.setdefault(base.layout.device, []).append(base.value)
-        for roots in by_device.values():
-            run(roots)
-        backlog.release_stranded()
+        if roots := [base.value for base in bases if base.value.form]:
+            _run_on_each_device(roots)
+            backlog.release_stranded()
 
 
-def run(roots: Sequence[Value]) -> bool:
+def _run_on_each_device(roots: list[Value]) -> None:
+    by_device: dict[object, dict[Value, None]] = {}
+    for value in roots:
+        by_device.setdefault(value.layout.device, {})[value] = None
+    for group in by_device.values():
+        run(group)
+
+
+def run(roots: Iterable[Value]) -> bool:
     """Store these values. False, with nothing done, if the root is a write that would race with its own reads."""
     values: list[Any] = [root for root in roots if root.form]
     if not values:
@@ -102,7 +115,8 @@ def run(roots: Sequence[Value]) -> bool:
 def _describe(values: list[Any]) -> tuple[tuple[Node, ...], bytes, list[bytes]]:
     """Extend the roots to all that they depend on, and say what a plan for them depends on."""
     numbers, roots = {value: n for n, value in enumerate(values)}, len(values)
-    nodes, scalars = list[Node](), list[bytes]()
+    nodes: list[Node] = []
+    scalars: list[bytes] = []
     for value in values:
         operands = []
         for operand in value.operands:
@@ -116,31 +130,47 @@ def _describe(values: list[Any]) -> tuple[tuple[Node, ...], bytes, list[bytes]]:
                 operands.append(number)
                 values.append(operand)
         nodes.append((value.form or value.layout, tuple(operands)))
-    shared = {operand for value in backlog.alive() if value not in numbers for operand in value.operands}
+    shared = {x for reference in backlog.values if (v := reference()) and v not in numbers for x in v.operands}
     others = [_HELD if value.owner and value.owner() else value in shared for value in values[roots:]]
-    return tuple(nodes), bytes([Interest.ROOT] * roots + others), scalars
+    return tuple(nodes), _ROOT * roots + bytes(others), scalars
 
 
 def _execute(plan: Plan, values: list[Value], scalars: list[bytes]) -> None:
     """Each step leaves the graph whole, so an error loses nothing. Temporaries die as their readers are stored."""
     blocks: list[Any] = [value.memory and value.memory.block for value in values]
     blocks += [None] * (plan.slots - len(blocks))
-    touched, pool = {n: values[n] for n in plan.touched}, values[0].layout.device.pool
+    touched, device = {n: values[n] for n in plan.touched}, values[0].layout.device
     values.clear()
-    timeline = profiling.timeline
     for step in plan.steps:
-        memories: list[Any] = [
-            touched[n].layout.allocate() if donor is None else touched.pop(donor).memory for n, donor in step.outputs
-        ]
-        memories += [pool.buffer(slot.size * slot.dtype.itemsize) for slot in step.scratch]
-        for made, memory in zip([*step.outputs, *step.scratch], memories):
-            blocks[made.number] = memory.block
-        if timeline:
-            timeline.origin = touched[step.outputs[0].number].origin
+        _take_step(step, device, touched, blocks, scalars)
+
+
+def _take_step(step: Step, device: Device, touched: dict[int, Value], blocks: list[Any], scalars: list[bytes]) -> None:
+    outputs, scratch, timeline = [], [], profiling.timeline
+    for n, donor in step.outputs:
+        value = touched.pop(n)
+        memory: Any = value.layout.allocate() if donor is None else touched.pop(donor).memory
+        outputs.append((value, memory))
+        blocks[n] = memory.block
+    for slot in step.scratch:
+        scratch.append(device.pool.buffer(slot.size * slot.dtype.itemsize))
+        blocks[slot.number] = scratch[-1].block
+    if timeline:
+        timeline.origin = outputs[0][0].origin
+    when_done = device.pipelines.launched + len(step.launches)
+    try:
         for launch in step.launches:
             launch(blocks, scalars)
-        for (n, _), memory in zip(step.outputs, memories):
-            touched.pop(n).store(memory)
-        del memories, memory
+        _store(outputs)
+    except BaseException:
+        # Ctrl-C can arrive anywhere. A kernel that has been launched may overwrite what its outputs came from.
+        if device.pipelines.launched == when_done:
+            _store(outputs)
+        raise
     if timeline:
         timeline.origin = None
+
+
+def _store(outputs: list[tuple[Value, Memory]]) -> None:
+    for value, memory in outputs:
+        value.store(memory)

@@ -5,6 +5,7 @@ A form knows shapes, strides and dtypes but no data. Forms are cached, and compa
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cached_property, reduce
 from typing import Protocol
@@ -45,6 +46,7 @@ class Form:
     name = ""  # Alike for the same line of a loop, whatever the shapes and offsets.
     cost = 1
     reads = 1  # How many elements of each operand go into one of the result.
+    places: Sequence[float | None] = ()  # For each operand that it may share with a stencil, the first offset read.
     folded: View | None = None  # The reduced axes, if it needs a loop over them.
 
     def __init__(self, layout: Layout) -> None:
@@ -64,7 +66,7 @@ class _Strided(Form):
 
     def __init__(self, layout: Layout, views: Sequence[View]) -> None:
         super().__init__(layout)
-        self._views = views
+        self._views, self.places = views, [view.offset for view in views]
 
     @cached_property
     def _coalesced(self) -> list[View]:
@@ -83,6 +85,7 @@ class Map(_Strided):
     def __init__(self, layout: Layout, call: Call, views: Sequence[View | None]) -> None:
         super().__init__(layout, [view for view in views if view])
         self.name, self.cost, self._call, self._is_array = call.op.name, call.cost, call, list(map(bool, views))
+        self.places = [view and view.offset for view in views]
         self.copied = views[0] if call.op is COPY else None  # If it only copies and casts, the view that it reads.
 
     def element(self, site: Site, operands: Operands) -> Term:
@@ -110,7 +113,7 @@ class Gather(_Strided):
 
     def __init__(self, layout: Layout, views: Sequence[View], axes: Sequence[tuple[int, int]]) -> None:
         super().__init__(layout, views)
-        self._axes = axes
+        self._axes, self.places = axes, [math.nan, *self.places[1:]]  # NaN differs from every place.
 
     def element(self, site: Site, operands: Operands) -> Term:
         start, *offsets = self._offsets(site)
@@ -152,6 +155,7 @@ class Patch(Form):
     def __init__(self, layout: Layout, region: View, source: View) -> None:
         super().__init__(layout)
         self.region, self.source = ascending(region, source)
+        self.places = [None, source.offset]
 
     def element(self, site: Site, operands: Operands) -> Term:
         group, whole, dtype = site.group, self.layout.view, self.layout.dtype

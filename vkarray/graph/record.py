@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import ref
 
 import numpy as np
@@ -16,9 +16,9 @@ from ..kernels.ops import Call
 from ..kernels.ops.moves import COPY
 from ..kernels.reducers import INDEX, Reducer
 from ..layout.views import Shape, View, copy_order, dense, result_order
-from .evaluation import BUDGET, LOCK, backlog, run
-from .forms import Form, Gather, Map, Patch, Positions, Reduce
-from .values import CHEAP, Base, Layout, Value, Window, new_layout, result_layout
+from .evaluation import LOCK, backlog, run
+from .forms import Form, Gather, Map, Positions, Reduce
+from .values import CHEAP, Base, Layout, Value, Window, result_layout
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -34,25 +34,23 @@ class Lookup(NamedTuple):
     stride: int
 
 
-def pending(form: Form, operands: Sequence[Any]) -> Value:
-    """A new value in the graph, from windows and scalars. The caller holds the lock."""
+def pending(form: Form, operands: Sequence[Value | bytes]) -> Value:
+    """A new value in the graph, from values that bases hold, and scalars. The caller holds the lock."""
     if not form.layout.size:
         return Value(form.layout)
-    if backlog.deferred:
-        backlog.settle()
-    backlog.recent.append(form.name)
-    if backlog.weight >= BUDGET:
-        backlog.make_room()
-    inputs: list[Value | bytes] = []
-    cost = 0
+    backlog.admit(form.name)
+    for operand, place in zip(operands, form.places):
+        if place is not None and operand.cost > CHEAP:  # type: ignore[union-attr]
+            note_read(operand, place)  # type: ignore[arg-type]
+    return linked(form, operands)
+
+
+def linked(form: Form, operands: Sequence[Value | bytes]) -> Value:
+    """`pending`, without the chance to evaluate anything first."""
+    value, cost = Value(form.layout, form, operands), 0
     for operand in operands:
-        if type(operand) is not bytes:
-            if operand[0].value.cost > CHEAP and not (isinstance(form, Patch) and not inputs):
-                _note_read(operand[0].value, object() if isinstance(form, Gather) and not inputs else operand[1].offset)
-            operand = operand[0].value
+        if type(operand) is Value:
             cost += operand.cost
-        inputs.append(operand)
-    value = Value(form.layout, form, inputs)
     if form.folded is None:
         value.cost = form.cost + form.reads * cost
     if cost:
@@ -63,14 +61,14 @@ def pending(form: Form, operands: Sequence[Any]) -> Value:
     return value
 
 
-def _note_read(value: Value, where: object) -> None:
+def note_read(value: Value, place: float) -> None:
     """A dear value that is read at two offsets feeds a stencil, and would be stored in any case.
 
     Storing it now keeps each step of a time loop a small graph, whose plan is already cached.
     """
     if value.read_at is None:
-        value.read_at = where
-    elif value.read_at != where:
+        value.read_at = place
+    elif value.read_at != place:
         run([value])
         backlog.release_stranded()
 
@@ -100,7 +98,7 @@ def apply(call: Call, operands: Sequence[Window | bytes], layout: Layout | None 
     """Elementwise. Windows are broadcast and cast; bytes are scalars, of the dtypes that the call takes."""
     form = map_form(call, layout, *[None if isinstance(x, bytes) else (x[0].layout, x[1]) for x in operands])
     with LOCK:
-        return Base(pending(form, operands))
+        return Base(pending(form, [x if isinstance(x, bytes) else x[0].value for x in operands]))
 
 
 def copy(source: Window, dtype: DType | None = None, order: str = "K") -> Base:
@@ -120,7 +118,7 @@ def fill(layout: Layout, number: object) -> Base:
 
 @lru_cache(_FORMS)
 def _positions_form(device: Device, count: int) -> Positions:
-    return Positions(new_layout(device, INDEX, dense((count,)), "buffer"))
+    return Positions(Layout(device, INDEX, dense((count,)), texture=False, pinned=False))
 
 
 def positions(device: Device, count: int) -> Base:
@@ -142,7 +140,7 @@ def reduce(reducer: Reducer, source: Window, axes: Shape, keepdims: bool, dtype:
     """Fold along these axes, none of which is empty, and cast the result to `dtype`."""
     form = _reduce_form(reducer, source[0].layout, source[1], axes, keepdims, dtype)
     with LOCK:
-        return Base(pending(form, [source]))
+        return Base(pending(form, [source[0].value]))
 
 
 @lru_cache(_FORMS)
@@ -158,4 +156,4 @@ def gather(source: Window, lookups: Sequence[Lookup]) -> Base:
     described = [(base.layout, view, extent, stride) for (base, view), extent, stride in lookups]
     form = _gather_form(source[0].layout, source[1], *described)
     with LOCK:
-        return Base(pending(form, [source, *(lookup.indices for lookup in lookups)]))
+        return Base(pending(form, [source[0].value, *(lookup.indices[0].value for lookup in lookups)]))

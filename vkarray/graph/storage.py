@@ -34,7 +34,8 @@ def _in_memory_order(array: NDArray[Any], whole: View) -> NDArray[Any]:
 
 
 def _memory(base: Base) -> Memory:
-    evaluate([base])
+    if base.value.form:
+        evaluate([base])
     assert base.value.memory, "an empty array has no memory"
     return base.value.memory
 
@@ -80,6 +81,7 @@ def download(window: Window) -> NDArray[Any]:
     """A copy on the host, with its axes in the window's order in memory."""
     with LOCK:
         backlog.settle()
+        backlog.downloads += 1
         element = None if window[1].shape else _from_page(window[0].value, window[1].offset)
         return _download(window) if element is None else element
 
@@ -92,9 +94,8 @@ def _download(window: Window) -> NDArray[Any]:
         if layout.texture or not in_place:
             window = apply(copy_call(layout.dtype), [window], _as_buffer(layout, dense(view.shape, order))).whole
         memory, view = buffer_of(window)
-        layout.device.transfers.download(
-            memory.block, view.offset * ordered.itemsize, ordered.reshape(-1).view(np.uint8)
-        )
+        start = view.offset * ordered.itemsize
+        layout.device.transfers.download(memory.block, start, np.frombuffer(ordered, np.uint8))
     return ordered if order == sorted(order) else ordered.transpose(np.argsort(order))
 
 
@@ -108,7 +109,7 @@ def _download_order(view: View) -> tuple[list[int], bool]:
 def _from_page(value: Value, offset: int) -> NDArray[Any] | None:
     """From the second read of single elements of a value on, their neighbours come along, so that loops seldom wait."""
     dtype = value.layout.dtype
-    if isinstance(value.form, Map) and value.form.copied and not value.form.copied.shape:
+    if type(value.form) is Map and value.form.copied and not value.form.copied.shape:
         source, offset = value.operands[0], value.form.copied.offset
         assert isinstance(source, Value)
         value = source

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 LOAD_COST = 4
 CHEAP = 24  # Computing this much again is about as quick as storing it and loading it back.
+_MOST_HEAPS = 1024  # A result that is only reduced is never stored, so it may be far larger than the device's memory.
 STORAGES = ("texture", "buffer")
 
 
@@ -61,12 +62,22 @@ def _fits_texture(device: Device, dtype: DType, shape: Shape) -> bool:
     return 0 in shape or (layers <= device.limits.image_layers and max(height, width) <= device.limits.image_side)
 
 
+def _require_possible(device: Device, dtype: DType, view: View, most_bytes: int) -> None:
+    nbytes = view.size * dtype.itemsize
+    if nbytes >= 1 << 63:
+        raise ValueError(f"an array of shape {view.shape} and dtype {dtype} is too big to exist")
+    if nbytes > most_bytes:
+        raise MemoryError(
+            f"an array of shape {view.shape} and dtype {dtype} takes {nbytes:,} bytes, "
+            f"but the memory heap of {device.name} has {device.limits.heap_bytes:,}"
+        )
+
+
 def new_layout(device: Device, dtype: DType, view: View, storage: str | None) -> Layout:
     """For an array made from nothing on the device. Without a `storage`, VKARRAY_STORAGE decides."""
     if storage is not None and storage not in STORAGES:
         raise ValueError(f"storage must be 'texture', 'buffer' or None, not {storage!r}")
-    if view.size * dtype.itemsize >= 1 << 63:
-        raise ValueError(f"an array of shape {view.shape} and dtype {dtype} is too big to exist")
+    _require_possible(device, dtype, view, device.limits.heap_bytes)
     fits = _fits_texture(device, dtype, view.shape)
     if storage == "texture" and not fits:
         layers, height, width = image_size(view.shape, dtype.itemsize)
@@ -86,6 +97,7 @@ def result_layout(operands: Sequence[Layout], dtype: DType, view: View) -> Layou
     for operand in operands:
         if operand.device is not device:
             raise ValueError(f"operands are on different devices, {device} and {operand.device}; use to_device")
+    _require_possible(device, dtype, view, _MOST_HEAPS * device.limits.heap_bytes)
     pinned = any(operand.pinned for operand in operands)
     wanted = pinned or (any(operand.texture for operand in operands) and suits_texture(view.shape, dtype.itemsize))
     return _layout(device, dtype, view, wanted and _fits_texture(device, dtype, view.shape), pinned)

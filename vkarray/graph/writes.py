@@ -25,13 +25,13 @@ def write(target: Window, source: Window, *, fusable: bool = False) -> None:
     layout, source_layout = base.layout, source_base.layout
     with LOCK:
         if region == layout.view:
-            value = pending(map_form(copy_call(layout.dtype), layout, (source_layout, view)), [source])
+            value = pending(map_form(copy_call(layout.dtype), layout, (source_layout, view)), [source_base.value])
         else:
             kind = Patch if fusable or region.size > _MOST * layout.size else Write
             form = _patch_form(kind, layout, region, source_layout, view)
             if not region.size:
                 return
-            value = pending(form, [base.whole, source])
+            value = pending(form, [base.value, source_base.value])
             if kind is Write:
                 backlog.deferred = partial(_write_in_place, value)
         base.replace(value)
@@ -62,13 +62,13 @@ def exclusive(old: Value, writer: Value | None = None) -> Value:
 
 
 def _write_in_place(value: Value) -> None:
+    if not (value.form and value.held):
+        return
     form, (old, source) = value.form, value.operands
     assert isinstance(form, Write) and isinstance(old, Value) and isinstance(source, Value)
-    if not value.held:
-        return
     value.operands = [exclusive(old, value), source]
     if not run([value]):
         staging = new_layout(old.layout.device, source.layout.dtype, dense(form.source.shape), "buffer")
-        value.operands = [old, stored_copy(source, form.source, staging)]
-        value.form = _patch_form(Write, old.layout, form.region, staging, staging.view)
+        staged = _patch_form(Write, old.layout, form.region, staging, staging.view)
+        value.form, value.operands = staged, [value.operands[0], stored_copy(source, form.source, staging)]
         run([value])

@@ -1,0 +1,54 @@
+"""The views that basic subscripts give."""
+
+from __future__ import annotations
+
+import operator
+from functools import lru_cache
+from typing import Any
+
+from .views import BasicIndex, View
+
+_BASIC = {int, slice, type(None), type(...)}
+_BOUNDS = {int, type(None)}
+
+
+def basic_view(view: View, key: tuple[Any, ...]) -> View | None:
+    """None if the key has arrays or booleans in it."""
+    items: list[BasicIndex] = []
+    ellipsis, used = None, 0
+    for item in key:
+        if type(item) not in _BASIC:
+            if isinstance(item, bool) or hasattr(item, "__array_ufunc__") or not hasattr(item, "__index__"):
+                return None
+            item = operator.index(item)
+        if item is not ...:
+            items.append(item)
+            used += item is not None
+        elif ellipsis is None:
+            ellipsis = len(items)
+        else:
+            raise IndexError("an index can only have a single ellipsis ('...')")
+    if used > len(view.shape):
+        raise IndexError(f"too many indices for array: array is {len(view.shape)}-dimensional, but {used} were indexed")
+    if ellipsis is not None:
+        items[ellipsis:ellipsis] = [slice(None)] * (len(view.shape) - used)
+    return view.indexed(items)
+
+
+@lru_cache(4096)
+def _cached_view(view: View, *key: Any) -> View | None:
+    return basic_view(view, tuple([slice(*item) if type(item) is tuple else item for item in key]))
+
+
+def plain_view(view: View, key: Any) -> View | None:
+    """`basic_view`, quickly, for keys whose numbers are all Python's own integers. None for any other key."""
+    items: list[Any] = []
+    for x in key if type(key) is tuple else (key,):
+        if type(x) is slice:
+            x = start, stop, step = x.start, x.stop, x.step  # A slice has no hash before Python 3.12.
+            if type(start) not in _BOUNDS or type(stop) not in _BOUNDS or type(step) not in _BOUNDS:
+                return None
+        elif type(x) not in _BASIC:
+            return None
+        items.append(x)
+    return _cached_view(view, *items)

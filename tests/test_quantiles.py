@@ -79,13 +79,31 @@ def test_bad_arguments(keywords):
     agree(lambda a: np.quantile(a, **{"q": 0.5} | keywords), np.arange(3.0))
 
 
-def test_long_input_downloads_nothing():
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i1", "i8", "u4"])
+def test_selecting_from_a_long_row(dtype, storage):
+    def program(a):
+        return np.nanquantile(a, np.linspace(0, 1, 14), method="lower"), np.nanmedian(a[:, ::2]), np.median(a)
+
+    agree(program, sample(dtype, (3, 2001), special=True) + np.dtype(dtype).type(1), storage=storage)
+
+
+def test_selection_tells_neighbouring_numbers_and_zeros_apart():
+    for a in (
+        1 + np.random.default_rng(0).permutation(3001) * 2.0**-52,
+        np.full(3001, -0.0),
+        np.arange(3001) * -5e-324,
+    ):
+        agree(lambda a: np.quantile(a[None], [[0, 0.3], [0.301, 1]], 1, method="nearest"), a)
+
+
+def test_long_input_needs_neither_a_sort_nor_a_download():
     host = sample("f8", 30_001)
     a = vk.asarray(host)
     with vk.profile() as profile:
         results = np.percentile(a, [5, 50, 99]), np.median(a)
         vk.evaluate(*results)
     assert profile.downloaded == 0
+    assert profile.dispatches <= 24
     assert_same(results, (np.percentile(host, [5, 50, 99]), np.median(host)))
 
 

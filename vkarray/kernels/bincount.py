@@ -25,10 +25,10 @@ _IN_FLIGHT = 8  # Loads that a thread starts before it uses the first.
 _MOST_TURNS = 4096  # Bounds the iterations of one thread, and the rounding error of one sum.
 
 
-def _groups(device: Device, count: int, per_turn: int) -> int:
+def counting_groups(device: Device, count: int, per_turn: int, most_turns: int = _MOST_TURNS) -> int:
     """Enough workgroups to fill the device, but no more, since each has its bins to clear and to hand on."""
     turns = -(-count // per_turn)
-    return max(min(-(-turns // 2), 8 if device.software else 768), -(-turns // _MOST_TURNS))
+    return max(min(-(-turns // 2), 8 if device.software else 768), -(-turns // most_turns))
 
 
 def count_labels(device: Device, labels: Strided, bins: int) -> Strided:
@@ -36,7 +36,7 @@ def count_labels(device: Device, labels: Strided, bins: int) -> Strided:
     counts = Strided.empty(device, (bins,), _COUNT)
     (count,), index = labels.view.shape, Indexer(labels.view, counts.view)
     launch(device, _clear, groups_to_visit(device, counts.view), counts.written, *index.walk(counts.view))
-    groups = _groups(device, count, device.limits.group_size * _IN_FLIGHT)
+    groups = counting_groups(device, count, device.limits.group_size * _IN_FLIGHT)
     launch(
         device, _count, groups, bins <= _SHARED_COUNTERS, counts.written, labels.read,
         np.uint32(min(bins, _SHARED_COUNTERS)), *index(count, groups, labels.view.offset, *labels.view.strides),
@@ -95,7 +95,7 @@ def partial_weights(device: Device, labels: Strided, weights: Strided, bins: int
     """
     (count,), cells = labels.view.shape, _cells(device)
     teams = min(_WEIGHING_THREADS, 1 << (cells // bins).bit_length() - 1)
-    groups = _groups(device, count, teams * _IN_FLIGHT)
+    groups = counting_groups(device, count, teams * _IN_FLIGHT)
     totals = Strided.empty(device, (groups, bins), _WEIGHT)
     index = Indexer(labels.view, weights.view, totals.view)
     launch(

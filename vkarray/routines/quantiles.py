@@ -1,4 +1,4 @@
-"""Medians and quantiles, by sorting. The methods are those of Hyndman and Fan (1996), under NumPy's names.
+"""Medians and quantiles. The methods are those of Hyndman and Fan (1996), under NumPy's names.
 
 Ranks depend only on `q` and on the number of elements, so the same code finds them on the host when both are there,
 and on the device when `q` is, or when NaNs are left out. Nothing here waits unless an exception depends on the data.
@@ -6,6 +6,7 @@ and on the device when `q` is, or when NaNs are left out. Nothing here waits unl
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..arrays import VkArray, as_array, cast, deliver, implements
+from ..arrays import VkArray, as_array, cast, deliver, eager, implements
+from ..kernels.order_statistics import MOST_RANKS, order_statistics
+from ..kernels.tiles import NARROW_INDICES
 from ..layout.views import Shape
 from .averages import aligned_weights
 from .moments import mean
@@ -21,6 +24,8 @@ from .parameters import parameter
 from .reductions import NO_VALUE, count_nonzero
 from .selection import take_along_unchecked
 from .sorting import argsort, sort
+
+_SHORTEST_SELECTED = 2048  # A shorter row is sorted in one dispatch.
 
 
 def _plotting_position(alpha: float, beta: float) -> Callable[[Any, Any], Any]:
@@ -65,27 +70,45 @@ def _finish(result: Any, a: VkArray, axes: Shape, out: Any, keepdims: Any) -> An
     return deliver(result, out, "same_kind")
 
 
-def _at(ordered: VkArray, rank: Any, count: Any) -> Any:
-    """The element of each row at a whole rank. Ranks have a last axis of one, and any axes of `q` come first."""
-    # Clipping integers keeps the access inside the row, even where a float cannot hold its length.
-    index = np.maximum(np.minimum(rank.astype(np.intp), count - 1), 0)
-    if not isinstance(index, VkArray) and index.ndim == ordered.ndim:
+def _count(rows: VkArray, skip_nan: bool) -> Any:
+    if skip_nan and rows.dtype.kind in "fc":
+        return count_nonzero(~np.isnan(rows), -1, keepdims=True)
+    return rows.shape[-1]
+
+
+def _index(rank: Any, count: Any) -> Any:
+    """Clipping integers keeps the access inside the row, even where a float cannot hold its length."""
+    return np.maximum(np.minimum(rank.astype(np.intp), count - 1), 0)
+
+
+def _at(ordered: VkArray, index: Any) -> Any:
+    """An element of each row. Indices have a last axis of one, and any axes of `q` come first."""
+    if not isinstance(index, VkArray) and index.size == 1 and index.ndim <= ordered.ndim:
         return ordered[..., index.item()]
     rows = ordered[(None,) * (index.ndim - ordered.ndim)]
     return take_along_unchecked(rows, as_array(index, ordered), index.ndim - 1)[..., 0]
 
 
-def _count(ordered: VkArray, skip_nan: bool) -> Any:
-    if skip_nan and ordered.dtype.kind in "fc":
-        return count_nonzero(~np.isnan(ordered), -1, keepdims=True)
-    return ordered.shape[-1]
+def _ranked(rows: VkArray, indices: list[Any]) -> list[Any]:
+    """`_at` in the sorted rows, for each of these indices. A few from one long row are selected without a sort."""
+    wanted = sum(index.size for index in indices)
+    long_row = _SHORTEST_SELECTED <= rows.size == rows.shape[-1] < NARROW_INDICES
+    if not (long_row and wanted <= MOST_RANKS and rows.dtype.kind != "c"):
+        ordered = sort(rows)
+        return [_at(ordered, index) for index in indices]
+    ranks = eager.source(as_array(np.concatenate(indices, None, dtype=np.uint32, casting="unsafe"), rows))
+    found = eager.result(order_statistics(rows.device, eager.source(rows), rows.size, ranks, wanted), (wanted,), rows)
+    stops = itertools.accumulate(index.size for index in indices)
+    return [found[stop - index.size : stop].reshape(index.shape[:-1]) for index, stop in zip(indices, stops)]
 
 
-def _spoiled_by_nan(result: Any, ordered: VkArray, skip_nan: bool) -> Any:
-    if skip_nan or ordered.dtype.kind not in "fc":
-        return result.copy()
-    last = ordered[..., -1]
-    return np.where(np.isnan(last), last, result)
+def _last(rows: VkArray) -> Any:
+    return np.full((1,) * rows.ndim, rows.shape[-1] - 1)
+
+
+def _spoiled_by_nan(result: Any, last: Any, skip_nan: bool) -> Any:
+    """NaN sorts last, so a row's last element tells whether it has any."""
+    return result.copy() if skip_nan or last.dtype.kind not in "fc" else np.where(np.isnan(last), last, result)
 
 
 def _median(a: VkArray, axis: Any, out: Any, keepdims: Any, *, skip_nan: bool) -> Any:
@@ -93,26 +116,25 @@ def _median(a: VkArray, axis: Any, out: Any, keepdims: Any, *, skip_nan: bool) -
     rows = _rows(a, axes)
     if not rows.size:
         return _finish(mean(rows, -1), a, axes, out, keepdims)
-    ordered = sort(rows)
-    count = _count(ordered, skip_nan)
-    if isinstance(count, VkArray):
-        low, high = _at(ordered, (count - 1) >> 1, count), _at(ordered, count >> 1, count)
-    else:
-        low, high = ordered[..., (count - 1) // 2], ordered[..., count // 2]
+    count = _count(rows, skip_nan)
+    count = count if isinstance(count, VkArray) else _last(rows) + 1
+    *pair, last = _ranked(rows, [_index((count - 1) >> 1, count), _index(count >> 1, count), _last(rows)])
     dtype = a.dtype if a.dtype.kind in "fc" else np.dtype(np.float64)
-    low, high = (cast(x, np.promote_types(dtype, np.float32)) for x in (low, high))
-    odd = count[..., 0] & 1 if isinstance(count, VkArray) else count % 2
-    middle = np.where(odd, low, (low + high) / 2).astype(dtype, copy=False)
-    return _finish(_spoiled_by_nan(middle, ordered, skip_nan), a, axes, out, keepdims)
+    low, high = (cast(x, np.promote_types(dtype, np.float32)) for x in pair)
+    middle = np.where(count[..., 0] & 1, low, (low + high) / 2).astype(dtype, copy=False)
+    return _finish(_spoiled_by_nan(middle, last, skip_nan), a, axes, out, keepdims)
 
 
-def _blend(ordered: VkArray, q: Any, method: str, count: Any, weak: bool) -> Any:
+def _unweighted(rows: VkArray, q: Any, method: str, *, weak: bool, skip_nan: bool) -> Any:
+    count = _count(rows, skip_nan)
     n = cast(count, np.result_type(q.dtype, 1.0)) if isinstance(count, VkArray) else count
+    rank = (_PICKING | _BLENDING)[method](n, q)
     if method in _PICKING or (method == "linear" and q.dtype.kind != "f"):
-        return _at(ordered, (_PICKING | _BLENDING)[method](n, q), count)
-    rank = _BLENDING[method](n, q)
+        picked, last = _ranked(rows, [_index(rank, count), _last(rows)])
+        return _spoiled_by_nan(picked, last, skip_nan)
     below = np.floor(rank)
-    low, high, share = _at(ordered, below, count), _at(ordered, below + 1, count), (rank - below)[..., 0]
+    low, high, last = _ranked(rows, [_index(below, count), _index(below + 1, count), _last(rows)])
+    share = (rank - below)[..., 0]
     if method == "averaged_inverted_cdf":
         share = np.where(share == 0, 0.5, 1).astype(share.dtype)
     span = high - low
@@ -120,7 +142,7 @@ def _blend(ordered: VkArray, q: Any, method: str, count: Any, weak: bool) -> Any
     # Working from the nearer end keeps the result monotonic, and exact at both ends.
     near_high = share >= 0.5
     step = np.where(near_high, share - 1, share).astype(dtype)
-    return np.where(near_high, high, low) + span * step
+    return _spoiled_by_nan(np.where(near_high, high, low) + span * step, last, skip_nan)
 
 
 def _weighted(rows: VkArray, weights: VkArray, q: Any, skip_nan: bool) -> Any:
@@ -137,7 +159,7 @@ def _weighted(rows: VkArray, weights: VkArray, q: Any, skip_nan: bool) -> Any:
         raise ValueError("weights must be finite and non-negative, and not all zero")
     shares = cast(shares, q.dtype if q.dtype.kind == "f" else shares.dtype)
     rank = count_nonzero((shares < q) | (shares == 0), -1, keepdims=True)
-    return _spoiled_by_nan(_at(ordered, rank, count), ordered, skip_nan)
+    return _spoiled_by_nan(_at(ordered, _index(rank, count)), ordered[..., -1], skip_nan)
 
 
 def _quantile(
@@ -167,14 +189,13 @@ def _quantile(
         weights = np.broadcast_to(aligned_weights(as_array(weights, a), a, axis), a.shape)
         result = _weighted(rows, _rows(weights, axes), q, skip_nan)
     else:
-        ordered = sort(rows)
-        result = _spoiled_by_nan(_blend(ordered, q, method, _count(ordered, skip_nan), weak), ordered, skip_nan)
+        result = _unweighted(rows, q, method, weak=weak, skip_nan=skip_nan)
     return _finish(result, a, axes, out, keepdims)
 
 
 def _serve_median(original: Callable[..., Any], *, skip_nan: bool) -> Callable[..., Any]:
     def routine(a: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False, keepdims: Any = False) -> Any:
-        """`overwrite_input` is a permission, which a sort into new memory has no use for."""
+        """`overwrite_input` is a permission, which is not needed here."""
         return _median(as_array(a), axis, out, keepdims, skip_nan=skip_nan)
 
     routine.__name__ = routine.__qualname__ = original.__name__
@@ -193,7 +214,7 @@ def _serve_quantile(original: Callable[..., Any], *, whole: int, skip_nan: bool)
         *,
         weights: Any = None,
     ) -> Any:
-        """`overwrite_input` is a permission, which a sort into new memory has no use for."""
+        """`overwrite_input` is a permission, which is not needed here."""
         return _quantile(a, q, axis, out, method, keepdims, weights, whole=whole, skip_nan=skip_nan)
 
     routine.__name__ = routine.__qualname__ = original.__name__

@@ -1,0 +1,136 @@
+"""The elements that a sort would put at a few given ranks, found without moving any: radix selection.
+
+Each element has an unsigned key in sort order. The key at a rank is found a byte at a time, from the most significant:
+a pass counts the next byte of the keys that begin with the bytes found so far, and the counts tell which comes next.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from spirv import U32, U64, Array, Kernel, Value, minimum, select
+
+from .access import Buffer
+from .bincount import counting_groups
+from .elements import REGISTER, DType
+from .launch import In, launch
+from .tiles import WORD, allocate, real
+
+if TYPE_CHECKING:
+    from ..device.logical import Device
+
+MOST_RANKS = 15  # Their counters and prefixes fit the 16 KiB of shared memory that every device has.
+_DIGITS = 256
+_IN_FLIGHT = 4  # Loads that a thread starts before it uses the first.
+_MOST_TURNS = 2048  # Each has a loop over the ranks, and lavapipe stops a thread at 65,535 iterations.
+
+
+def order_statistics(device: Device, source: In, length: int, ranks: In, wanted: int) -> In:
+    """`sort(source)[ranks]`, for fewer than 2**31 real numbers. Ranks are uint32, and must be in range."""
+    size, bits = source.dtype.itemsize, np.dtype(f"u{source.dtype.itemsize}")
+    # Level n has a table of counts for byte n - 1, and for each rank a prefix and the rank among the keys with it.
+    counts = allocate(device, (size + 1) * wanted * _DIGITS, WORD)
+    searches = allocate(device, (size + 1) * wanted * 2, np.dtype(np.uint64))
+    launch(device, _start, size + 1, counts, searches, ranks, np.uint32(wanted))
+    coding = _coding(source.dtype, bits)
+    groups = counting_groups(device, length, device.limits.group_size * _IN_FLIGHT, _MOST_TURNS)
+    for level in range(size):
+        state = counts, searches, np.uint32(wanted), np.uint32(level)
+        launch(device, _narrow, groups, *state, In(source.memory, bits), np.uint32(length), np.uint32(groups), *coding)
+    out = allocate(device, wanted, bits)
+    launch(device, _finish, 1, counts, searches, np.uint32(wanted), np.uint32(size), out, *coding[:2])
+    return In(out.memory, source.dtype)
+
+
+def _coding(dtype: DType, bits: DType) -> list[np.generic]:
+    """The bits to flip for a key if the top one is clear, those if it is set, and the largest magnitude short of NaN.
+
+    Unlike a sort's keys, these can be turned back into elements: the two zeros have one each.
+    """
+    sign = 1 << 8 * dtype.itemsize - 1
+    if dtype.kind == "f":
+        return [bits.type(sign), bits.type(2 * sign - 1), dtype.type(np.inf).view(bits)]
+    return [bits.type(sign if dtype.kind == "i" else 0)] * 2 + [bits.type(sign - 1)]
+
+
+def _start(k: Kernel, counts: Buffer, searches: Buffer, ranks: Buffer, wanted: Value) -> None:
+    with k.loop(k.thread, wanted * _DIGITS, k.group_size) as cell:
+        counts[k.group * wanted * _DIGITS + cell] = k.value(U32, 0)
+    with k.when((k.group == 0) & (k.thread < wanted)):
+        searches[2 * k.thread] = k.value(U64, 0)
+        searches[2 * k.thread + 1] = real(ranks[k.thread]).to(U64)
+
+
+def _advance(
+    k: Kernel, counters: Array, counts: Buffer, searches: Buffer, wanted: Value, level: Value
+) -> tuple[Value, Value]:
+    """The search for this thread's rank, one byte further on. Spare threads repeat the last rank's."""
+    with k.loop(k.thread, wanted * _DIGITS, k.group_size) as cell:
+        counters[cell] = real(counts[level * wanted * _DIGITS + cell])
+    k.barrier()
+    digit, skipped, owner, running = (k.variable(k.value(U32, 0)) for _ in range(4))
+    own = 2 * (level * wanted + minimum(k.thread, wanted - 1))
+    prefix, rank = real(searches[own]), real(searches[own + 1]).to(U32)
+    with k.when(k.thread < wanted):
+        # Ranks with one prefix share the counters of the last of them.
+        with k.loop(0, wanted) as other:
+            owner.store(select(real(searches[2 * (level * wanted + other)]) == prefix, other, owner.load()))
+        with k.loop(0, _DIGITS, unroll=8) as candidate:
+            running.store(running.load() + counters[owner.load() * _DIGITS + candidate])
+            passed = running.load() <= rank
+            digit.store(digit.load() + passed.to(U32))
+            skipped.store(select(passed, running.load(), skipped.load()))
+    k.barrier()
+    return select(level == 0, prefix, prefix << 8 | digit.load().to(U64)), rank - skipped.load()
+
+
+def _narrow(
+    k: Kernel, counts: Buffer, searches: Buffer, wanted: Value, level: Value,
+    source: Buffer, length: Value, groups: Value, if_clear: Value, if_set: Value, largest: Value,
+) -> None:  # fmt: skip
+    """Every workgroup reads the last pass's counts for itself, which saves a dispatch between passes."""
+    size, type = source.dtype.itemsize, REGISTER[source.dtype]
+    counters, prefixes, sign = k.shared(U32, MOST_RANKS * _DIGITS), k.shared(type, MOST_RANKS), 1 << 8 * size - 1
+    prefix, rank = _advance(k, counters, counts, searches, wanted, level)
+    with k.when(k.thread < wanted):
+        prefixes[k.thread] = prefix.to(type)
+        with k.when(k.group == 0):
+            own = 2 * ((level + 1) * wanted + k.thread)
+            searches[own], searches[own + 1] = prefix, rank.to(U64)
+    with k.loop(k.thread, wanted * _DIGITS, k.group_size) as cell:
+        counters[cell] = 0
+    k.barrier()
+
+    per_turn = k.group_size * _IN_FLIGHT
+    with k.loop(k.group * per_turn + k.thread, length, groups * per_turn) as first:
+        items = [first + i * k.group_size for i in range(_IN_FLIGHT)]
+        loaded = [real(source[minimum(item, length - 1)]) for item in items]
+        keys = [select(x & sign - 1 > largest, 2 * sign - 1, x ^ select(x >= sign, if_set, if_clear)) for x in loaded]
+        heads = [key >> 8 * (size - 1 - level) for key in keys]
+        owners = [k.variable(wanted) for _ in items]
+        with k.loop(0, wanted) as other:
+            for head, owner in zip(heads, owners):
+                owner.store(select(head >> 8 == prefixes[other], other, owner.load()))
+        for item, head, owner in zip(items, heads, owners):
+            with k.when((item < length) & (owner.load() < wanted)):
+                counters.at(owner.load() * _DIGITS + (head.to(U32) & _DIGITS - 1)).atomic_add(1)
+    k.barrier()
+    with k.loop(k.thread, wanted * _DIGITS, k.group_size) as cell, k.when(counters[cell] != 0):
+        k.at(counts.address + ((level + 1) * wanted * _DIGITS + cell).to(U64) * 4, U32).atomic_add(counters[cell])
+
+
+def _finish(
+    k: Kernel,
+    counts: Buffer,
+    searches: Buffer,
+    wanted: Value,
+    level: Value,
+    out: Buffer,
+    if_clear: Value,
+    if_set: Value,
+) -> None:
+    key = _advance(k, k.shared(U32, MOST_RANKS * _DIGITS), counts, searches, wanted, level)[0].to(if_set.type)
+    with k.when(k.thread < wanted):
+        out[k.thread] = key ^ select(key >= 1 << 8 * out.dtype.itemsize - 1, if_clear, if_set)

@@ -18,12 +18,13 @@ _ROUNDS = {Op.FAdd, Op.FSub, Op.FMul, Op.FDiv, Op.FNegate, Op.ExtInst, Op.FConve
 
 @dataclass(frozen=True)
 class Target:
-    """What a device promises about arithmetic. The defaults assume nothing."""
+    """What a device promises. The defaults assume nothing."""
 
     fused_fma: bool = False
     exact_divide_sqrt: tuple[int, ...] = ()  # Widths whose built-in division and square root round correctly.
     float_modes: tuple[ExecutionMode, ...] = ()  # Float controls to declare for every width in use.
     push_words: int = 32
+    subgroup: int = 0  # Threads in every subgroup, if `spirv.subgroups` may be used.
 
 
 class Kernel:
@@ -36,6 +37,7 @@ class Kernel:
         self.target, self.group_size = target, group_size
         self.module = Module()
         self._known: dict[tuple[object, ...], Value] = {}
+        self._builtins: dict[BuiltIn, int] = {}
         self._images = 0
         self.thread = self.builtin(BuiltIn.LocalInvocationIndex, U32)
         # One dimension allows as few as 65,535 workgroups, so a launch folds them into two.
@@ -74,9 +76,10 @@ class Kernel:
         return compose(self._words[word : word + type.bits // 32]).bitcast(type)
 
     def builtin(self, builtin: BuiltIn, type: Type) -> Value:
-        variable = self.module.variable(StorageClass.Input, self.module.type(type))
-        self.module.decorate(variable, Decoration.BuiltIn, builtin)
-        return Pointer(self, type, variable, StorageClass.Input).load()
+        if builtin not in self._builtins:  # A module may declare each only once.
+            self._builtins[builtin] = self.module.variable(StorageClass.Input, self.module.type(type))
+            self.module.decorate(self._builtins[builtin], Decoration.BuiltIn, builtin)
+        return Pointer(self, type, self._builtins[builtin], StorageClass.Input).load()
 
     def at(self, address: Value, type: Type) -> Pointer:
         """Device memory at a byte address that is aligned to the size of `type`."""

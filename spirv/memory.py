@@ -34,6 +34,9 @@ class Pointer:
     def atomic_max(self, x: Operand) -> Value:
         return self._atomic(Op.AtomicUMax, x)
 
+    def atomic_or(self, x: Operand) -> Value:
+        return self._atomic(Op.AtomicOr, x)
+
     def _atomic(self, op: Op, x: Operand) -> Value:
         k, relaxed = self.k, 0
         scope = Scope.Workgroup if self.storage == StorageClass.Workgroup else Scope.Device

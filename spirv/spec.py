@@ -97,12 +97,15 @@ class Op(IntEnum):
     ControlBarrier = 224
     AtomicIAdd = 234
     AtomicUMax = 239
+    AtomicOr = 241
     LoopMerge = 246
     SelectionMerge = 247
     Label = 248
     Branch = 249
     BranchConditional = 250
     Return = 253
+    GroupNonUniformBallot = 339
+    GroupNonUniformShuffle = 345
     TypeCooperativeMatrixKHR = 4456
     CooperativeMatrixLoadKHR = 4457
     CooperativeMatrixStoreKHR = 4458
@@ -136,6 +139,8 @@ class Capability(IntEnum):
     Float64 = 10
     Int64 = 11
     GroupNonUniform = 61
+    GroupNonUniformBallot = 64
+    GroupNonUniformShuffle = 65
     StorageBuffer16BitAccess = 4433
     StorageBuffer8BitAccess = 4448
     DenormPreserve = 4464
@@ -191,6 +196,7 @@ class BuiltIn(IntEnum):
     WorkgroupId = 26
     LocalInvocationIndex = 29
     SubgroupId = 40
+    SubgroupLocalInvocationId = 41
 
 
 class ImageFormat(IntEnum):

@@ -24,6 +24,7 @@ MATRIX_EXTENSION = "VK_KHR_cooperative_matrix"
 MATRIX_FEATURES = ("shaderFloat16", "vulkanMemoryModel", "vulkanMemoryModelDeviceScope")
 
 _FLOAT_MODES = (ExecutionMode.SignedZeroInfNanPreserve, ExecutionMode.DenormPreserve, ExecutionMode.RoundingModeRTE)
+_SUBGROUP_OPERATIONS = vk.VK_SUBGROUP_FEATURE_BALLOT_BIT | vk.VK_SUBGROUP_FEATURE_SHUFFLE_BIT
 _KINDS = ("other", "integrated", "discrete", "virtual", "software")  # In the order of VkPhysicalDeviceType.
 _PORTABILITY = "VK_KHR_portability_enumeration"
 
@@ -77,9 +78,10 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
     basics = vk.vkGetPhysicalDeviceProperties(handle)
     features12, properties12 = vk.VkPhysicalDeviceVulkan12Features(), vk.VkPhysicalDeviceVulkan12Properties()
     features11 = vk.VkPhysicalDeviceVulkan11Features(pNext=features12)
+    properties11 = vk.VkPhysicalDeviceVulkan11Properties(pNext=properties12)
     features = vk.VkPhysicalDeviceFeatures2(pNext=features11)
     if basics.apiVersion >= VULKAN_1_2:
-        properties = vk.VkPhysicalDeviceProperties2(pNext=properties12)
+        properties = vk.VkPhysicalDeviceProperties2(pNext=properties11)
         lib.vkGetPhysicalDeviceFeatures2(handle, ffi.addressof(features))
         lib.vkGetPhysicalDeviceProperties2(handle, ffi.addressof(properties))
         offered = zip((features.features, features11, features12), REQUIRED_FEATURES)
@@ -125,7 +127,7 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
             image_layers=limits.maxImageArrayLayers,
             heap_bytes=max(heap.size for heap in heaps if heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT),
         ),
-        target=_target(properties12, float64, min(limits.maxPushConstantsSize, 256) // 4),
+        target=_target(properties11, properties12, float64, min(limits.maxPushConstantsSize, 256) // 4),
         matrix_unit=_matrix_unit(instance, handle, properties12) if has_matrices else None,
     )
 
@@ -162,15 +164,21 @@ def _matrix_unit(instance: Handle, handle: Handle, properties12: Any) -> MatrixU
     return MatrixUnit(*max(usable), sizes.minSubgroupSize, modes) if usable else None
 
 
-def _target(properties: Any, float64: bool, push_words: int) -> Target:
-    """Vulkan has no query for fused fma or exact division, so only drivers that were measured are trusted."""
+def _target(properties11: Any, properties: Any, float64: bool, push_words: int) -> Target:
+    """Vulkan 1.2 has no query for fused fma, exact division or full subgroups, so only measured drivers are trusted."""
     nvidia = properties.driverID == vk.VK_DRIVER_ID_NVIDIA_PROPRIETARY
     lavapipe = properties.driverID == vk.VK_DRIVER_ID_MESA_LLVMPIPE
     widths = (32, 64) if float64 else (32,)
     modes = [m for m in _FLOAT_MODES if all(getattr(properties, f"shader{m.name}Float{w}") for w in widths)]
+    subgroups = (
+        (nvidia or lavapipe)
+        and properties11.subgroupSupportedOperations & _SUBGROUP_OPERATIONS == _SUBGROUP_OPERATIONS
+        and "subgroups" not in settings.disabled()
+    )
     return Target(
         fused_fma=nvidia and "fma" not in settings.disabled(),
         exact_divide_sqrt=(32, 64) if lavapipe else (64,) if nvidia else (),
         float_modes=tuple(modes),
         push_words=push_words,
+        subgroup=properties11.subgroupSize if subgroups else 0,
     )

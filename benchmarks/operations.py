@@ -61,11 +61,11 @@ def of(function, *inputs, **options):
     return Benchmark(prepare, **options)
 
 
-def _sparse_mask(storage):
+def _sparse_mask(storage, then=lambda found: found):
     def prepare(make):
         host = np.random.default_rng(0).random((1, 6, 677, 677)) < 0.001
         mask = make.keep(make.xp.asarray(host, **({"storage": storage} if make.backend.name == "vkarray" else {})))
-        return lambda: np.any(mask, axis=-1, keepdims=True)
+        return lambda: then(np.any(mask, axis=-1, keepdims=True))
 
     return Benchmark(prepare, calls=16)
 
@@ -120,6 +120,7 @@ BENCHMARKS = {
     "exp image texture": of(np.exp, ((16, 16, 1024, 1024), "f4", 0.5, 2, "texture"), moved=2),
     "any mask texture": _sparse_mask("texture"),
     "any mask buffer": _sparse_mask("buffer"),
+    "any mask texture, scaled": _sparse_mask("texture", lambda found: found * 0.5),
 }
 for _dtype in ("f4", "f8"):
     for _ufunc in (np.exp, np.log, np.sin, np.tanh):

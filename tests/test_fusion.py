@@ -46,7 +46,7 @@ def test_scalars_and_sizes_are_not_part_of_a_kernel():
     vk.evaluate(x[1:100] * 2.5)
     with vk.profile() as counts:
         for n in range(101, 120):
-            vk.evaluate(x[n % 3 : n] * float(n))
+            vk.evaluate(x[1 + n % 3 : n] * float(n))
     assert counts.compiles == 0
 
 

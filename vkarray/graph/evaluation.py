@@ -64,8 +64,14 @@ class Backlog:
             self.flush()
 
     def alive(self) -> list[Value]:
-        values: list[Any] = [value for reference in self.values if (value := reference()) and value.form]
-        self.values, self.weight, self._overdue = [*map(ref, values)], sum([v.form.weight for v in values]), False
+        values, references, weight = [], [], 0
+        for reference in self.values:
+            value = reference()
+            if value and value.form:
+                values.append(value)
+                references.append(reference)
+                weight += value.form.weight
+        self.values, self.weight, self._overdue = references, weight, False
         return values
 
     def flush(self) -> None:

@@ -89,7 +89,7 @@ class _Planner:
         for n in order:
             form = self.nodes[n][0]
             if isinstance(form, Form) and form.folded is None:
-                self._costs[n] = form.cost + form.reads * sum(self._costs[m] for m in self._inputs[n])
+                self._costs[n] = form.cost + form.reads * sum(self._cost_to(n, m) for m in self._inputs[n])
                 self._sources[n] = max((self._sources[m] for m in self._inputs[n]), default=0)
         for n in reversed(order):
             self._place(n)
@@ -100,6 +100,11 @@ class _Planner:
         steps = [self._step(group, [n for n in group.loads if last_readers[n] is group]) for group in self._groups]
         touched = [n for step in steps for output in step.outputs for n in output if n is not None]
         return Plan(steps, len(self.nodes) + len(self._scratch), touched)
+
+    def _cost_to(self, consumer: int, n: int) -> int:
+        """A value that is broadcast far will be stored if it is dear, so its consumer only pays for a load."""
+        broadcast = self.layouts[consumer].size >= max(16 * self.layouts[n].size, _WORTH_A_DISPATCH)
+        return min(self._costs[n], LOAD_COST) if broadcast else self._costs[n]
 
     def _place(self, n: int) -> None:
         (form, operands), demands, layout = self.nodes[n], self.demands[n], self.layouts[n]

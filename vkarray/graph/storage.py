@@ -41,7 +41,14 @@ def _memory(base: Base) -> Memory:
 
 
 def wrap(memory: Memory, layout: Layout) -> Base:
-    """A base for a buffer that has been filled in the order of `layout.view`."""
+    """A base for a buffer that a kernel has filled in the order of `layout.view`.
+
+    It stays a buffer unless textures were asked for, since the next such kernel would only copy it back.
+    """
+    return _base_for(memory, _as_buffer(layout) if layout.texture and not layout.pinned else layout)
+
+
+def _base_for(memory: Memory, layout: Layout) -> Base:
     base = Base(Value(_as_buffer(layout) if layout.texture else layout).store(memory))
     return apply(copy_call(layout.dtype), [base.whole], layout) if layout.texture else base
 
@@ -57,7 +64,7 @@ def upload(array: NDArray[Any], layout: Layout) -> Base:
         backlog.release_stranded(_STRANDED_UPLOADS)
         memory = layout.device.pool.buffer(layout.nbytes)
         layout.device.transfers.upload(data.reshape(-1).view(np.uint8), memory.block)
-        base = wrap(memory, layout)
+        base = _base_for(memory, layout)
         if layout.texture:
             evaluate([base])
         return base

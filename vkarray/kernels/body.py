@@ -48,6 +48,10 @@ class Context:
         return steps, exists
 
 
+def _inputs(instruction: Instruction) -> tuple[int, ...]:
+    return (*instruction.args, *(number for index in instruction.indices for number, _ in index.terms))
+
+
 class Body:
     """Lanes past the end of their axis repeat its last index, so that their loads are safe; `valid` tells them."""
 
@@ -73,20 +77,32 @@ class Body:
 
     def compute(self, consumers: Iterable[Instruction]) -> None:
         """Emit all that these instructions read."""
+        for number in self._needed_by(consumers):
+            self._emit(number)
+
+    def compute_invariants(self, consumers: Iterable[Instruction]) -> None:
+        """Emit as much of that as does not depend on axes without a step. Drivers move no load out of a loop."""
+        for number in self._needed_by(consumers):
+            instruction = self._instructions[number]
+            if instruction.kind is not Kind.AXIS and all(n in self.results for n in _inputs(instruction)):
+                self._emit(number)
+
+    def _needed_by(self, consumers: Iterable[Instruction]) -> list[int]:
         needed, unvisited = set(), list(consumers)
         while unvisited:
-            consumer = unvisited.pop()
-            for number in (*consumer.args, *(n for index in consumer.indices for n, _ in index.terms)):
+            for number in _inputs(unvisited.pop()):
                 if number not in needed and number not in self.results:
                     needed.add(number)
                     unvisited.append(self._instructions[number])
-        for number in sorted(needed):
-            instruction = self._instructions[number]
-            lanes = self.lanes if instruction.varies else range(1)
-            if instruction.kind is Kind.LOAD:
-                self.results[number] = self._load(instruction, lanes)
-            else:
-                self.results[number] = [self._evaluate(instruction, lane) for lane in lanes]
+        return sorted(needed)
+
+    def _emit(self, number: int) -> None:
+        instruction = self._instructions[number]
+        lanes = self.lanes if instruction.varies else range(1)
+        if instruction.kind is Kind.LOAD:
+            self.results[number] = self._load(instruction, lanes)
+        else:
+            self.results[number] = [self._evaluate(instruction, lane) for lane in lanes]
 
     def args(self, instruction: Instruction, lane: int) -> list[Any]:
         return [self._result(number, lane) for number in instruction.args]

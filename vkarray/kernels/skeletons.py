@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import nullcontext
 from functools import reduce
 
-from spirv import U32, Kernel, Target, Value, minimum, select
+from spirv import U32, Kernel, Target, Value, minimum
 
 from .body import Body, Context
 from .elements import Local, choose, decode, encode, word_count
@@ -73,14 +73,18 @@ def _reduction(context: Context, folding: Folding) -> None:
     folds = {n: fold for n, fold in enumerate(shader.instructions) if fold.kind in (Kind.FOLD, Kind.MERGE)}
     lanes_kept = shader.lanes.width if shader.lanes.axis in kept else 1
     accumulators = {n: [_Accumulator(k, fold.data) for _ in range(lanes_kept)] for n, fold in folds.items()}
-    with k.loop(start, select(exists, stop, 0), runners.to(index_type), unroll=UNROLL) as counter:
-        reduced, in_tile = context.steps(counter, folding.space)
-        with k.when(in_tile) if folding.space.limits else nullcontext():
-            body = Body(context, kept | reduced)
-            body.compute(folds.values())
-            for number, fold in folds.items():
-                _accumulate(body, fold, accumulators[number])
-            _make_stores(body, inner=True)
+    with k.when(exists):
+        constant = Body(context, kept)
+        constant.compute_invariants(folds.values())
+        with k.loop(start, stop, runners.to(index_type), unroll=UNROLL) as counter:
+            reduced, in_tile = context.steps(counter, folding.space)
+            with k.when(in_tile) if folding.space.limits else nullcontext():
+                body = Body(context, kept | reduced)
+                body.results |= constant.results
+                body.compute(folds.values())
+                for number, fold in folds.items():
+                    _accumulate(body, fold, accumulators[number])
+                _make_stores(body, inner=True)
 
     if folding.shift is not None:
         _pool(k, [a for each in accumulators.values() for a in each], runner, runners, runner_pitch)

@@ -16,7 +16,8 @@ from ..layout.views import dense, result_order
 from .creation import positions
 from .selection import take_unchecked
 
-_MOST_FUSED = 4  # Every piece of a fused join is computed for every element of it.
+# Every piece of a fused join is computed for every element of it, which only a small result can afford often.
+_MOST_FUSED, _MOST_FUSED_IF_SMALL, _SMALL = 4, 12, 1 << 16
 
 
 @implements(np.concatenate)
@@ -45,10 +46,10 @@ def concatenate(
     result = VkArray(
         graph.fill(graph.result_layout([x._base.layout for x in members], supported(model.dtype), view), 0)
     )
-    start = 0
+    start, fusable = 0, len(members) <= (_MOST_FUSED_IF_SMALL if result.size <= _SMALL else _MOST_FUSED)
     for x in members:
         region = result[(*[slice(None)] * axis, slice(start, start + x.shape[axis]))]
-        assign(region, x, fusable=len(members) <= _MOST_FUSED)
+        assign(region, x, fusable=fusable)
         start += x.shape[axis]
     return deliver(result, out)
 

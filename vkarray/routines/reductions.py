@@ -110,8 +110,11 @@ def reduce(
         mask = as_array(where, a).astype(bool, casting="safe", copy=False)
         a = select(np.broadcast_to(mask, a.shape), cast(a, loop), identity, loop)
     if length:
-        reducer = _reducer(ufunc, loop, length > LONGEST_UNROLLED)
-        result = VkArray(graph.reduce(reducer, cast(a, loop)._read(), axes, keepdims, loop))
+        # GPUs add 64-bit integers in two steps, which narrow elements need only in very long sums.
+        narrow = ufunc is np.add and a.dtype.kind in "biu" and loop.kind in "iu" and length << 8 * a.itemsize < 1 << 31
+        working = supported(np.int32) if narrow else loop
+        reducer = _reducer(ufunc, working, length > LONGEST_UNROLLED)
+        result = VkArray(graph.reduce(reducer, cast(a, working)._read(), axes, keepdims, loop))
     else:
         shape = [1 if axis in axes else n for axis, n in enumerate(a.shape) if keepdims or axis not in axes]
         result = new_array(a, tuple(shape), loop, identity)

@@ -123,6 +123,10 @@ class Value:
             op = Op.ConvertSToF if source.kind == "i" else Op.ConvertUToF
         elif source.bits == to.bits:
             op = Op.Bitcast
+        elif source.kind == "i" and to.bits == 64:
+            # lavapipe 22.3 gets the comparison of a widened OpSConvert with a constant wrong.
+            sign = 1 << source.bits - 1
+            return ((self.bitcast(source.unsigned) ^ sign).to(to.unsigned) - sign).bitcast(to)
         elif source.kind == "i":
             op = Op.SConvert
         else:

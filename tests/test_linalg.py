@@ -6,6 +6,7 @@ from numpy import linalg
 from support import agree, assert_same, run_python, sample
 
 import vkarray as vk
+from vkarray.kernels import tiles
 
 # One dispatch for the first two; panels, with a ragged last one, for the third.
 SQUARES = [("f4", (2, 3, 5, 5)), ("c16", (3, 1, 1)), ("f8", (2, 37, 37))]
@@ -38,6 +39,23 @@ def test_systems_and_determinants(dtype, shape, storage):
 
     n = shape[-1]
     agree(program, well_conditioned(dtype, shape), sample(dtype, n), sample(dtype, (n, 19)), storage=storage, close=20)
+
+
+def test_stacks_that_span_workgroups_and_converge_unevenly():
+    a = definite("f8", (301, 5, 5))
+    a[::3] *= np.eye(5)
+    functions = linalg.inv, linalg.det, linalg.cholesky, linalg.qr, linalg.eigvalsh, linalg.svdvals
+    agree(lambda a: [function(a) for function in functions], a, close=10)
+    a = definite("f8", (3, 37, 37))
+    a[0], a[2] = 0, a[2] * np.eye(37)
+    agree(lambda a: (linalg.eigvalsh(a), linalg.svdvals(a)), a, close=10)
+
+
+def test_64_bit_indices(monkeypatch):
+    monkeypatch.setattr(tiles, "NARROW_INDICES", 0)
+    agree(
+        lambda a: (linalg.inv(a), linalg.inv(a[::-1][:5, :5]), linalg.qr(a)), well_conditioned("f8", (21, 21)), close=20
+    )
 
 
 def test_one_matrix_and_one_vector():

@@ -14,8 +14,7 @@ from ..arrays import VkArray, as_array, cast, implements
 from ..arrays import arrays as on_device
 from ..errors import warn_at_user
 from . import views
-from .creation import eye
-from .matrices import require_matrix, require_square
+from .matrices import identity, require_matrix, require_square
 
 
 @implements(np.linalg.matrix_power)
@@ -26,9 +25,9 @@ def matrix_power(a: Any, n: int) -> Any:
     except TypeError:
         raise TypeError("exponent must be an integer") from None
     if n == 0:
-        identity = np.empty_like(a)
-        identity[...] = eye(a.shape[-1], dtype=a.dtype, device=a.device)
-        return identity
+        power = np.empty_like(a)
+        power[...] = identity(a, a.shape, a.dtype)
+        return power
     square, product = np.linalg.inv(a) if n < 0 else a, None
     for place, bit in enumerate(reversed(f"{abs(n):b}")):
         square = square @ square if place else square
@@ -129,7 +128,8 @@ def outer(x1: Any, x2: Any, /) -> Any:
 
 @implements(np.linalg.matmul)
 def matmul(x1: Any, x2: Any, /) -> Any:
-    return np.matmul(*on_device(x1, x2))
+    x1, x2 = on_device(x1, x2)
+    return np.matmul(x1, x2)
 
 
 @implements(np.linalg.tensordot)
@@ -141,4 +141,4 @@ def tensordot(x1: Any, x2: Any, /, *, axes: Any = 2) -> Any:
 @implements(np.linalg.vecdot)
 def vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> Any:
     x1, x2 = on_device(x1, x2)
-    return np.vecdot(x1, x2, axis=axis)
+    return np.vecdot(x1, x2, axis=axis)  # type: ignore[call-overload]

@@ -8,18 +8,27 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ..arrays import VkArray, arrays, as_array, cast, deliver, eager, implements, new_array
+from ..arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array
 from ..errors import warn_at_user
 from ..kernels.elements import DType
-from ..kernels.launch import In
 from ..kernels.linalg import cholesky as cholesky_kernels
 from ..kernels.linalg import determinant, householder, lu
 from ..kernels.linalg.qr import Reflectors
 from ..kernels.linalg.stacks import PANEL, Stack, is_raised
 from ..kernels.linalg.teams import LARGEST
-from ..layout.views import Shape, dense
-from .creation import eye, positions
-from .matrices import common_dtype, real_dtype, require_square, require_stack
+from ..layout.views import Shape
+from .creation import positions
+from .matrices import (
+    adjoint,
+    common_dtype,
+    copy_stack,
+    from_stack,
+    identity,
+    read_stack,
+    real_dtype,
+    require_square,
+    require_stack,
+)
 from .selection import take_unchecked
 
 
@@ -33,29 +42,6 @@ class SlogdetResult(NamedTuple):
     logabsdet: VkArray
 
 
-def _flat(shape: Shape) -> Shape:
-    return math.prod(shape[:-2]), *shape[-2:]
-
-
-def _read(x: VkArray, dtype: DType) -> Stack:
-    """The matrices where they lie, if they are evenly spaced."""
-    buffer, view = eager.strided(x := cast(x, dtype))
-    flat = view.reshaped(_flat(x.shape))
-    return _copy(x, dtype) if flat is None else Stack.of(x.device, *buffer, flat)
-
-
-def _copy(x: VkArray, dtype: DType) -> Stack:
-    return Stack.of(x.device, *eager.contiguous(x, dtype, copy=True), dense(_flat(x.shape)))
-
-
-def _array(stack: Stack, shape: Shape, *operands: VkArray) -> Any:
-    return eager.result(In(stack.memory, stack.dtype), shape, *operands)
-
-
-def _identity(like: VkArray, shape: Shape, dtype: DType) -> Any:
-    return np.broadcast_to(eye(*shape[-2:], dtype=dtype, device=like.device, storage="buffer"), shape)
-
-
 def _solve(a: VkArray, b: Any, dtype: DType, shape: Shape, *, checked: bool = True) -> Any:
     """`b` is a whole stack of matrices, perhaps a broadcast view. `shape` has as many elements, and is the result's."""
     *batch, n, _ = b.shape
@@ -65,13 +51,13 @@ def _solve(a: VkArray, b: Any, dtype: DType, shape: Shape, *, checked: bool = Tr
         return new_array(a, shape, dtype)
     stretched: Any = a if a.shape[:-2] == b.shape[:-2] else np.broadcast_to(cast(a, dtype), (*batch, n, n))
     if n <= LARGEST:
-        right = _read(b, dtype)
-        singular = lu.solve_small(_read(stretched, dtype), right, x := right.new(n, right.columns))
+        right = read_stack(b, dtype)
+        singular = lu.solve_small(read_stack(stretched, dtype), right, x := right.new(n, right.columns))
     else:
-        singular = lu.solve_large(_copy(stretched, dtype), x := _copy(b, dtype))
+        singular = lu.solve_large(copy_stack(stretched, dtype), x := copy_stack(b, dtype))
     if checked and is_raised(singular):
         raise LinAlgError("Singular matrix")
-    return _array(x, shape, a, b)
+    return from_stack(x, shape, a, b)
 
 
 @implements(np.linalg.solve)
@@ -101,7 +87,7 @@ def inverse(a: VkArray, *, checked: bool) -> Any:
     """Unless `checked`, a singular matrix is no error, and some of its inverse is not finite."""
     require_square(a)
     dtype = common_dtype(a)
-    return _solve(a, _identity(a, a.shape, dtype), dtype, a.shape, checked=checked)
+    return _solve(a, identity(a, a.shape, dtype), dtype, a.shape, checked=checked)
 
 
 @implements(np.linalg.tensorsolve)
@@ -129,8 +115,8 @@ def tensorinv(a: Any, ind: int = 2) -> Any:
 
 def _signed_pivots(a: VkArray, dtype: DType) -> Stack:
     if a.shape[-1] <= LARGEST:
-        return lu.signed_pivots_small(_read(a, dtype))
-    return lu.signed_pivots_large(_copy(a, dtype))
+        return lu.signed_pivots_small(read_stack(a, dtype))
+    return lu.signed_pivots_large(copy_stack(a, dtype))
 
 
 @implements(np.linalg.det)
@@ -139,7 +125,7 @@ def det(a: Any) -> Any:
     dtype, batch = common_dtype(a), a.shape[:-2]
     if not a.size:
         return deliver(new_array(a, batch, dtype, 1))
-    return deliver(_array(determinant.determinants(_signed_pivots(a, dtype)), batch, a))
+    return deliver(from_stack(determinant.determinants(_signed_pivots(a, dtype)), batch, a))
 
 
 @implements(np.linalg.slogdet)
@@ -149,7 +135,7 @@ def slogdet(a: Any) -> SlogdetResult:
     if not a.size:
         return SlogdetResult(deliver(new_array(a, batch, dtype, 1)), deliver(new_array(a, batch, real_dtype(dtype))))
     stacks = determinant.signs_and_logarithms(_signed_pivots(a, dtype))
-    return SlogdetResult(*(deliver(_array(stack, batch, a)) for stack in stacks))
+    return SlogdetResult(*(deliver(from_stack(stack, batch, a)) for stack in stacks))
 
 
 @implements(np.linalg.cholesky)
@@ -158,10 +144,10 @@ def cholesky(a: Any, /, *, upper: bool = False) -> Any:
     dtype = common_dtype(a)
     if not a.size:
         return new_array(a, a.shape, dtype)
-    work = _copy(a if upper else a.mT.conj(), dtype)
+    work = copy_stack(a if upper else adjoint(a), dtype)
     if cholesky_kernels.factor(work):
         raise LinAlgError("Matrix is not positive definite")
-    return (np.triu if upper else np.tril)(_array(work, a.shape, a))
+    return (np.triu if upper else np.tril)(from_stack(work, a.shape, a))
 
 
 def _column_factors(a: Any) -> Any:
@@ -178,22 +164,22 @@ def _factor_qr(a: VkArray, q_columns: int, *, raw: bool = False) -> tuple[Any, A
     dtype, count = a.dtype, min(m, n)
     shape = (*batch, count) if raw else (*batch, m, q_columns)
     if not a.size:
-        return a.copy(), new_array(a, shape, dtype) if raw else _identity(a, shape, dtype).copy()
+        return a.copy(), new_array(a, shape, dtype) if raw else identity(a, shape, dtype).copy()
     if max(m, n) <= LARGEST:
-        packed, tau, q = householder.factor_small(_read(a, dtype), q_columns)
-        return _array(packed, a.shape, a), _array(tau if raw else q, shape, a)
+        packed, tau, q = householder.factor_small(read_stack(a, dtype), q_columns)
+        return from_stack(packed, a.shape, a), from_stack(tau if raw else q, shape, a)
     factors = _column_factors(a)
-    r, v = _copy(a * factors, dtype), _copy(new_array(a, (*batch, m, count), dtype), dtype)
-    reflectors, upper = Reflectors(r, v), _array(r, a.shape, a) * (1 / factors)
+    r, v = copy_stack(a * factors, dtype), copy_stack(new_array(a, (*batch, m, count), dtype), dtype)
+    reflectors, upper = Reflectors(r, v), from_stack(r, a.shape, a) * (1 / factors)
     if raw:
-        upper[..., :count] = np.triu(upper[..., :count]) + np.tril(_array(v, (*batch, m, count), a), -1)
-        couplings = _array(reflectors.couplings, (*batch, count * PANEL), a)
+        upper[..., :count] = np.triu(upper[..., :count]) + np.tril(from_stack(v, (*batch, m, count), a), -1)
+        couplings = from_stack(reflectors.couplings, (*batch, count * PANEL), a)
         steps = positions(a, count)
         return upper, take_unchecked(couplings, steps * PANEL + steps % PANEL, len(batch))
     if not q_columns:
         return upper, None
-    reflectors.form_q(q := _copy(_identity(a, shape, dtype), dtype))
-    return upper, _array(q, shape, a)
+    reflectors.form_q(q := copy_stack(identity(a, shape, dtype), dtype))
+    return upper, from_stack(q, shape, a)
 
 
 @implements(np.linalg.qr)

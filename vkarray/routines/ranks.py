@@ -10,9 +10,8 @@ from numpy.linalg import LinAlgError
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array
 from ..kernels.elements import DType
-from .diagonalisation import adjoint
 from .factorisations import inverse
-from .matrices import MATRIX, common_dtype, real_dtype, require_matrix, require_stack
+from .matrices import MATRIX, adjoint, common_dtype, real_dtype, require_matrix, require_stack
 from .norms import norm
 from .spectra import svd
 

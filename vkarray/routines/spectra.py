@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ..arrays import VkArray, as_array, cast, implements
-from ..arrays.convert import new_array
-from .diagonalisation import adjoint, decompose_general, decompose_hermitian
-from .matrices import common_dtype, real_dtype, require_square, require_stack
+from ..arrays import VkArray, as_array, cast, implements, new_array
+from .diagonalisation import decompose_general, decompose_hermitian
+from .matrices import adjoint, common_dtype, identity, real_dtype, require_square, require_stack
 from .selection import take_along_unchecked
 
 
@@ -79,7 +78,7 @@ def _raise_unless_infinite(a: Any, values: Any, message: str) -> None:
 
 
 def _from_eigenvalues(values: Any, vectors: Any) -> list[Any]:
-    order = np.argsort(abs(values), axis=-1)[..., ::-1]
+    order: Any = np.argsort(abs(values), axis=-1)[..., ::-1]
     values = take_along_unchecked(values, order, values.ndim - 1)
     u = take_along_unchecked(vectors, order[..., None, :], values.ndim)
     return [abs(values), u, adjoint(u * np.copysign(1, values)[..., None, :])]
@@ -89,5 +88,5 @@ def _of_nothing(a: VkArray, full_matrices: bool) -> list[Any]:
     *stack, rows, columns = a.shape
     fewer = min(rows, columns)
     shapes = [(rows, rows), (columns, columns)] if full_matrices else [(rows, fewer), (fewer, columns)]
-    bases = [new_array(a, (*stack, *shape), a.dtype) + np.eye(*shape, dtype=a.dtype, like=a) for shape in shapes]  # type: ignore[call-overload]
+    bases = [identity(a, (*stack, *shape), a.dtype).copy() for shape in shapes]
     return [new_array(a, (*stack, fewer), real_dtype(a.dtype)), *bases]

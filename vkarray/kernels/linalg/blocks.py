@@ -56,7 +56,9 @@ def count_tiles(c: Stack, tall: int = 1, wide: int = 1) -> int:
 
 
 @contextmanager
-def _tile(k: Kernel, rows: Value, columns: Value, tall: int = 1, wide: int = 1) -> Iterator[tuple[Value, Value, Value]]:
+def tile_position(
+    k: Kernel, rows: Value, columns: Value, tall: int = 1, wide: int = 1
+) -> Iterator[tuple[Value, Value, Value]]:
     """This thread's matrix, and its first row and column, if it has any."""
     y, x, height = panel_position(k)
     down, across = (rows + (height * tall - 1)) // (height * tall), (columns + (PANEL * wide - 1)) // (PANEL * wide)
@@ -66,7 +68,7 @@ def _tile(k: Kernel, rows: Value, columns: Value, tall: int = 1, wide: int = 1) 
 
 
 def _subtract_shallow(k: Kernel, c: Matrix, a: Matrix, b: Matrix, rows: Value, columns: Value, depth: Value) -> None:
-    with _tile(k, rows, columns, *_SHARE) as (member, top, left):
+    with tile_position(k, rows, columns, *_SHARE) as (member, top, left):
         c, a, b = (x.member(member) for x in (c, a, b))
         own_rows = [top + i * (k.group_size // PANEL) for i in range(_SHARE[0])]
         own_columns = [left + j * PANEL for j in range(_SHARE[1])]
@@ -84,7 +86,7 @@ def _subtract_shallow(k: Kernel, c: Matrix, a: Matrix, b: Matrix, rows: Value, c
 
 
 def _subtract_parts(k: Kernel, c: Matrix, parts: Matrix, count: Value, number: Value, *shape: Value) -> None:
-    with _tile(k, shape[0], shape[1]) as (member, i, j):
+    with tile_position(k, shape[0], shape[1]) as (member, i, j):
         c = c.member(member)
         c.store(i, j, minus(c.load(i, j), sum_parts(k, parts, count, number, member, i, j)))
 
@@ -95,7 +97,7 @@ def mirror(to: Stack, source: Stack) -> None:
 
 
 def _conjugate(k: Kernel, to: Matrix, source: Matrix, rows: Value, columns: Value) -> None:
-    with _tile(k, rows, columns) as (member, i, j):
+    with tile_position(k, rows, columns) as (member, i, j):
         to.member(member).store(i, j, conjugate(source.member(member).load(i, j)))
 
 

@@ -11,23 +11,19 @@ from spirv import math as real
 
 from ..elements import Element, Local, choose, partwise
 from .scalars import is_zero, largest_part, like, times
-from .stacks import Matrix, Stack, run
+from .stacks import Matrix, Stack, each_member, run_each
 
 
 def determinants(pivots: Stack) -> Stack:
     result = pivots.new(1, 1)
-    run(_determinant, _groups(pivots), pivots, result.out, pivots.number, pivots.columns)
+    run_each(_determinant, pivots, result.out, pivots.columns)
     return result
 
 
 def signs_and_logarithms(pivots: Stack) -> tuple[Stack, Stack]:
     signs, logarithms = pivots.new(1, 1), pivots.new(1, 1, np.finfo(pivots.dtype).dtype)
-    run(_sign_and_logarithm, _groups(pivots), pivots, signs.out, logarithms.out, pivots.number, pivots.columns)
+    run_each(_sign_and_logarithm, pivots, signs.out, logarithms.out, pivots.columns)
     return signs, logarithms
-
-
-def _groups(pivots: Stack) -> int:
-    return -(-pivots.number // pivots.device.limits.group_size)
 
 
 def _split(x: Element) -> tuple[Element, Value]:
@@ -50,17 +46,15 @@ def _product(k: Kernel, pivots: Matrix, n: Value) -> tuple[Element, Value]:
     return choose(singular.load(), pivots.zero, significand.load()), exponent.load()
 
 
-def _determinant(k: Kernel, pivots: Matrix, result: Matrix, number: Value, n: Value) -> None:
-    member = k.group * k.group_size + k.thread
-    with k.when(member < number):
-        significand, exponent = _product(k, pivots.member(member), n)
-        result.member(member).store(0, 0, partwise(lambda part: real.ldexp(part, exponent), significand))
+def _determinant(k: Kernel, pivots: Matrix, result: Matrix, n: Value, count: Value) -> None:
+    with each_member(k, count, pivots, result) as (pivots, result):
+        significand, exponent = _product(k, pivots, n)
+        result.store(0, 0, partwise(lambda part: real.ldexp(part, exponent), significand))
 
 
-def _sign_and_logarithm(k: Kernel, pivots: Matrix, signs: Matrix, logarithms: Matrix, number: Value, n: Value) -> None:
-    member = k.group * k.group_size + k.thread
-    with k.when(member < number):
-        x, exponent = _product(k, pivots.member(member), n)
+def _sign_and_logarithm(k: Kernel, pivots: Matrix, signs: Matrix, logarithms: Matrix, n: Value, count: Value) -> None:
+    with each_member(k, count, pivots, signs, logarithms) as (pivots, signs, logarithms):
+        x, exponent = _product(k, pivots, n)
         sign: Element
         if isinstance(x, Complex):
             sign, size = cmath.sign(x), cmath.absolute(x)
@@ -69,5 +63,5 @@ def _sign_and_logarithm(k: Kernel, pivots: Matrix, signs: Matrix, logarithms: Ma
         # Near a determinant of 1, the two terms would cancel unless the exponent is zero.
         low = size < math.sqrt(0.5)
         logarithm = real.log(select(low, size * 2, size)) + (exponent - low.to(I32)).to(size.type) * math.log(2)
-        signs.member(member).store(0, 0, sign)
-        logarithms.member(member).store(0, 0, logarithm)
+        signs.store(0, 0, sign)
+        logarithms.store(0, 0, logarithm)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from spirv import BOOL, U32, Kernel, Pointer, Value, maximum, minimum, select
 
 from ..elements import REGISTER, DType, Element, Local, Shared, choose, constant
-from .rotations import Block, Rotation, hermitian_rotation, peak, singular_rotations
+from .rotations import Block, Rotation, hermitian_rotation, peak, polar, singular_rotations
 from .scalars import real_part
 
 if TYPE_CHECKING:
@@ -34,6 +34,11 @@ def thread_count(device: Device, dtype: DType, hermitian: bool) -> int:
 def widest(device: Device, dtype: DType, hermitian: bool) -> int:
     """The side of the largest matrix that one workgroup can take."""
     return 2 * math.isqrt(thread_count(device, dtype, hermitian))
+
+
+def sort_key(diagonal: Element, hermitian: bool) -> Value:
+    """Eigenvalues rise, and singular values fall."""
+    return real_part(diagonal) if hermitian else -polar(diagonal)[0]
 
 
 class Tolerance(NamedTuple):

@@ -7,39 +7,34 @@ A second multiplies everything else by those matrices.
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
+from spirv import U32, Kernel, Value, minimum, select
 
-from spirv import U32, U64, Kernel, Value, select
-
-from ..access import Buffer
-from ..elements import Element, Local, Shared, choose, constant
-from ..launch import In, Out, launch
-from ..tiles import allocate, window
+from ..elements import Element, Local, Shared, choose
 from .jacobi import Jacobi, Tolerance, widest
 from .scalars import conjugate, like, minus, multiply_add, plus, real_part
-
-if TYPE_CHECKING:
-    from ...device.logical import Device
+from .stacks import Matrix, Stack, run
 
 
-def sweep_blocks(device: Device, count: int, n: int, tolerances: In, work: Out, *, hermitian: bool) -> None:
-    """One sweep, in place. `work` has the shape (2 or 3, count, n, n): matrices, left vectors, and any right ones.
+def sweep_blocks(work: Stack, tolerances: Stack, *, hermitian: bool) -> None:
+    """One sweep, in place. `work` holds the matrices, then their left vectors, then any right ones.
 
-    `tolerances` has the shape (2, count): the `absolute` and the `cluster` of each matrix's `Tolerance`.
+    For each matrix, `tolerances` has the `absolute` and the `cluster` of its `Tolerance`.
     """
-    side, sides = widest(device, work.dtype, hermitian), 1 if hermitian else 2
+    side, count, n = widest(work.device, work.dtype, hermitian), tolerances.number, work.rows
     pairs, threads = -(-n // side), (side // 2) ** 2
-    turns = allocate(device, sides * count * pairs * side**2, work.dtype)
+    turns = work._replace(number=(work.number - count) * pairs).new(side, side)
+    of_sweep, of_turn = (work.out, turns.out, tolerances, hermitian), (work.out, turns, hermitian)
     for round_ in range(2 * pairs - 1):
-        common = side, hermitian, work, *map(np.uint32, (count, n, pairs, round_))
-        launch(device, _sweep_pairs, count * pairs, tolerances, turns, *common, group_size=threads)
-        launch(device, _turn_tiles, (1 + sides) * count * pairs**2, In(*turns), *common, group_size=threads)
+        run(_sweep_pairs, count * pairs, *of_sweep, count, n, pairs, round_, group_size=threads)
+        run(_turn_tiles, work.number * pairs**2, *of_turn, count, n, pairs, round_, group_size=threads)
 
 
-class _Round(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Round:
     side: int
     count: Value
     n: Value
@@ -52,32 +47,28 @@ class _Round(NamedTuple):
         first, second = (self.number + pair) % ring, select(pair == 0, ring, (self.number + ring - pair) % ring)
         return select(within < half, first, second) * half + within % half
 
-    def matrix(self, work: Buffer, number: Value) -> Buffer:
-        return window(work, number.to(U64) * (self.n * self.n).to(U64))
-
-    def turn(self, turns: Buffer, which: Value | int, matrix: Value, pair: Value) -> Buffer:
+    def turn(self, turns: Matrix, which: Value | int, matrix: Value, pair: Value) -> Matrix:
         """A pair's left (0) or right (1) rotations, less the identity: small ones then add little rounding error."""
-        return window(turns, ((self.count * which + matrix) * self.pairs + pair).to(U64) * self.side**2)
+        return turns.member((self.count * which + matrix) * self.pairs + pair)
 
-    def load(self, matrix: Buffer, row: Value, column: Value) -> Element:
+    def load(self, matrix: Matrix, row: Value, column: Value) -> Element:
         """Zero past the edges. Such rows and columns are never rotated."""
-        inside = (row < self.n) & (column < self.n)
-        return choose(inside, matrix[select(inside, row * self.n + column, 0)], constant(row.k, 0, matrix.dtype))
+        nearest = matrix.load(minimum(row, self.n - 1), minimum(column, self.n - 1))
+        return choose((row < self.n) & (column < self.n), nearest, matrix.zero)
 
-    def store(self, matrix: Buffer, row: Value, column: Value, x: Element) -> None:
+    def store(self, matrix: Matrix, row: Value, column: Value, x: Element) -> None:
         with row.k.when((row < self.n) & (column < self.n)):
-            matrix[row * self.n + column] = x
+            matrix.store(row, column, x)
 
 
-def _sweep_pairs(
-    k: Kernel, tolerances: Buffer, turns: Buffer, side: int, hermitian: bool, work: Buffer, *numbers: Value
-) -> None:
-    round_ = _Round(side, *numbers)
+def _sweep_pairs(k: Kernel, work: Matrix, turns: Matrix, tolerances: Matrix, hermitian: bool, *numbers: Value) -> None:
+    half = math.isqrt(k.group_size)
+    round_ = _Round(2 * half, *numbers)
     number, pair = k.group // round_.pairs, k.group % round_.pairs
-    jacobi, matrix = Jacobi(k, work.dtype, hermitian, k.value(U32, side // 2)), round_.matrix(work, number)
+    jacobi, matrix = Jacobi(k, work.dtype, hermitian, k.value(U32, half)), work.member(number)
     places = [(round_.index(pair, row), round_.index(pair, column)) for row, column in jacobi.places]
     jacobi.start([round_.load(matrix, *place) for place in places])
-    absolute, cluster = (real_part(tolerances[i]) for i in (number, round_.count + number))
+    absolute, cluster = (real_part(tolerances.member(number).load(0, i)) for i in range(2))
     jacobi.sweep(Tolerance(absolute, 0, cluster))
     block, *vectors = jacobi.blocks()
     for place, x in zip(places, block):
@@ -85,25 +76,26 @@ def _sweep_pairs(
     for which, block in enumerate(vectors):
         for (row, column), x in zip(jacobi.places, block):
             change = choose(row == column, minus(x, like(x, 1)), x)
-            round_.turn(turns, which, number, pair)[row * side + column] = change
+            round_.turn(turns, which, number, pair).store(row, column, change)
 
 
-def _turn_tiles(k: Kernel, turns: Buffer, side: int, hermitian: bool, work: Buffer, *numbers: Value) -> None:
+def _turn_tiles(k: Kernel, work: Matrix, turns: Matrix, hermitian: bool, *numbers: Value) -> None:
     """Each workgroup turns the columns of the tile where two pairs cross and, in the matrix itself, its rows too."""
-    round_, half = _Round(side, *numbers), side // 2
+    half = math.isqrt(k.group_size)
+    round_ = _Round(side := 2 * half, *numbers)
     count, pairs = round_.count, round_.pairs
     stacked, down, across = k.group // (pairs * pairs), k.group // pairs % pairs, k.group % pairs
-    plane, number, matrix = stacked // count, stacked % count, round_.matrix(work, stacked)
+    plane, number, matrix = stacked // count, stacked % count, work.member(stacked)
     rows, columns = [k.thread // half + i for i in (0, half)], [k.thread % half + i for i in (0, half)]
-    slots = [row * side + column for row, column in product(rows, columns)]
-    places = [(round_.index(down, row), round_.index(across, column)) for row, column in product(rows, columns)]
+    own = list(product(rows, columns))
+    places = [(round_.index(down, row), round_.index(across, column)) for row, column in own]
     tile, turn = (Shared(k, work.dtype, side * side) for _ in range(2))
 
-    def multiply(totals: list[Local], change: Buffer, *, from_left: bool) -> None:
-        for slot, total in zip(slots, totals):
-            tile[slot], turn[slot] = total.load(), change[slot]
+    def multiply(totals: list[Local], change: Matrix, *, from_left: bool) -> None:
+        for (row, column), total in zip(own, totals):
+            tile[row * side + column], turn[row * side + column] = total.load(), change.load(row, column)
         k.barrier()
-        sums = [Local(constant(k, 0, work.dtype)) for _ in slots]
+        sums = [Local(work.zero) for _ in own]
         with k.loop(0, side, 2) as start:
             for term in (start, start + 1):
                 firsts = [conjugate(turn[term * side + r]) if from_left else tile[r * side + term] for r in rows]

@@ -15,7 +15,7 @@ from ..access import Buffer
 from ..elements import REGISTER, Element, Local, choose, constant, join, parts
 from ..launch import In, Out, launch
 from ..tiles import window
-from .jacobi import NARROWEST, Jacobi, Tolerance, thread_count
+from .jacobi import NARROWEST, Jacobi, Tolerance, sort_key, thread_count
 from .rotations import Block, negligible, polar
 from .scalars import conjugate, real_part, scaled, times
 
@@ -50,14 +50,14 @@ def _decompose(k: Kernel, count: Value, n: Value, half: Value, a: Buffer, values
     sound = _converge(k, jacobi, Tolerance(negligible(real_part(block[0])), FORMATS[type].roundoff, 0)) & finite
 
     def key(index: Value) -> Value:
-        return real_part(jacobi.diagonal(index)) if hermitian else -polar(jacobi.diagonal(index))[0]
+        return sort_key(jacobi.diagonal(index), hermitian)
 
     columns = [column for _, column in jacobi.places[:2]]
     keys, ranks = [key(column) for column in columns], [k.variable(k.value(U32, 0)) for _ in columns]
     with k.loop(0, n) as other:
         rival = key(other)
-        for column, own, rank in zip(columns, keys, ranks):
-            rank.store(rank.load() + ((rival < own) | ((rival == own) & (other < column))).to(U32))
+        for column, own, ahead in zip(columns, keys, ranks):
+            ahead.store(ahead.load() + ((rival < own) | ((rival == own) & (other < column))).to(U32))
 
     _, left, *right = jacobi.blocks()
     for corner, (row, column) in enumerate(jacobi.places):

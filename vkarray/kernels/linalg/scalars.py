@@ -38,7 +38,8 @@ def scaled(x: Element, factor: Value) -> Element:
 
 
 def times(x: Element, y: Element) -> Element:
-    return x * y  # type: ignore[operator]
+    product: Element = operator.mul(x, y)
+    return product
 
 
 def multiply_add(x: Element, y: Element, total: Element) -> Element:

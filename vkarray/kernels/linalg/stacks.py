@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import functools
+import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from spirv import Kernel, Value, minimum
+from spirv import U32, U64, Kernel, Type, Value, minimum
 
 from ...layout.views import View
 from ..access import Buffer
-from ..elements import DType, Element, constant
-from ..launch import In, Out, launch
-from ..tiles import index_dtype
+from ..elements import REGISTER, DType, Element, constant
+from ..tiles import WORD, index_dtype
 from ..walks import Strided
 
 if TYPE_CHECKING:
     from ...device.logical import Device
-    from ...device.memory import Memory
+    from ...device.memory import Block, Memory
 
 PANEL = 16  # The columns that one kernel factors.
 _IN_FLIGHT = 8  # Rows that a thread loads before it needs the first.
@@ -49,7 +48,8 @@ class Stack(NamedTuple):
     def new(self, rows: int, columns: int, dtype: DType | None = None) -> Stack:
         """As many unfilled matrices, of another shape."""
         dtype = self.dtype if dtype is None else dtype
-        return Stack.of(self.device, *Strided.empty(self.device, (self.number, rows, columns), dtype))
+        memory = self.device.pool.buffer(self.number * rows * columns * dtype.itemsize)
+        return Stack(self.device, memory, dtype, self.number, rows, columns, 0, rows * columns, columns, 1)
 
     def block(self, top: int, bottom: int, left: int, right: int) -> Stack:
         offset = self.offset + top * self.down + left * self.across
@@ -114,31 +114,75 @@ class Matrix(NamedTuple):
 
 
 def run(body: Callable[..., None], groups: int, *arguments: Any, group_size: int = 0) -> None:
-    """`launch`, where a `Stack` (the first argument is one) arrives as a `Matrix` and an int as a U32 value."""
-    flat: list[object] = []
+    """Like `launch`, at a third of its cost to the host, which is what limits a large factorisation.
+
+    A `Stack` (the first argument is one) reaches the body as a `Matrix`, an int as a U32 value, and a bool as it is.
+    """
+    device = arguments[0].device
+    layout, numbers, nbytes = "<I", [groups], 0
+    kinds: list[Any] = []
+    reads: list[Block] = []
+    writes: list[Block] = []
     for x in arguments:
-        if type(x) is Stack:
-            index = index_dtype(x.memory.block.size // x.dtype.itemsize)
-            mask = (1 << 8 * index.itemsize) - 1  # Negative strides wrap.
-            flat += [(Out if x.written else In)(x.memory, x.dtype), *[index.type(n & mask) for n in x[6:10]]]
+        if type(x) is int:
+            layout += "I"
+            numbers.append(x)
+            kinds.append(None)
+        elif type(x) is bool:
+            kinds.append(x)
         else:
-            flat.append(np.uint32(x) if type(x) is int else x)
-    launch(arguments[0].device, _on_matrices(body), groups, *flat, group_size=group_size)
+            block, size = x.memory.block, x.dtype.itemsize
+            (writes if x.written else reads).append(block)
+            index = index_dtype(block.size // size)
+            layout += "Q4i" if index is WORD else "Q4q"  # Negative strides wrap in the kernel's unsigned arithmetic.
+            numbers += block.address, x.offset, x.step, x.down, x.across
+            kinds.append((x.dtype, index))
+            nbytes += x.number * x.rows * x.columns * size
+    parameters, group_size = struct.pack(layout, *numbers), group_size or device.limits.group_size
+
+    def generate() -> bytes:
+        k = Kernel(device.adapter.target, group_size, len(parameters) // 4)
+        with k.when(k.group < k.parameter(U32, 0)):
+            body(k, *_unpack(k, kinds))
+        return k.encode()
+
+    if groups:
+        key = body.__module__, body.__qualname__, group_size, *kinds
+        pipeline = device.pipelines.get(key, 0, generate, body.__name__.strip("_"))
+        device.pipelines.dispatch(pipeline, groups, parameters, (), reads, writes, nbytes)
 
 
-@functools.cache
-def _on_matrices(body: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(body)
-    def regrouped(k: Kernel, *flat: Any) -> None:
-        rest = iter(flat)
-        body(k, *(Matrix(x, next(rest), next(rest), next(rest), next(rest)) if type(x) is Buffer else x for x in rest))
+def _unpack(k: Kernel, kinds: list[Any]) -> Iterator[Matrix | Value | bool]:
+    word = 1
 
-    return regrouped
+    def take(type: Type) -> Value:
+        nonlocal word
+        word += type.bits // 32
+        return k.parameter(type, word - type.bits // 32)
+
+    for kind in kinds:
+        if isinstance(kind, tuple):
+            dtype, index = kind
+            yield Matrix(Buffer(take(U64), dtype), *(take(REGISTER[index]) for _ in range(4)))
+        else:
+            yield take(U32) if kind is None else kind
+
+
+def run_each(body: Callable[..., None], first: Stack, *arguments: Any) -> None:
+    """A thread for each matrix. The body takes their number, for `each_member`, after these arguments."""
+    run(body, -(-first.number // first.device.limits.group_size), first, *arguments, first.number)
+
+
+@contextmanager
+def each_member(k: Kernel, count: Value, *stacks: Matrix) -> Iterator[list[Matrix]]:
+    number = k.group * k.group_size + k.thread
+    with k.when(number < count):
+        yield [stack.member(number) for stack in stacks]
 
 
 def new_flag(like: Stack) -> Stack:
     """A word that is zero until a kernel calls `raise_flag`."""
-    flag = like._replace(number=1).new(1, 1, np.dtype(np.uint32))
+    flag = Stack(like.device, like.device.pool.buffer(WORD.itemsize), WORD, 1, 1, 1, 0, 0, 0, 0)
     like.device.transfers.upload(np.zeros(4, np.uint8), flag.memory.block)
     return flag
 

@@ -12,12 +12,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..arrays import VkArray
+from ..arrays import VkArray, as_array
 from ..graph import LOCK
 from . import placement
 from .imports import own_files
 from .mirror import Mirrored, visit, visits
-from .placement import Args, Function, Kwargs, Placed, on_device, on_host, place, settle, twin
+from .placement import (
+    REFUSALS,
+    Args,
+    Function,
+    Kwargs,
+    Placed,
+    adopt,
+    is_large,
+    is_suited,
+    on_device,
+    on_host,
+    place,
+    settle,
+    twin,
+)
 
 _NUMBERS = {bool, int, float, complex, np.float64, np.float32, np.complex128, np.int64}
 _BASIC = {int, slice, type(None), type(...), np.int64, np.int32}
@@ -27,7 +41,7 @@ _DESCRIBERS = {np.iscomplexobj, np.isrealobj, np.ndim, np.result_type, np.shape,
 _EXPORTERS = {np.array2string, np.array_repr, np.array_str, np.save, np.savetxt, np.savez, np.savez_compressed}
 _TABLES = {np.interp: slice(1, 3), np.searchsorted: slice(1), np.take: slice(1)}
 
-_WRITING_METHODS = {"byteswap", "fill", "partition", "put", "resize", "setfield", "sort"}
+_WRITING_METHODS = {"byteswap", "fill", "partition", "put", "setfield", "sort"}
 _VIEW_METHODS = {"diagonal", "ravel", "reshape", "squeeze", "swapaxes", "transpose", "view"}
 _TABLE_METHODS = {"item", "searchsorted", "take"}
 _EXPORTING_METHODS = {"dump", "dumps", "tobytes", "tofile", "tolist"}
@@ -36,9 +50,19 @@ _EXPORTING_METHODS = {"dump", "dumps", "tobytes", "tofile", "tolist"}
 def _called_by_script() -> bool:
     """Whether the caller's caller is the script's own code, or the stand-in for a NumPy function that it called."""
     frame = sys._getframe(1).f_back
-    return frame is not None and (
-        frame.f_code.co_filename in own_files or frame.f_globals.get("__package__") == __package__
-    )
+    return frame is not None and (frame.f_code.co_filename in own_files or frame.f_globals is _wrappers())
+
+
+def _wrappers() -> dict[str, Any]:
+    return vars(sys.modules[f"{__package__}.namespace"])
+
+
+def _at_hand(x: Any) -> Any:
+    """A number or a small array as NumPy takes it, if it is on the host. Otherwise None."""
+    if type(x) is ScriptArray:
+        base = x._base
+        x = base.mirror.view(x._view, x._dtype, x._writeable) if type(base) is Mirrored else None
+    return x if type(x) in _NUMBERS or (type(x) is np.ndarray and x.size < placement.threshold) else None
 
 
 def _is_basic(key: Any) -> bool:
@@ -54,9 +78,14 @@ class ScriptArray(Placed):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:  # type: ignore[override]
-        """`isinstance(x, np.ndarray)` holds in the script. A library would take it as leave to skip `np.asarray`."""
+        """`isinstance(x, np.ndarray)` holds in the script, and in pandas, which takes no other mask in `df[mask]`.
+        Most libraries would take it as leave to skip `np.asarray`."""
         frame = sys._getframe().f_back
-        return np.ndarray if frame and frame.f_code.co_filename in own_files else ScriptArray
+        if frame and (
+            frame.f_code.co_filename in own_files or frame.f_globals.get("__name__", "").startswith("pandas.")
+        ):
+            return np.ndarray
+        return ScriptArray
 
     @property
     def __array_namespace__(self) -> Any:  # type: ignore[override]
@@ -75,6 +104,8 @@ class ScriptArray(Placed):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
         function, writes = ufunc if method == "__call__" else getattr(ufunc, method), method == "at" or "out" in kwargs
+        if method == "at" and type(inputs[0]) is np.ndarray:
+            return _write_to_ndarray(function, inputs, kwargs)
         if writes or _called_by_script():
             return place(function, inputs, kwargs, writes=writes)
         return on_host(function, inputs, kwargs)
@@ -84,6 +115,8 @@ class ScriptArray(Placed):
             return NotImplemented
         if function in _DESCRIBERS:
             return on_device(function, args, kwargs)
+        if function in _WRITERS and args and type(args[0]) is np.ndarray:
+            return on_host(function, args, kwargs)
         writes = function in _WRITERS or _writes_to_argument(function, args, kwargs)
         if function in _EXPORTERS or not _called_by_script():
             return on_host(function, args, kwargs, writes=writes)
@@ -98,28 +131,44 @@ class ScriptArray(Placed):
             if type(found) is not np.ndarray or placement.forked:
                 return found
         plain = twin(self)
-        result = settle(plain[key], [(self, plain)])
+        try:
+            result = settle(plain[key], [(self, plain)])
+        except REFUSALS:
+            result = None
         if type(result) is not ScriptArray:
             visit(base)
-        return result
+        return on_device(operator.getitem, (self, key), {}) if result is None else result
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if type(value) in _NUMBERS and _is_basic(key):
-            with LOCK:
-                base: Any = self._base
-                if type(base) is Mirrored:
-                    base.mirror.view(self._view, self._dtype, self._writeable)[key] = value
-                    return
+        with LOCK:
+            base: Any = self._base
+            if type(base) is Mirrored and _is_basic(key) and (host := _at_hand(value)) is not None:
+                base.mirror.view(self._view, self._dtype, self._writeable)[key] = host
+                return
         place(operator.setitem, (self, key, value), {}, writes=True, tables=(self,))
 
     def __deepcopy__(self, memo: object = None) -> Any:
         return self.copy("K")
 
     def __contains__(self, value: Any) -> bool:
-        return bool(np.any(self == value))
+        return bool((self == value).any())
 
     def __iter__(self) -> Any:
         return map(self.__getitem__, range(len(self))) if self.shape else super().__iter__()
+
+
+def _write_to_ndarray(at: Function, args: Args, kwargs: Kwargs) -> None:
+    """`np.add.at(counts, indices, 1)`: the small destination travels, rather than the large indices."""
+
+    def routine(destination: NDArray[Any], *others: Any) -> None:
+        copy = as_array(destination)
+        at(copy, *others)
+        destination[...] = copy
+
+    if is_large(args[0]) or not is_suited(args, kwargs):
+        on_host(at, args, kwargs)
+    else:
+        on_device(at, args, kwargs, routine=routine)
 
 
 def _writes_to_argument(function: Function, args: Args, kwargs: Kwargs) -> bool:
@@ -140,16 +189,20 @@ def _position_of_out(function: Function) -> int:
 
 def _binary(function: Function, *, reflected: bool = False, writes: bool = False) -> Function:
     def method(self: ScriptArray, other: Any) -> Any:
-        ours = type(other) is ScriptArray
-        if ours or type(other) in _NUMBERS:  # Loops spend their host time here, so these cases skip `place`.
-            if self.size >= placement.threshold:
-                visits.pop(id(self._base), None)
-                plain, second = twin(self), twin(other) if ours else other
-                return settle(function(second, plain) if reflected else function(plain, second), [(self, plain)])
-            if not writes and type(self._base) is Mirrored:
-                if not ours or (type(other._base) is Mirrored and other.shape == self.shape):
-                    host, second = self._mirror_view(), other._mirror_view() if ours else other
-                    return function(second, host) if reflected else function(host, second)
+        # Loops spend their host time here, so the two plainest cases skip `place`.
+        if self.size < placement.threshold:
+            with LOCK:
+                first, second = _at_hand(self), _at_hand(other)
+                if first is not None and second is not None:
+                    box = [function(second, first) if reflected else function(first, second)]
+                    return self if writes else adopt(box)
+        elif type(other) is ScriptArray or type(other) in _NUMBERS:
+            visits.pop(id(self._base), None)
+            first, second = twin(self), twin(other) if type(other) is ScriptArray else other
+            try:
+                return settle(function(second, first) if reflected else function(first, second), [(self, first)])
+            except REFUSALS:
+                pass
         return place(function, (other, self) if reflected else (self, other), {}, writes=writes)
 
     return method
@@ -165,6 +218,8 @@ def _method(name: str) -> Function:
 
     def method(self: ScriptArray, /, *args: Any, **kwargs: Any) -> Any:
         writes, args = name in _WRITING_METHODS or kwargs.get("out") is not None, (self, *args)
+        if name == "view" and any(isinstance(x, type) and issubclass(x, np.ndarray) for x in (*args, *kwargs.values())):
+            return self._mirror_view().view(*args[1:], **kwargs)
         if name in _EXPORTING_METHODS or not hasattr(VkArray, name):
             return on_host(call, args, kwargs, writes=writes)
         if name in _VIEW_METHODS:
@@ -185,23 +240,12 @@ def _part(name: str) -> property:
     return property(lambda self: on_device(get, (self,), {}), assign)
 
 
-def _of_memory(name: str) -> property:
-    """What only host memory has."""
-    return property(
-        lambda self: getattr(self._mirror_view(), name), lambda self, value: setattr(self._mirror_view(), name, value)
-    )
-
-
-def _reshape(self: ScriptArray, shape: Any) -> None:
-    try:
-        self._view = twin(self).reshape(shape, copy=False)._view
-    except ValueError:
-        twin(self).reshape(shape)  # A wrong size is a ValueError.
-        raise AttributeError("this shape needs a copy, so it cannot be set in place; use .reshape()") from None
+def _on_mirror(name: str) -> Function:
+    return lambda self: getattr(self._mirror_view(), name)
 
 
 def _members() -> dict[str, Any]:
-    members: dict[str, Any] = {"shape": property(operator.attrgetter("_view.shape"), _reshape)}
+    members: dict[str, Any] = {}
     for name in [
         "add",
         "sub",
@@ -224,9 +268,9 @@ def _members() -> dict[str, Any]:
     members |= {f"__{name}__": _unary(getattr(operator, name)) for name in ["neg", "pos", "abs", "invert"]}
     members |= {"__divmod__": _binary(divmod), "__rdivmod__": _binary(divmod, reflected=True)}
     public = [name for name, member in vars(np.ndarray).items() if name[0] != "_" and callable(member)]
-    members |= {name: _method(name) for name in [*public, "__copy__"] if name != "setflags"}
+    members |= {name: _method(name) for name in [*public, "__copy__"] if name not in ("resize", "setflags")}
     members |= {name: _part(name) for name in ["T", "mT", "real", "imag"]}
-    members |= {name: _of_memory(name) for name in ["ctypes", "data", "flat"]}
+    members |= {name: property(_on_mirror(name)) for name in ["ctypes", "data"]}
     return members
 
 

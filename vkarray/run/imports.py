@@ -7,18 +7,29 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, ModuleType
 
 from .rewrite import rewritten
 
 own_files: set[str] = set()
+_own_packages: set[str | None] = set()
+# These work with a script's arrays as they are. `tqdm` only iterates, and its rows must stay views.
+_INSIDERS = {*sys.stdlib_module_names, "numpy", "tqdm", "vkarray"} - {"base64", "hashlib", "wave", "zlib"}
+
+
+def _is_installed(module: str) -> bool:
+    package = module.partition(".")[0]
+    if package in _INSIDERS:
+        return False
+    return (package in sys.modules or find_spec(package) is not None) and package not in _own_packages
 
 
 def compile_own(source: bytes, path: str) -> CodeType:
     own_files.add(path)
     tree = compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
-    return compile(rewritten(tree), path, "exec", dont_inherit=True)
+    return compile(rewritten(tree, _is_installed), path, "exec", dont_inherit=True)
 
 
 class OwnLoader(SourceFileLoader):
@@ -32,15 +43,15 @@ class OwnFinder:
 
     def __init__(self, directory: str, installed: Sequence[str], package: str | None) -> None:
         self._installed = {os.path.realpath(entry) for entry in installed} - {os.path.realpath(directory)}
-        self._packages = {package}
+        _own_packages.update([package, "__main__"])
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path, target)
         if spec is None:
             return None
         if path is None and self._is_own(spec):
-            self._packages.add(name)
-        if name.partition(".")[0] in self._packages and type(spec.loader) is SourceFileLoader:
+            _own_packages.add(name)
+        if name.partition(".")[0] in _own_packages and type(spec.loader) is SourceFileLoader:
             spec.loader = OwnLoader(name, spec.loader.path)
         return spec
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from ..errors import DeviceError
 from . import namespace, placement  # noqa: F401  (It must be loaded before the script changes sys.path.)
-from .imports import OwnFinder, compile_own
+from .imports import OwnFinder, compile_own, own_files
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -50,7 +50,7 @@ def launch(command: list[str], *, module: bool = False, threshold: int | None = 
     except (SystemExit, DeviceError):
         raise
     except BaseException as error:
-        if not sys.flags.dev_mode:
+        if not sys.flags.dev_mode:  # With `python -X dev`, a traceback shows vkarray's frames too.
             _print_without_our_frames(error)
         raise
     return 0
@@ -75,9 +75,13 @@ def _print_without_our_frames(error: BaseException) -> None:
 
 
 def _trimmed(entry: TracebackType | None) -> TracebackType | None:
-    entries = []
+    """Without vkarray's frames, nor those of the NumPy functions that its routines call."""
+    entries, inside = [], False
     while entry:
-        if not entry.tb_frame.f_code.co_filename.startswith((_PACKAGE, "<frozen importlib")):
+        file = entry.tb_frame.f_code.co_filename
+        if file.startswith(_PACKAGE):
+            inside = entry.tb_frame.f_globals.get("__package__") != __package__
+        elif file in own_files or not (inside or file.startswith("<frozen importlib")):
             entries.append(entry)
         entry = entry.tb_next
     for kept in reversed(entries):

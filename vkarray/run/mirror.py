@@ -64,7 +64,7 @@ class Mirrored(Base):
 
 
 def _mirrored(base: Base, elements: NDArray[Any]) -> None:
-    flat = elements.transpose(copy_order(base.layout.view)).reshape(-1)
+    flat = np.ascontiguousarray(elements.transpose(copy_order(base.layout.view))).reshape(-1)
     base.replace(Mirror(base.layout, flat))
     base.__class__ = Mirrored
 

@@ -18,10 +18,10 @@ import numpy as np
 
 from ..arrays import as_array
 from ..arrays.registry import ROUTINES
-from . import placement, sizes
+from . import draws, placement, sizes
 from .array import ScriptArray
 from .imports import own_files
-from .placement import Function, adopt, is_suited, on_device, on_host
+from .placement import Function, adopt, adopt_for_script, is_suited, on_device
 
 _MODULES = ("numpy", "numpy.fft", "numpy.linalg", "numpy.random")
 _NEVER_LARGER = {
@@ -32,18 +32,12 @@ _NEVER_LARGER = {
 _ARRAYS = (np.ndarray, ScriptArray)
 
 
-def _adopted_by_script(box: list[Any]) -> Any:
-    """A library that was handed one of these functions, or a generator, expects ndarrays from it."""
-    caller = sys._getframe(1).f_back
-    return adopt(box) if caller and caller.f_code.co_filename in own_files else box[0]
-
-
 def _adopting(real: Function) -> Function:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         box = [real(*args, **kwargs)]
         if box[0].size < placement.threshold if type(box[0]) is np.ndarray else not isinstance(box[0], tuple):
             return box[0]
-        return _adopted_by_script(box)
+        return adopt_for_script(box)
 
     return wrapper
 
@@ -59,46 +53,9 @@ def _estimating(real: Function, estimate: Function) -> Function:
         box = [real(*args, **kwargs)]
         if type(box[0]) is np.ndarray and box[0].size < placement.threshold:
             return box[0]
-        return _adopted_by_script(box)
+        return adopt_for_script(box)
 
     return wrapper
-
-
-def _drawing(real: Function) -> Function:
-    """NumPy draws the numbers, so that a seed gives what it gives under `python`."""
-    shuffles = real.__name__ == "shuffle"
-
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if shuffles or "out" in kwargs:
-            return on_host(real, args, kwargs, writes=True)
-        box = [real(*args, **kwargs)]
-        if type(box[0]) is not np.ndarray or box[0].size < placement.threshold:
-            return box[0]
-        return _adopted_by_script(box)
-
-    return wrapper
-
-
-class _Kin(type):
-    def __instancecheck__(cls, x: object) -> bool:
-        """The generators that libraries make count as instances of our subclasses, but not of the script's."""
-        return isinstance(x, cls.__mro__[1]) if cls in _GENERATORS.values() else super().__instancecheck__(x)
-
-
-def _generator_class(real: type) -> type:
-    methods = {
-        name: functools.wraps(x)(_drawing(x)) for name, x in vars(real).items() if name[0] != "_" and callable(x)
-    }
-    methods.pop("spawn", None)  # It makes instances of the caller's class by itself.
-    return _Kin(real.__name__, (real,), {**methods, "__module__": real.__module__, "__doc__": real.__doc__})
-
-
-_GENERATORS = {real: _generator_class(real) for real in (np.random.Generator, np.random.RandomState)}
-
-
-def _default_rng(seed: Any = None) -> Any:
-    real = np.random.default_rng(seed)
-    return real if real is seed else _GENERATORS[np.random.Generator](real.bit_generator)
 
 
 class _Subscripted:
@@ -118,11 +75,11 @@ def _wrapped(name: str, real: Any) -> Any:
     if name in ("c_", "mgrid", "r_"):
         return _Subscripted(real)
     if isinstance(real, type):
-        return _GENERATORS.get(real, real)
+        return draws.GENERATORS.get(real, real)
     if not callable(real) or isinstance(real, np.ufunc) or name in _NEVER_LARGER or not hasattr(real, "__name__"):
         return real
     if name.startswith("random."):
-        wrapper = _default_rng if real is np.random.default_rng else _drawing(real)
+        wrapper = draws.default_rng if real is np.random.default_rng else draws.drawing(real)
     elif name in sizes.ESTIMATES and real in ROUTINES:
         wrapper = _estimating(real, sizes.ESTIMATES[name])
     else:
@@ -172,6 +129,22 @@ def stand_in(imported: Any, name: str = "") -> Any:
 def stand_in_all(variables: dict[str, Any]) -> None:
     """Follow up a star import."""
     variables.update({name: stand_in(x, name) for name, x in variables.items()})
+
+
+def lend(x: Any) -> Any:
+    """An argument for a library."""
+    return x.__array__() if type(x) is ScriptArray else x
+
+
+def lend_to_write(x: Any) -> Any:
+    return x.__array__(copy=False) if type(x) is ScriptArray else x
+
+
+def receive(result: Any) -> Any:
+    """A library's result."""
+    box = [result]
+    del result
+    return adopt(box)
 
 
 def combine(function: Any, a: Any, b: Any) -> Any:

@@ -16,11 +16,12 @@ from numpy.typing import NDArray
 
 from .. import profiling
 from ..arrays import VkArray
-from ..arrays.fallback import map_leaves
+from ..arrays.fallback import _announce, map_leaves
 from ..device import opened
 from ..graph import LOCK
 from ..kernels.elements import DTYPES
 from . import mirror
+from .imports import own_files
 
 THRESHOLD = 1 << 16  # Elements. benchmarks/threshold.py measures it.
 
@@ -31,7 +32,9 @@ Kwargs: TypeAlias = dict[str, Any]
 threshold: float = THRESHOLD
 forked = False  # The device belongs to the parent process.
 
+REFUSALS = (TypeError, ValueError, IndexError)
 _NUMERIC = frozenset(DTYPES)
+_NESTS = (list, tuple, deque)
 _SETTINGS = (int, float, complex, NoneType, str, slice, EllipsisType, range, type, np.dtype, np.bool, numbers.Integral)
 
 
@@ -58,7 +61,7 @@ def twin(x: VkArray, kind: type[VkArray] = VkArray) -> Any:
 
 def _leaves(tree: Any) -> Iterator[Any]:
     for item in tree:
-        if isinstance(item, list | tuple | deque):
+        if issubclass(type(item), _NESTS):
             yield from _leaves(item)
         else:
             yield item
@@ -68,14 +71,14 @@ def _converted(convert: Callable[[Any], Any], args: Args, kwargs: Kwargs) -> tup
     def leaf(x: Any) -> Any:
         if type(x) is Placed.kind:
             return convert(x)
-        return map_leaves(leaf, list(x) if type(x) is deque else x) if isinstance(x, list | tuple | deque) else x
+        return map_leaves(leaf, list(x) if type(x) is deque else x) if isinstance(x, _NESTS) else x
 
     return tuple(map(leaf, args)), kwargs and {name: leaf(x) for name, x in kwargs.items()}
 
 
 def _is_foreign(x: Any) -> bool:
     """Text, dates, masks, data frames, files and callbacks: only NumPy knows what to do with these."""
-    if type(x) is np.ndarray or isinstance(x, np.generic):
+    if type(x) is np.ndarray or issubclass(type(x), np.generic):
         return x.dtype not in _NUMERIC and not isinstance(x, str)
     return not isinstance(x, (VkArray, *_SETTINGS))
 
@@ -110,10 +113,12 @@ def _is_fresh(box: list[Any]) -> bool:
 def adopt(box: list[Any]) -> Any:
     """NumPy's result, with large new arrays given over to the device. It comes as the only item of a list, and the
     caller holds no other reference: an array that someone else can see must go on sharing its memory with them."""
-    if isinstance(box[0], tuple):
-        if not any(map(is_large, box[0])):
+    if issubclass(type(box[0]), tuple):
+        kind = type(box[0])
+        # Other subclasses, such as SciPy's results, hold more than their items.
+        if not any(map(is_large, box[0])) or not (kind is tuple or kind.__module__.startswith("numpy.")):
             return box[0]
-        kind, boxes = type(box[0]), [[item] for item in box.pop()]
+        boxes = [[item] for item in box.pop()]
         items = [adopt(item) for item in boxes]
         return kind(*items) if hasattr(kind, "_fields") else kind(items)
     if type(box[0]) is np.ndarray and box[0].size >= threshold and _is_fresh(box):
@@ -121,6 +126,12 @@ def adopt(box: list[Any]) -> Any:
         if host.dtype in _NUMERIC and host.flags.writeable:
             return twin(mirror.adopted(host), Placed.kind)
     return box[0]
+
+
+def adopt_for_script(box: list[Any]) -> Any:
+    """For wrappers to return. A library that was handed a wrapper, or a generator, expects ndarrays from it."""
+    caller = sys._getframe(1).f_back
+    return adopt(box) if caller and caller.f_code.co_filename in own_files else box[0]
 
 
 def settle(result: Any, operands: list[tuple[Any, VkArray]]) -> Any:
@@ -154,10 +165,16 @@ def on_device(
     plain_args, plain_kwargs = _converted(plain, args, kwargs)
     try:
         return settle((routine or function)(*plain_args, **plain_kwargs), operands)
-    except TypeError:
-        pass  # The device holds numbers only. If the call is wrong, NumPy says so in its own words.
-    with profiling.span("fallback", name=function.__name__):
-        return adopt([on_host(function, args, kwargs, writes=writes)])
+    except REFUSALS as error:
+        if isinstance(error, np.linalg.LinAlgError):
+            raise
+        reason = str(error)
+    # Either the call is wrong, which NumPy now says in its own words, or its result is not numbers.
+    box = [on_host(function, args, kwargs, writes=writes)]
+    if not any(map(_is_foreign, _leaves(box))):
+        with profiling.span("fallback", name=function.__name__):
+            _announce(function.__name__, reason)
+    return adopt(box)
 
 
 def on_host(function: Function, args: Args, kwargs: Kwargs, *, writes: bool = False) -> Any:

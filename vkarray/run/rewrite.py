@@ -1,36 +1,30 @@
-"""The two changes made to a script's syntax tree. Positions are kept, so tracebacks show the source as written.
+"""The three changes made to a script's syntax tree. Positions are kept, so tracebacks show the source as written.
 
 1. A name that is imported from NumPy is bound again, to its stand-in.
 2. An operation that looks as if it may spread two small arrays into a large one, such as `x[:, None] - x`, goes
    through `combine`. Two ndarrays offer no hook of their own, and a check at every operator would slow scalar code.
+3. A call that leads into an installed library hands it ndarrays, since compiled code takes nothing else.
 """
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 
-import numpy as np
+from .. import special
+from .syntax import UFUNCS, Scope, last_name, root_name
 
-_HELPERS = {name: f"__vkarray_{name}__" for name in ("combine", "stand_in", "stand_in_all")}
 _OPERATORS: dict[type, str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod",
     ast.Pow: "pow", ast.MatMult: "matmul", ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor",
     ast.LShift: "lshift", ast.RShift: "rshift", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq",
     ast.NotEq: "ne",
 }  # fmt: skip
-_UFUNCS = {name: x for name, x in vars(np).items() if isinstance(x, np.ufunc)}
+_OUTPUTS = ("dst", "out", "output")  # Keywords for arrays that a library writes to.
 
 
-def _last_name(node: ast.AST) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
-
-
-def _is_constant(node: ast.AST, value: object) -> bool:
-    return isinstance(node, ast.Constant) and node.value == value
-
-
-def _items(nodes: list[ast.expr]) -> list[ast.expr]:
-    return [item for node in nodes for item in (node.elts if isinstance(node, ast.Tuple) else [node])]
+def _alias(helper: str) -> str:
+    return f"__vkarray_{helper}__"
 
 
 def _is_numpy(module: str | None) -> bool:
@@ -39,23 +33,30 @@ def _is_numpy(module: str | None) -> bool:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self) -> None:
+    """Each method judges its node before rewriting the children, so that it sees the source as it was written."""
+
+    def __init__(self, is_installed: Callable[[str], bool]) -> None:
         self.used: set[str] = set()
-        self.columns: set[str] = set()  # The variables that were last assigned something with a new axis.
+        self._scope, self._is_installed = Scope(set(), {"open"}), is_installed
 
     def _helper(self, name: str, at: ast.AST, *args: ast.expr) -> ast.Call:
         self.used.add(name)
-        return ast.copy_location(ast.Call(ast.Name(_HELPERS[name], ast.Load()), list(args), []), at)
+        return ast.copy_location(ast.Call(ast.Name(_alias(name), ast.Load()), list(args), []), at)
 
     def _rebinding(self, at: ast.stmt, variable: str, member: str = "") -> ast.stmt:
         value = self._helper("stand_in", at, ast.Name(variable, ast.Load()), ast.Constant(member))
         return ast.copy_location(ast.Assign([ast.Name(variable, ast.Store())], value), at)
 
     def visit_Import(self, node: ast.Import) -> list[ast.stmt]:
+        self._scope.libraries |= {
+            x.asname or x.name.partition(".")[0] for x in node.names if self._is_installed(x.name)
+        }
         variables = [x.asname or x.name.partition(".")[0] for x in node.names if _is_numpy(x.name)]
         return [node, *(self._rebinding(node, variable) for variable in variables)]
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> list[ast.stmt]:
+        if node.module and not node.level and self._is_installed(node.module):
+            self._scope.libraries |= {x.asname or x.name for x in node.names}
         if node.level or not _is_numpy(node.module):
             return [node]
         if node.names[0].name == "*":
@@ -63,76 +64,77 @@ class _Rewriter(ast.NodeTransformer):
             return [node, ast.copy_location(ast.Expr(self._helper("stand_in_all", node, variables)), node)]
         return [node, *(self._rebinding(node, x.asname or x.name, x.name) for x in node.names)]
 
-    def _has_new_axis(self, node: ast.AST) -> bool:
-        match node:
-            case ast.Name(name):
-                return name in self.columns
-            case ast.Subscript(value, key):
-                added = any(_is_constant(x, None) or _last_name(x) == "newaxis" for x in _items([key]))
-                return added or _last_name(value) == "ogrid"
-            case ast.UnaryOp(_, value) | ast.Attribute(value, "T"):
-                return self._has_new_axis(value)
-            case ast.BinOp(left, _, right):
-                return self._has_new_axis(left) or self._has_new_axis(right)
-            case ast.Call(function, args, keywords):
-                name = _last_name(function)
-                if name == _HELPERS["combine"] or name in _UFUNCS:
-                    return any(map(self._has_new_axis, args))
-                if name == "reshape":
-                    return any(_is_constant(x, 1) for x in _items(args))
-                return name in ("atleast_2d", "expand_dims", "ix_") or any(x.arg == "sparse" for x in keywords)
-        return False
-
-    def _may_spread(self, a: ast.expr, b: ast.expr) -> bool:
-        literal = isinstance(a, ast.Constant) or isinstance(b, ast.Constant)
-        return not literal and (self._has_new_axis(a) or self._has_new_axis(b))
-
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        spreads = isinstance(node.op, ast.MatMult) or self._scope.may_spread(node.left, node.right)
         self.generic_visit(node)
-        if not (isinstance(node.op, ast.MatMult) or self._may_spread(node.left, node.right)):
-            return node
-        return self._helper("combine", node, ast.Constant(_OPERATORS[type(node.op)]), node.left, node.right)
+        name = ast.Constant(_OPERATORS[type(node.op)])
+        return self._helper("combine", node, name, node.left, node.right) if spreads else node
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        name = _OPERATORS.get(type(node.ops[0])) if len(node.ops) == 1 else None
+        spreads = name and self._scope.may_spread(node.left, node.comparators[0])
         self.generic_visit(node)
-        name, right = _OPERATORS.get(type(node.ops[0])), node.comparators[0]
-        if not name or len(node.ops) > 1 or not self._may_spread(node.left, right):
-            return node
-        return self._helper("combine", node, ast.Constant(name), node.left, right)
+        return self._helper("combine", node, ast.Constant(name), node.left, *node.comparators) if spreads else node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
+        name, spreads = last_name(node.func), False
+        leaves = root_name(node) in self._scope.libraries and name not in special.__all__  # Those have kernels.
+        if len(node.args) == 2 and not node.keywords and not any(isinstance(x, ast.Starred) for x in node.args):
+            outer = name == "outer" and isinstance(node.func, ast.Attribute) and last_name(node.func.value) in UFUNCS
+            spreads = outer or name == "matmul" or (name in UFUNCS and self._scope.may_spread(*node.args))
         self.generic_visit(node)
-        if len(node.args) != 2 or node.keywords or any(isinstance(x, ast.Starred) for x in node.args):
-            return node
-        name = _last_name(node.func)
-        outer = name == "outer" and isinstance(node.func, ast.Attribute) and _last_name(node.func.value) in _UFUNCS
-        if outer or name == "matmul" or (name in _UFUNCS and self._may_spread(*node.args)):
-            return self._helper("combine", node, node.func, *node.args)
+        if not leaves:
+            return self._helper("combine", node, node.func, *node.args) if spreads else node
+        node.args = [self._lent(x, "lend") for x in node.args]
+        for keyword in node.keywords:
+            keyword.value = self._lent(keyword.value, "lend_to_write" if keyword.arg in _OUTPUTS else "lend")
+        return self._helper("receive", node, node)
+
+    def _lent(self, node: ast.expr, helper: str) -> ast.expr:
+        if isinstance(node, ast.List | ast.Tuple):
+            node.elts = [self._lent(x, helper) for x in node.elts]
+        elif isinstance(node, ast.Dict):
+            node.values = [self._lent(x, helper) for x in node.values]
+        elif not isinstance(node, ast.Constant | ast.JoinedStr | ast.Lambda | ast.Starred):
+            return self._helper(helper, node, node)
         return node
 
-    def visit_Assign(self, node: ast.Assign) -> ast.stmt:
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        scope = self._scope.after(node.targets, node.value)
         self.generic_visit(node)
-        targets = _items(node.targets)
-        values = _items([node.value]) if len(_items([node.value])) == len(targets) else [node.value] * len(targets)
-        found = {x.id: self._has_new_axis(value) for x, value in zip(targets, values) if isinstance(x, ast.Name)}
-        self.columns = (self.columns - found.keys()) | {name for name, has in found.items() if has}
+        self._scope = scope
         return node
 
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.stmt:
-        outside = self.columns
-        self.columns = outside - {x.arg for x in ast.walk(node.args) if isinstance(x, ast.arg)}
+    def visit_withitem(self, node: ast.withitem) -> ast.AST:
+        scope = self._scope.after([node.optional_vars], node.context_expr) if node.optional_vars else self._scope
         self.generic_visit(node)
-        self.columns = outside
+        self._scope = scope
+        return node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        outside = self._scope
+        self._scope = outside.without({x.arg for x in ast.walk(node.args) if isinstance(x, ast.arg)})
+        self.generic_visit(node)
+        self._scope = outside.without({node.name})
         return node
 
 
-def rewritten(tree: ast.Module) -> ast.Module:
-    rewriter = _Rewriter()
+def _imports_numba(tree: ast.Module) -> bool:
+    """Numba compiles bytecode, in which it knows NumPy's own functions only."""
+    modules = [x.name for node in ast.walk(tree) if isinstance(node, ast.Import) for x in node.names]
+    modules += [node.module or "" for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    return any(module.partition(".")[0] == "numba" for module in modules)
+
+
+def rewritten(tree: ast.Module, is_installed: Callable[[str], bool]) -> ast.Module:
+    if _imports_numba(tree):
+        return tree
+    rewriter = _Rewriter(is_installed)
     rewriter.visit(tree)
     if rewriter.used:
         first = int(ast.get_docstring(tree) is not None)
         while isinstance(line := tree.body[first], ast.ImportFrom) and line.module == "__future__":
             first += 1
-        names = [ast.alias(name, _HELPERS[name]) for name in sorted(rewriter.used)]
+        names = [ast.alias(name, _alias(name)) for name in sorted(rewriter.used)]
         tree.body.insert(first, ast.copy_location(ast.ImportFrom(f"{__package__}.namespace", names, 0), line))
     return ast.fix_missing_locations(tree)

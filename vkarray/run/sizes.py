@@ -77,7 +77,8 @@ _GROUPS: list[tuple[Callable[..., float], str]] = [
     (_converted, "array asanyarray asarray ascontiguousarray asfortranarray"),
     # These take much longer than an upload does.
     (_largest, "argsort sort"),
-    (_largest, " ".join(f"linalg.{name}" for name in ["cholesky", "det", "eigh", "eigvalsh", "inv", "lstsq", "pinv", "qr", "solve", "svd"])),
+    (_largest, "linalg.cholesky linalg.det linalg.eigh linalg.eigvalsh linalg.inv linalg.lstsq linalg.pinv"),
+    (_largest, "linalg.qr linalg.solve linalg.svd"),
     (_largest, " ".join(f"fft.{i}{r}fft{n}" for i in ("", "i") for r in ("", "r") for n in ("", "2", "n"))),
 ]
 ESTIMATES = {name: estimate for estimate, names in _GROUPS for name in names.split()}

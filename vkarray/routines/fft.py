@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -16,10 +16,15 @@ from ..arrays import VkArray, as_array, cast, deliver, implements, supported
 from ..arrays.convert import new_array
 from ..arrays.eager import source
 from ..errors import warn_at_user
+from ..graph.record import require_support
+from ..kernels.elements import DType
 from ..kernels.fft import Lines, complex_transform, real_forward, real_inverse
-from ..layout.views import copy_order, dense
+from ..layout.views import View, copy_order, dense
 from .creation import arange
 from .joining import concatenate, roll
+
+if TYPE_CHECKING:
+    from ..device.logical import Device
 
 Axes = Sequence[int] | None
 
@@ -50,36 +55,53 @@ def _resized(a: VkArray, axis: int, length: int) -> VkArray:
     return a[(*[slice(None)] * axis, slice(length))] if missing < 0 else a
 
 
-def _along_axis(a: VkArray, step: _Step, power: float, like: VkArray | None) -> VkArray:
-    """The result has its axes in the order in memory of `a`. It is stored as befits `like`, or else in a buffer."""
-    axis = normalize_axis_index(step.axis, a.ndim)
-    to_real, from_real = step.real and step.inverse, step.real and not step.inverse
-    n = operator.index(step.n) if step.n is not None else 2 * (a.shape[axis] - 1) if to_real else a.shape[axis]
+class _Plan(NamedTuple):
+    length: int  # Of the input along the axis, once it is cut or padded.
+    order: list[int]
+    source_dtype: DType
+    lines: Lines | None  # Unless the result is empty.
+    layout: graph.Layout
+
+
+@lru_cache(maxsize=1024)
+def _plan(device: Device, given: DType, view: View, step: _Step, power: float, like: graph.Layout | None) -> _Plan:
+    """The result has its axes in the order in memory of `view`. It is stored as befits `like`, or else in a buffer."""
+    (n, axis, inverse, real), shape = step, view.shape
+    to_real, from_real = real and inverse, real and not inverse
+    if n is None:
+        n = 2 * (shape[axis] - 1) if to_real else shape[axis]
     if n < 1:
         raise ValueError(f"Invalid number of FFT data points ({n}) specified.")
-    if from_real and a.dtype.kind == "c":
-        raise TypeError(f"a transform of real input cannot take {a.dtype}; pass the .real part, or use fft")
-    complex_dtype = supported(np.result_type(a.dtype, 1j))
+    if from_real and given.kind == "c":
+        raise TypeError(f"a transform of real input cannot take {given}; pass the .real part, or use fft")
+    complex_dtype = supported(np.result_type(given, 1j))
     real_dtype = supported(np.finfo(complex_dtype).dtype)
-    shape = (*a.shape[:axis], n // 2 + 1 if from_real else n, *a.shape[axis + 1 :])
-    order, dtype = copy_order(a._view), real_dtype if to_real else complex_dtype
-    view = dense(shape, order)
-    if like is None:
-        layout = graph.new_layout(a.device, dtype, view, "buffer")
-    else:
-        layout = graph.result_layout([like._base.layout], dtype, view)
-    if not a.size:
-        return VkArray(graph.fill(layout, 0))
+    require_support(device, complex_dtype)
+    source_dtype, dtype = real_dtype if from_real else complex_dtype, real_dtype if to_real else complex_dtype
+    order, length = copy_order(view), n // 2 + 1 if to_real else n
+    result = dense((*shape[:axis], n // 2 + 1 if from_real else n, *shape[axis + 1 :]), order)
+    layout = graph.result_layout([like], dtype, result) if like else graph.new_layout(device, dtype, result, "buffer")
+    if not view.size:
+        return _Plan(length, order, source_dtype, None, layout)
 
-    length, inner = n // 2 + 1 if to_real else n, view.strides[axis]
-    buffer = source(_resized(a, axis, length).transpose(order), real_dtype if from_real else complex_dtype)
-    lines = Lines(a.device, *buffer, math.prod(shape) // (shape[axis] * inner), length, inner)
-    scale = n ** (power - 1 if step.inverse else -power)
-    if step.real:
-        lines = real_inverse(lines, n, scale) if to_real else real_forward(lines, scale)
+    inner, scale = result.strides[axis], n ** (power - 1 if inverse else -power)
+    lines = Lines(device, source_dtype, result.size // (result.shape[axis] * inner), length, inner)
+    if real:
+        lines = real_inverse(lines, n, scale) if inverse else real_forward(lines, scale)
     else:
-        lines = complex_transform(lines, step.inverse, scale)
-    return VkArray(graph.wrap(lines.memory, layout))
+        lines = complex_transform(lines, inverse, scale)
+    return _Plan(length, order, source_dtype, lines, layout)
+
+
+def _along_axis(a: VkArray, step: _Step, power: float, like: VkArray | None) -> VkArray:
+    n, axis = None if step.n is None else operator.index(step.n), normalize_axis_index(step.axis, a.ndim)
+    step, kind = _Step(n, axis, step.inverse, step.real), None if like is None else like._base.layout
+    length, order, dtype, lines, layout = _plan(a.device, a.dtype, a._view, step, power, kind)
+    if lines is None:
+        return VkArray(graph.fill(layout, 0))
+    a = _resized(a, axis, length)
+    memory = source(a if order == sorted(order) else a.transpose(order), dtype).memory
+    return VkArray(graph.wrap(lines.compute(memory), layout))
 
 
 def _transform(a: Any, steps: Sequence[_Step], power: float, out: Any) -> Any:

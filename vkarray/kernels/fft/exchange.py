@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spirv import Complex, Kernel, Type, Value, compose, minimum, vector
+from spirv import U32, Complex, Kernel, Value, compose, minimum, vector
 
+from ..elements import DType, decode, encode, parts
 from .plan import Stage, Tile
 
 _BANK_ROW_BYTES = 128  # What all the banks together serve at once.
@@ -21,11 +22,11 @@ class Task(NamedTuple):
     """A butterfly of one thread. A thread with none left repeats the last, and must not store it."""
 
     line: Value
-    index: Value
+    butterfly: Value
     is_own: Value | None
 
     def storing(self) -> AbstractContextManager[None]:
-        return nullcontext() if self.is_own is None else self.index.k.when(self.is_own)
+        return nullcontext() if self.is_own is None else self.line.k.when(self.is_own)
 
 
 def tasks(k: Kernel, tile: Tile, stage: Stage) -> list[Task]:
@@ -94,9 +95,9 @@ def _choose_layout(tile: Tile, writer: Stage, reader: Stage, word_bytes: int) ->
 class Exchange:
     """Shared memory for a tile. Points come and go as a list for each task. Every thread must make every call."""
 
-    def __init__(self, k: Kernel, tile: Tile, real: Type) -> None:
-        self._k, self._tile, self._used = k, tile, False
-        word = vector(real, 2) if tile.whole_exchange else real
+    def __init__(self, k: Kernel, tile: Tile, dtype: DType) -> None:
+        self._k, self._tile, self._dtype, self._used = k, tile, dtype, False
+        word = vector(U32, tile.piece_bytes // 4)
         self._layouts = {a: _choose_layout(tile, a, b, word.nbytes) for a, b in pairwise(tile.stages)}
         self._pitch = max([tile.length, *(layout.pitch for layout in self._layouts.values())])
         self._words = k.shared(word, tile.lines * self._pitch)
@@ -106,8 +107,11 @@ class Exchange:
         layout = self._layouts[writer]
         return self._move(
             points,
-            (writer, lambda task, i: layout.address(task.line, _first_output(task.index, writer)) + i * writer.done),
-            (reader, lambda task, i: layout.stepped(task.line, task.index, i * reader.span)),
+            (
+                writer,
+                lambda task, i: layout.address(task.line, _first_output(task.butterfly, writer)) + i * writer.done,
+            ),
+            (reader, lambda task, i: layout.stepped(task.line, task.butterfly, i * reader.span)),
         )
 
     def mirror(self, points: Sequence[Sequence[Complex]], stage: Stage) -> list[list[Complex]]:
@@ -116,10 +120,14 @@ class Exchange:
 
         def opposite(task: Task, i: int) -> Value:
             start = task.line * self._pitch
-            return start - task.index + (length - i * stage.span) if i else start + (length - task.index) % length
+            return (
+                start - task.butterfly + (length - i * stage.span) if i else start + (length - task.butterfly) % length
+            )
 
         return self._move(
-            points, (stage, lambda task, i: task.line * self._pitch + task.index + i * stage.span), (stage, opposite)
+            points,
+            (stage, lambda task, i: task.line * self._pitch + task.butterfly + i * stage.span),
+            (stage, opposite),
         )
 
     def _move(
@@ -127,18 +135,19 @@ class Exchange:
     ) -> list[list[Complex]]:
         k, tile = self._k, self._tile
         (writer, written_at), (reader, read_at) = sides
-
-        def send(word_of: Callable[[Complex], Value]) -> list[list[Value]]:
+        lanes, readers = self._words.type.lanes, tasks(k, tile, reader)
+        received = [[list[Value]() for _ in range(reader.radix)] for _ in readers]
+        for first in range(0, self._dtype.itemsize // 4, lanes):
             if self._used:
                 k.barrier()  # Others may still be reading what was sent before.
             self._used = True
             for task, own in zip(tasks(k, tile, writer), points):
                 with task.storing():
                     for i, z in enumerate(own):
-                        self._words[written_at(task, i)] = word_of(z)
+                        self._words[written_at(task, i)] = compose(encode(z, self._dtype)[first : first + lanes])
             k.barrier()
-            return [[self._words[read_at(task, i)] for i in range(reader.radix)] for task in tasks(k, tile, reader)]
-
-        if tile.whole_exchange:
-            return [[Complex(word[0], word[1]) for word in own] for own in send(lambda z: compose([z.real, z.imag]))]
-        return [list(map(Complex, *parts)) for parts in zip(send(lambda z: z.real), send(lambda z: z.imag))]
+            for task, inputs in zip(readers, received):
+                for i, words in enumerate(inputs):
+                    piece = self._words[read_at(task, i)]
+                    words += [piece[lane] for lane in range(lanes)]
+        return [[Complex(*parts(decode(words, self._dtype))) for words in inputs] for inputs in received]

@@ -1,29 +1,40 @@
-"""What a transform works on."""
+"""What a transform works on, and the kernels that lead to it."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ..elements import DType
-from ..launch import In, Out
+from ..launch import Later, Prepared
 from ..tiles import index_dtype
+from .tables import Table
 
 if TYPE_CHECKING:
     from ...device.logical import Device
     from ...device.memory import Memory
 
 
+class _Pass(NamedTuple):
+    launch: Prepared
+    nbytes: int  # Of its result.
+    tables: list[Table]
+
+
 class Lines(NamedTuple):
-    """A dense (outer, length, inner) buffer, not empty. A line runs along the middle axis; a row has inner == 1."""
+    """A dense (outer, length, inner) buffer, not empty. A line runs along the middle axis; a row has inner == 1.
+
+    It owns no memory, but the passes that compute it from the first lines of its chain. So it is a plan to keep.
+    """
 
     device: Device
-    memory: Memory
     dtype: DType
     outer: int
     length: int
     inner: int
+    passes: tuple[_Pass, ...] = ()
 
     @property
     def size(self) -> int:
@@ -37,19 +48,24 @@ class Lines(NamedTuple):
     def complex_dtype(self) -> DType:
         return np.result_type(self.dtype, 1j)
 
-    @property
-    def read(self) -> In:
-        return In(self.memory, self.dtype)
-
-    @property
-    def written(self) -> Out:
-        return Out(self.memory, self.dtype)
-
-    def blank(self, length: int, dtype: DType) -> Lines:
-        """As many lines, in new memory."""
-        memory = self.device.pool.buffer(self.outer * length * self.inner * dtype.itemsize)
-        return self._replace(memory=memory, dtype=dtype, length=length)
-
     def indices(self, *numbers: int) -> list[np.generic]:
         """Launch parameters of a type that reaches every element, in the whole of a halved spectrum too."""
         return list(map(index_dtype(2 * self.size).type, numbers))
+
+    def resized(self, length: int, dtype: DType) -> Lines:
+        return self._replace(length=length, dtype=dtype)
+
+    def then(self, y: Lines, body: Callable[..., None], groups: int, *arguments: object, group_size: int = 0) -> Lines:
+        """`y`, as `body(k, these lines, y, *arguments)` computes it. A `Table` reaches the body as a buffer."""
+        given = [Later(self.complex_dtype) if isinstance(x, Table) else x for x in arguments]
+        buffers = Later(self.dtype), Later(y.dtype, written=True)
+        launch = Prepared(self.device, body, groups, *buffers, *given, group_size=group_size)
+        tables = [x for x in arguments if isinstance(x, Table)]
+        return y._replace(passes=(*self.passes, _Pass(launch, y.size * y.dtype.itemsize, tables)))
+
+    def compute(self, memory: Memory) -> Memory:
+        """These lines in new memory, from that of the first."""
+        for launch, nbytes, tables in self.passes:
+            source, memory = memory, self.device.pool.buffer(nbytes)
+            launch(source, memory, *[table.on(self.device) for table in tables])
+        return memory

@@ -20,13 +20,12 @@ class Tuning:
     row_threads: int = 128  # Short rows share a workgroup until it has this many threads.
     column_threads: int = 256
     run_bytes: int = 64  # The narrowest strip of neighbouring columns that a workgroup takes.
-    whole_exchange_bytes: int = 32 << 10  # A larger tile exchanges its real parts, then its imaginary ones.
+    exchange_bytes: int = 16 << 10  # A larger tile exchanges its points piece by piece.
     twiddle_step: int = 4  # Twiddle i is read if i < step or step divides it; the others are products of two.
     # Plain sums serve lengths that lack butterflies, and problems so small that compiling would take longer.
     summed_rough_length: int = 64
     summed_length: int = 256
     summed_terms: int = 1 << 20
-    table_bytes: int = 128 << 20  # The most that a device keeps of constant tables.
 
 
 TUNING = Tuning()
@@ -48,7 +47,7 @@ class Tile(NamedTuple):
     lines: int
     lanes: int
     stages: tuple[Stage, ...]
-    whole_exchange: bool
+    piece_bytes: int  # What passes through shared memory at once of each point.
     shared_bytes: int
     twiddle_step: int
 
@@ -64,7 +63,7 @@ def convolution_length(n: int) -> int:
 
 def pass_lengths(limits: Limits, n: int, itemsize: int, *, rows: bool) -> tuple[int, ...]:
     """The factors of a smooth length that are transformed in one pass each."""
-    points = min(limits.group_size * TUNING.thread_bytes, 2 * limits.shared_bytes) // itemsize
+    points = min(limits.group_size * TUNING.thread_bytes, limits.shared_bytes // 4 * itemsize) // itemsize
     return (n,) if rows and n <= points else _split(n, points // _narrowest(itemsize))
 
 
@@ -74,15 +73,15 @@ def choose_tile(limits: Limits, length: int, itemsize: int, *, reads_across: boo
     fewest = _narrowest(itemsize) if reads_across else 1
     lanes = min(length // max(radices), limits.group_size // fewest)
     threads = min(TUNING.column_threads if reads_across else TUNING.row_threads, limits.group_size)
-    most = max(fewest, min(threads // lanes, 2 * limits.shared_bytes // (length * itemsize)))
+    most = max(fewest, min(threads // lanes, limits.shared_bytes // (4 * length)))
     lines = 1 << most.bit_length() - 1
     stages = tuple(
         Stage(radix, length // radix, math.prod(radices[:i]), writes_across if i else reads_across)
         for i, radix in enumerate(radices)
     )
-    # Exchanging whole numbers is not worth giving up the room for padding.
-    whole = lines * length * itemsize <= min(TUNING.whole_exchange_bytes, limits.shared_bytes * 3 // 4)
-    return Tile(length, lines, lanes, stages, whole, limits.shared_bytes, TUNING.twiddle_step)
+    room = min(TUNING.exchange_bytes, limits.shared_bytes * 3 // 4)  # The rest is for padding.
+    piece = next((n for n in (itemsize, 8) if lines * length * n <= room), 4)
+    return Tile(length, lines, lanes, stages, piece, limits.shared_bytes, TUNING.twiddle_step)
 
 
 def _narrowest(itemsize: int) -> int:

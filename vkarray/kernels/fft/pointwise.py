@@ -11,7 +11,6 @@ from spirv import Complex, Kernel, Value, minimum, select
 
 from ..access import Buffer
 from ..elements import DType
-from ..launch import In, launch
 from . import tables
 from .butterflies import load, split_root, times, untangled
 from .lines import Lines
@@ -37,12 +36,11 @@ class _Line:
 
 def _compute(formula: Callable[..., Complex], x: Lines, length: int, dtype: DType, *arguments: object) -> Lines:
     """Lines whose points are `formula(line, point, *arguments)`, or its real part. Integers become values."""
-    y = x.blank(length, dtype)
+    y = x.resized(length, dtype)
     larger = x if x.size > y.size else y
     values = [larger.indices(argument)[0] if type(argument) is int else argument for argument in arguments]
     sizes, groups = larger.indices(y.size, x.length, length, x.inner), -(-y.size // x.device.limits.group_size)
-    launch(x.device, _each_point, groups, _Named(formula), x.read, y.written, *sizes, *values)
-    return y
+    return x.then(y, _each_point, groups, _Named(formula), *sizes, *values)
 
 
 class _Named(NamedTuple):
@@ -56,9 +54,9 @@ class _Named(NamedTuple):
 
 def _each_point(
     k: Kernel,
-    formula: _Named,
     x: Buffer,
     y: Buffer,
+    formula: _Named,
     size: Value,
     x_length: Value,
     y_length: Value,
@@ -74,7 +72,7 @@ def _each_point(
 
 def summed(x: Lines, n: int, length: int, dtype: DType, inverse: bool, scale: float) -> Lines:
     """The first `length` points of a transform of n, by its definition. A real result takes half a spectrum."""
-    circle = tables.on_device(x, tables.circle, n)
+    circle = tables.Table(x.complex_dtype, tables.circle, n)
     return _compute(_sum, x, length, dtype, n, circle, dtype.kind == "f", np.bool_(inverse), x.real_dtype.type(scale))
 
 
@@ -105,7 +103,7 @@ class _Sum:
         self._imag.store(self._imag.load() + z.imag)
 
 
-def modulated(x: Lines, length: int, factors: In, scale: float = 1) -> Lines:
+def modulated(x: Lines, length: int, factors: tables.Table, scale: float = 1) -> Lines:
     """Each point times its factor, in lines that are cut or padded with zeros to `length`."""
     return _compute(_modulate, x, length, x.dtype, factors, x.real_dtype.type(scale))
 
@@ -136,7 +134,7 @@ def _extend(line: _Line, point: Value, n: Value) -> Complex:
 def transposed(x: Lines, rows: int, columns: int) -> Lines:
     """The same lines, with each consecutive (rows, columns) block of their memory transposed."""
     blocks = x._replace(outer=x.size // (rows * columns), length=rows * columns, inner=1)
-    return x._replace(memory=_compute(_transpose, blocks, blocks.length, x.dtype, rows, columns).memory)
+    return x._replace(passes=_compute(_transpose, blocks, blocks.length, x.dtype, rows, columns).passes)
 
 
 def _transpose(line: _Line, point: Value, rows: Value, columns: Value) -> Complex:
@@ -146,7 +144,7 @@ def _transpose(line: _Line, point: Value, rows: Value, columns: Value) -> Comple
 def untangle(x: Lines, inverse: bool) -> Lines:
     """`butterflies.untangled` for whole lines: from m points to m + 1 frequencies, or back."""
     half = x.length - inverse
-    circle, bits = tables.on_device(x, tables.split_circle, 2 * half), np.uint32(tables.fine_bits(2 * half))
+    circle, bits = tables.Table(x.complex_dtype, tables.split_circle, 2 * half), np.uint32(tables.fine_bits(2 * half))
     return _compute(_untangle, x, half + (not inverse), x.dtype, half, circle, bits, inverse)
 
 

@@ -14,8 +14,6 @@ import numpy as np
 from spirv import U64, Complex, Kernel, Value, minimum
 
 from ..access import Buffer
-from ..elements import REGISTER
-from ..launch import launch
 from . import tables
 from .butterflies import butterfly, load, rotated, split_root, times, untangled
 from .exchange import Exchange, Task, tasks
@@ -33,32 +31,34 @@ def complex_pass(x: Lines, length: int, done: int, inverse: bool, scale: float) 
     """
     rest, run = x.length // (done * length), done * x.inner
     tile = choose_tile(x.device.limits, length, x.dtype.itemsize, reads_across=rest * run > 1, writes_across=run > 1)
-    y = x.blank(x.length, x.dtype)
-    circle = tables.on_device(x, tables.split_circle, length * rest) if rest > 1 else None
+    circle = tables.Table(x.complex_dtype, tables.split_circle, length * rest) if rest > 1 else None
     ending = circle, np.uint32(tables.fine_bits(length * rest)), x.real_dtype.type(scale)
-    _launch(_complex_pass, x, y, tile, x.size // length, inverse, *x.indices(rest * run, run), run > 1, *ending)
-    return y
+    return _pass(_complex_pass, x, x, tile, x.size // length, inverse, *x.indices(rest * run, run), run > 1, *ending)
 
 
-def real_rows(x: Lines, y: Lines, scale: float) -> None:
-    """Between rows of m pairs of real numbers and their m + 1 frequencies. Both come as complex lines."""
-    half, inverse = min(x.length, y.length), x.length > y.length
+def real_rows(x: Lines, inverse: bool, scale: float) -> Lines:
+    """Between rows of m pairs of real numbers and their m + 1 frequencies. Both are complex lines."""
+    half = x.length - inverse
+    y = x.resized(half + (not inverse), x.dtype)
     tile = choose_tile(x.device.limits, half, x.dtype.itemsize, reads_across=False, writes_across=False)
-    circle, factor = tables.on_device(x, tables.circle, 2 * half), x.real_dtype.type(scale if inverse else scale / 2)
-    _launch(_real_inverse if inverse else _real_forward, x, y, tile, x.outer, circle, factor)
+    circle, factor = (
+        tables.Table(x.complex_dtype, tables.circle, 2 * half),
+        x.real_dtype.type(scale if inverse else scale / 2),
+    )
+    return _pass(_real_inverse if inverse else _real_forward, x, y, tile, x.outer, circle, factor)
 
 
-def _launch(body: Callable[..., None], x: Lines, y: Lines, tile: Tile, count: int, *arguments: object) -> None:
-    twiddles = tables.on_device(x, _twiddle_table, tile.stages, tile.twiddle_step)
-    common = x.read, y.written, tile, twiddles, *x.indices(count)
-    launch(x.device, body, -(-count // tile.lines), *common, *arguments, group_size=tile.lines * tile.lanes)
+def _pass(body: Callable[..., None], x: Lines, y: Lines, tile: Tile, count: int, *arguments: object) -> Lines:
+    twiddles = tables.Table(x.complex_dtype, _twiddle_table, tile.stages, tile.twiddle_step)
+    common = tile, twiddles, *(x if x.size > y.size else y).indices(count)
+    return x.then(y, body, -(-count // tile.lines), *common, *arguments, group_size=tile.lines * tile.lanes)
 
 
 def _tabulated(stage: Stage, step: int) -> list[int]:
     return [i for i in range(1, stage.radix) if i < step or i % step == 0]
 
 
-def _twiddle_table(stages: Sequence[Stage], step: int) -> tables.Table:
+def _twiddle_table(stages: Sequence[Stage], step: int) -> tables.Entries:
     """Stage after stage, a row for each tabulated power: neighbouring butterflies read neighbouring entries."""
     rows = [tables.roots(np.outer(_tabulated(s, step), range(s.done)), s.done * s.radix) for s in stages]
     return np.concatenate(rows, axis=None)
@@ -75,18 +75,18 @@ class _Group:
     def __init__(self, k: Kernel, tile: Tile, twiddles: Buffer, count: Value) -> None:
         self._k, self._tile, self._twiddles, self._count = k, tile, twiddles, count
         self.first, self.last = tile.stages[0], tile.stages[-1]
-        self.exchange = Exchange(k, tile, REGISTER[twiddles.dtype])
+        self.exchange = Exchange(k, tile, twiddles.dtype)
 
     def loading(self) -> list[tuple[Value, Value]]:
         """The line and butterfly of each first task. Threads past the last line repeat it, to reach the barriers."""
         own = tasks(self._k, self._tile, self.first)
-        return [(minimum(self._line(task), self._count - 1), task.index.to(self._count.type)) for task in own]
+        return [(minimum(self._line(task), self._count - 1), task.butterfly.to(self._count.type)) for task in own]
 
     def storing(self) -> Iterator[tuple[int, Value, Value]]:
         """The number, line and butterfly of each last task. The caller's loop runs only where there is one."""
         for number, task in enumerate(tasks(self._k, self._tile, self.last)):
             with self._k.when(self._line(task) < self._count), task.storing():
-                yield number, self._line(task), task.index.to(self._count.type)
+                yield number, self._line(task), task.butterfly.to(self._count.type)
 
     def transform(self, points: Points, inverse: bool) -> Points:
         """Point i of butterfly b is b + i * span in its line: of the first stage going in, of the last coming out."""
@@ -95,7 +95,7 @@ class _Group:
         for before, stage in pairwise(self._tile.stages):
             start += len(_tabulated(before, step)) * before.done
             points = [
-                butterfly(self._twiddled(own, stage, _from(self._twiddles, task.index % stage.done + start)))
+                butterfly(self._twiddled(own, stage, _from(self._twiddles, task.butterfly % stage.done + start)))
                 for task, own in zip(tasks(self._k, self._tile, stage), self.exchange.advance(points, before, stage))
             ]
         return [[z.swapped() if inverse else z for z in own] for own in points]

@@ -1,4 +1,4 @@
-"""Which kernels make up a transform. Results are in new memory, and multiplied by `scale`."""
+"""Which kernels make up a transform. Results are multiplied by `scale`."""
 
 from __future__ import annotations
 
@@ -25,12 +25,10 @@ def real_forward(x: Lines, scale: float) -> Lines:
         return pointwise.summed(x, n, half + 1, dtype, False, scale)
     if n % 2:
         return pointwise.hermitian(complex_transform(pointwise.converted(x, dtype), False, scale), n, half + 1)
-    pairs = (x if x.inner == 1 else pointwise.transposed(x, 2, x.inner))._replace(dtype=dtype, length=half)
+    pairs = (x if x.inner == 1 else pointwise.transposed(x, 2, x.inner)).resized(half, dtype)
     if not _is_one_row_pass(x, half):
         return pointwise.untangle(complex_transform(pairs, False, scale / 2), inverse=False)
-    spectrum = x.blank(half + 1, dtype)
-    stockham.real_rows(pairs, spectrum, scale)
-    return spectrum
+    return stockham.real_rows(pairs, False, scale)
 
 
 def real_inverse(x: Lines, n: int, scale: float) -> Lines:
@@ -41,20 +39,19 @@ def real_inverse(x: Lines, n: int, scale: float) -> Lines:
     if n % 2:
         return pointwise.converted(complex_transform(pointwise.hermitian(x, n, n), True, scale), dtype)
     if _is_one_row_pass(x, half):
-        pairs = x.blank(half, x.dtype)
-        stockham.real_rows(x, pairs, scale)
+        pairs = stockham.real_rows(x, True, scale)
     else:
         pairs = complex_transform(pointwise.untangle(x, inverse=True), True, scale)
-    y = pairs._replace(dtype=dtype, length=n)
+    y = pairs.resized(n, dtype)
     return y if x.inner == 1 else pointwise.transposed(y, x.inner, 2)
 
 
 def _bluestein(x: Lines, inverse: bool, scale: float) -> Lines:
     """Since 2jk = j^2 + k^2 - (k - j)^2, a transform is a convolution with a chirp, which any longer length can do."""
     n, length = x.length, convolution_length(2 * x.length - 1)
-    chirp = tables.on_device(x, tables.chirp, n, inverse)
+    chirp = tables.Table(x.complex_dtype, tables.chirp, n, inverse)
     x = complex_transform(pointwise.modulated(x, length, chirp), inverse=False)
-    x = pointwise.modulated(x, length, tables.on_device(x, tables.chirp_spectrum, n, inverse, length))
+    x = pointwise.modulated(x, length, tables.Table(x.complex_dtype, tables.chirp_spectrum, n, inverse, length))
     x = complex_transform(x, inverse=True)
     return pointwise.modulated(x, n, chirp, scale)
 

@@ -6,6 +6,7 @@ a pass counts the next byte of the keys that begin with the bytes found so far, 
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +16,7 @@ from spirv import U32, U64, Array, Kernel, Value, minimum, select
 from .access import Buffer
 from .bincount import counting_groups
 from .elements import REGISTER, DType
-from .launch import In, launch
+from .launch import In, Later, Prepared
 from .tiles import WORD, allocate, real
 
 if TYPE_CHECKING:
@@ -23,25 +24,36 @@ if TYPE_CHECKING:
 
 MOST_RANKS = 15  # Their counters and prefixes fit the 16 KiB of shared memory that every device has.
 _DIGITS = 256
+_WIDE = np.dtype(np.uint64)
 _IN_FLIGHT = 4  # Loads that a thread starts before it uses the first.
 _MOST_TURNS = 2048  # Each has a loop over the ranks, and lavapipe stops a thread at 65,535 iterations.
 
 
 def order_statistics(device: Device, source: In, length: int, ranks: In, wanted: int) -> In:
     """`sort(source)[ranks]`, for fewer than 2**31 real numbers. Ranks are uint32, and must be in range."""
-    size, bits = source.dtype.itemsize, np.dtype(f"u{source.dtype.itemsize}")
+    start, passes, finish = _prepare(device, source.dtype, length, wanted)
     # Level n has a table of counts for byte n - 1, and for each rank a prefix and the rank among the keys with it.
-    counts = allocate(device, (size + 1) * wanted * _DIGITS, WORD)
-    searches = allocate(device, (size + 1) * wanted * 2, np.dtype(np.uint64))
-    launch(device, _start, size + 1, counts, searches, ranks, np.uint32(wanted))
-    coding = _coding(source.dtype, bits)
+    entries = (len(passes) + 1) * wanted
+    state = allocate(device, entries * _DIGITS, WORD).memory, allocate(device, entries * 2, _WIDE).memory
+    out = allocate(device, wanted, source.dtype)
+    start(*state, ranks.memory)
+    for narrow in passes:
+        narrow(*state, source.memory)
+    finish(*state, out.memory)
+    return In(*out)
+
+
+@lru_cache(64)
+def _prepare(device: Device, dtype: DType, length: int, wanted: int) -> tuple[Prepared, list[Prepared], Prepared]:
+    size, bits = dtype.itemsize, np.dtype(f"u{dtype.itemsize}")
+    state, coding = (Later(WORD, True), Later(_WIDE, True), np.uint32(wanted)), _coding(dtype, bits)
     groups = counting_groups(device, length, device.limits.group_size * _IN_FLIGHT, _MOST_TURNS)
-    for level in range(size):
-        state = counts, searches, np.uint32(wanted), np.uint32(level)
-        launch(device, _narrow, groups, *state, In(source.memory, bits), np.uint32(length), np.uint32(groups), *coding)
-    out = allocate(device, wanted, bits)
-    launch(device, _finish, 1, counts, searches, np.uint32(wanted), np.uint32(size), out, *coding[:2])
-    return In(out.memory, source.dtype)
+    row = Later(bits), np.uint32(length), np.uint32(groups)
+    return (
+        Prepared(device, _start, size + 1, *state, Later(WORD)),
+        [Prepared(device, _narrow, groups, *state, np.uint32(level), *row, *coding) for level in range(size)],
+        Prepared(device, _finish, 1, *state, np.uint32(size), Later(bits, True), *coding[:2]),
+    )
 
 
 def _coding(dtype: DType, bits: DType) -> list[np.generic]:
@@ -55,7 +67,7 @@ def _coding(dtype: DType, bits: DType) -> list[np.generic]:
     return [bits.type(sign if dtype.kind == "i" else 0)] * 2 + [bits.type(sign - 1)]
 
 
-def _start(k: Kernel, counts: Buffer, searches: Buffer, ranks: Buffer, wanted: Value) -> None:
+def _start(k: Kernel, counts: Buffer, searches: Buffer, wanted: Value, ranks: Buffer) -> None:
     with k.loop(k.thread, wanted * _DIGITS, k.group_size) as cell:
         counts[k.group * wanted * _DIGITS + cell] = k.value(U32, 0)
     with k.when((k.group == 0) & (k.thread < wanted)):

@@ -15,7 +15,7 @@ from .creation import positions
 from .products import matrix_product, summing_dtype
 
 _BAND = 128  # Results in each row of the matrix product: the side of its largest tile.
-_FEWEST_BANDED_TAPS = 32
+_FEWEST_BANDED_TAPS = 128  # Where the two methods take equally long on an H200.
 _FEWEST_BANDED_PRODUCTS = 1 << 24  # Enough to repay a wait.
 
 

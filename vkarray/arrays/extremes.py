@@ -12,6 +12,18 @@ from .array import VkArray
 
 # Values never change, so indices that are used again and again are waited for only once.
 _known: WeakKeyDictionary[object, tuple[object, tuple[int, int]]] = WeakKeyDictionary()
+_stops: WeakKeyDictionary[object, int] = WeakKeyDictionary()
+
+
+def bounded(indices: VkArray, stop: int) -> VkArray:
+    """Note that a new result lies in `range(stop)` by its nature, so that using it takes no check and no wait."""
+    _stops[indices._base.value] = stop
+    return indices
+
+
+def known_below(x: Any, stop: int) -> bool:
+    """Whether this is a view of a `bounded` result that has not been written to since, and lies in `range(stop)`."""
+    return isinstance(x, VkArray) and x.dtype is x._base.layout.dtype and _stops.get(x._base.value, stop + 1) <= stop
 
 
 def _recall(x: Any) -> tuple[int, int] | None:

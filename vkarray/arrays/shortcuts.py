@@ -26,7 +26,7 @@ _LITERALS = {int, bool, str, type, np.ufunc, type(None), type(np._NoValue)}
 
 # What these record depends only on their arguments' shapes, strides and dtypes, and on their other arguments' values.
 REPEATABLE = {
-    np.all, np.any, np.argmax, np.argmin, np.max, np.mean, np.min, np.prod, np.std, np.sum, np.var, np.linalg.norm,
+    np.all, np.any, np.max, np.mean, np.min, np.prod, np.std, np.sum, np.var, np.linalg.norm,
     np.clip, np.copy, np.diff, np.gradient, np.ndarray.astype, np.round, np.where, np.ufunc.__call__,
     np.full_like, np.ones_like, np.zeros_like, np.empty_like, np.cross, np.dot, np.matmul, np.outer, np.vdot,
     np.column_stack, np.concatenate, np.hstack, np.pad, np.roll, np.stack, np.vstack,

@@ -13,7 +13,7 @@ import numpy as np
 from .. import graph
 from ..arrays import VkArray, as_array, cast
 from ..arrays.convert import holds_arrays, host_array
-from ..arrays.extremes import extremes
+from ..arrays.extremes import extremes, known_below
 from ..layout.views import BasicIndex, Shape, View
 from .masks import flatnonzero
 
@@ -123,6 +123,7 @@ class Key:
             ) from None
         # Arrays that end up choosing nothing go unchecked, but a 0-D one stands for a plain integer.
         unchecked = [] if checked else [c for c in integers if math.prod(shape) or not c.array.ndim]
+        unchecked = [c for c in unchecked if not known_below(c.array, *c.axes.shape)]
         for chooser, ends in zip(unchecked, extremes([c.array for c in unchecked])):
             (extent,) = chooser.axes.shape
             for index in ends:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, eager, implements, new_array
+from ..arrays.extremes import bounded
 from ..arrays.transposed import require_one_device
 from ..kernels.compact import Selection
 from ..kernels.tiles import index_dtype
@@ -32,7 +33,7 @@ def flatnonzero(a: Any) -> VkArray:
     if not a.size:
         return new_array(a, (0,), np.intp)
     chosen = Selection(a.device, eager.source(a, bool), a.size)
-    return eager.result(chosen.positions(), (chosen.count,), a)
+    return bounded(eager.result(chosen.positions(), (chosen.count,), a), a.size)
 
 
 @implements(np.nonzero)
@@ -45,7 +46,8 @@ def nonzero(a: Any) -> tuple[VkArray, ...]:
     if not a.size:
         return tuple(flatnonzero(a) for _ in a.shape)
     flat = cast(flatnonzero(a), index_dtype(a.size))  # Narrow integers divide far faster.
-    return tuple(cast(flat // math.prod(a.shape[axis + 1 :]) % n, np.intp) for axis, n in enumerate(a.shape))
+    steps = [math.prod(a.shape[axis + 1 :]) for axis in range(a.ndim)]
+    return tuple(bounded(cast(flat // step % n, np.intp), n) for step, n in zip(steps, a.shape))
 
 
 @implements(np.argwhere)

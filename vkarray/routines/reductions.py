@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 
 from .. import graph
 from ..arrays import VkArray, as_array, cast, deliver, implements, new_array, supported
+from ..arrays.extremes import bounded
 from ..arrays.loops import calls_for
 from ..arrays.ufuncs import select
 from ..errors import NoKernel
@@ -164,7 +165,8 @@ def _first_extreme(name: str, a: VkArray, axis: int | None, out: Any, keepdims: 
     dtype = supported(np.float32) if a.dtype == np.float16 else a.dtype
     counter = supported(np.uint32 if length < 1 << 32 else np.uint64)
     reducer = FirstExtreme("greater" if highest else "less", dtype, _limit(dtype, highest=not highest), counter)
-    return deliver(VkArray(graph.reduce(reducer, a._read(), axes, keepdims is not NO_VALUE and keepdims, INDEX)), out)
+    indices = VkArray(graph.reduce(reducer, a._read(), axes, keepdims is not NO_VALUE and keepdims, INDEX))
+    return deliver(bounded(indices, length), out)
 
 
 @implements(np.argmax)

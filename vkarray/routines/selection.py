@@ -11,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from .. import graph
 from ..arrays import VkArray, as_array, cast, deliver, implements
 from ..arrays.convert import holds_arrays, host_array
+from ..arrays.extremes import known_below
 from ..layout.views import View
 
 
@@ -26,7 +27,7 @@ def checked_indices(indices: Any, like: VkArray, extent: int, axis: int, mode: s
         raise TypeError(
             f"Cannot cast array data from {indices.dtype!r} to dtype('int64') according to the rule 'same_kind'"
         )
-    if indices.size and (mode == "raise" or not extent):
+    if indices.size and (mode == "raise" or not extent) and not known_below(indices, extent):
         ends = np.stack([indices.min(), indices.max()]).tolist()
         for index in ends:
             if not -extent <= index < extent:

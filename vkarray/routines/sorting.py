@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, eager, implements, new_array
+from ..arrays.extremes import bounded, known_below
 from ..arrays.transposed import require_one_device, transposed_result
 from ..kernels import search
 from ..kernels import sort as kernel
@@ -25,7 +26,8 @@ def _sorted(a: VkArray, axis: int, *, descending: bool, indices: bool) -> VkArra
     filled = [*(other for other in wanted if other != axis), axis]
     rows = eager.source(a.transpose(filled))
     buffer = kernel.sort(a.device, rows, a.size // length, length, descending=descending, indices=indices)
-    return transposed_result(buffer, a, filled, wanted)
+    result = transposed_result(buffer, a, filled, wanted)
+    return bounded(result, length) if indices else result
 
 
 @implements(np.sort)
@@ -90,7 +92,7 @@ def lexsort(keys: Any, axis: int = -1) -> Any:
     order = argsort(members[0], axis)
     for key in members[1:]:
         order = take_along_unchecked(order, argsort(take_along_unchecked(key, order, axis), axis), axis)
-    return order
+    return bounded(order, order.shape[axis])
 
 
 def _require_1d(shape: Sequence[int]) -> None:
@@ -103,7 +105,7 @@ def _check_sorter(sorter: VkArray, length: int) -> None:
         raise TypeError(f"sorter must be a 1-d array of integers, not {sorter.dtype} of shape {sorter.shape}")
     if sorter.size != length:
         raise ValueError("sorter.size must equal a.size")
-    if ((sorter < 0) | (sorter >= length)).any():
+    if not known_below(sorter, length) and ((sorter < 0) | (sorter >= length)).any():
         raise ValueError("Sorter index out of range.")
 
 
@@ -120,7 +122,7 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
     dtype = np.promote_types(a.dtype, v.dtype)
     table, needles, through = eager.source(a, dtype), eager.source(v, dtype), next(map(eager.source, sorters), None)
     found = search.search(a.device, table, a.size, needles, v.size, right=side in ("right", b"right"), sorter=through)
-    return deliver(eager.result(found, v.shape, a, v))
+    return deliver(bounded(eager.result(found, v.shape, a, v), a.size + 1))
 
 
 def _decreases(bins: Any) -> bool:

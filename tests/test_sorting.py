@@ -31,6 +31,37 @@ def test_sort_covers_a_very_long_axis():
     agree(lambda a: np.sort(a, 0), sample("i2", (70_001, 2), special=True))
 
 
+def test_a_long_argsort_takes_two_dispatches_a_byte():
+    host = sample("i2", 70_001, special=True)
+    a = vk.asarray(host)
+    with vk.profile() as profile:
+        order = np.argsort(a)
+    assert profile.dispatches == 5
+    assert_same(order, np.argsort(host, stable=True))
+
+
+def test_indices_that_were_computed_are_used_without_a_check():
+    a = vk.asarray(sample("f4", (3, 201)))
+    order, places = np.argsort(a[0]), np.searchsorted(a[0, :200], a[1])
+    with vk.profile() as profile:
+        _ = a[1, order[::2]], np.take(a[1], places), np.bincount(np.argmin(a, 0), minlength=3)
+    assert profile.downloaded == 0
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        lambda a, order: a[:100][order],
+        lambda a, order: a[np.add(order, 1, out=order)],
+        lambda a, order: np.bincount(order.view("i1"), minlength=201),
+        lambda a, order: a[np.searchsorted(a, np.nan, "right")],
+        lambda a, order: np.bincount(order, minlength=200),
+    ],
+)
+def test_computed_indices_are_checked_where_they_may_not_fit(program):
+    agree(lambda a: program(a, np.argsort(a, stable=True)), sample("f4", 201))
+
+
 @pytest.mark.parametrize("shape", [(), (0,), (3, 0), (1,)])
 def test_sorting_scalars_and_empty_arrays(shape):
     for function in (np.sort, np.argsort, lambda a: np.lexsort((a, a)), np.unique_all, lambda a: np.isin(a, a)):

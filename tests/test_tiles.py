@@ -9,7 +9,9 @@ import pytest
 
 from spirv import Kernel
 from vkarray.device import default_device
-from vkarray.kernels import tiles
+from vkarray.device.adapters import enumerate_adapters
+from vkarray.device.pipelines import Pipelines
+from vkarray.kernels import radix, tiles
 from vkarray.kernels.compact import Selection
 from vkarray.kernels.launch import In
 from vkarray.kernels.scan import Around, scan
@@ -17,8 +19,8 @@ from vkarray.kernels.search import search
 from vkarray.kernels.sort import sort
 
 
-def pretend_gpu(**limits):
-    device = copy.copy(default_device())
+def pretend_gpu(model=None, **limits):
+    device = copy.copy(model or default_device())
     device.software, device.limits = False, replace(device.limits, **limits)
     return device
 
@@ -28,9 +30,20 @@ def gpu():
     return pretend_gpu()
 
 
+@pytest.fixture(scope="module")
+def without_subgroups():
+    device = copy.copy(default_device())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VKARRAY_DISABLE", "subgroups")
+        device.adapter = replace(device.adapter, target=enumerate_adapters()[device.adapter.index].target)
+    assert not device.adapter.target.subgroup
+    device.pipelines = Pipelines(device.pipelines._device, device.adapter, device.stream, device.pool)
+    return device
+
+
 @pytest.fixture
-def small_gpu(monkeypatch):
-    """The least shared memory that Vulkan allows, and the 64-bit indices of huge arrays."""
+def small_gpu(monkeypatch, without_subgroups):
+    """No subgroups, the least shared memory that Vulkan allows, and huge arrays' 64-bit indices and long parts."""
     declare, taken = Kernel.shared, Counter()
 
     def declare_within_limit(k, type, length):
@@ -40,13 +53,14 @@ def small_gpu(monkeypatch):
 
     monkeypatch.setattr(Kernel, "shared", declare_within_limit)
     monkeypatch.setattr(tiles, "NARROW_INDICES", 0)
-    return pretend_gpu(shared_bytes=16384)
+    monkeypatch.setattr(radix, "_PARTS", 11)
+    return pretend_gpu(without_subgroups, shared_bytes=16384)
 
 
 @pytest.fixture
 def narrow_gpu(small_gpu):
     """The smallest workgroups too."""
-    return pretend_gpu(group_size=128, shared_bytes=16384)
+    return pretend_gpu(small_gpu, group_size=128)
 
 
 def upload(array):
@@ -149,6 +163,14 @@ def test_sort_keeps_every_bit_at_any_length(request, device, dtype):
 def test_argsort_is_stable_at_any_length(small_gpu, dtype):
     for shape in [(99, 5), (5, 300), (3, 2500)]:
         check_sort(small_gpu, any_bits(shape, dtype), indices=True)
+
+
+@pytest.mark.parametrize(("device", "dtype", "indices"), [("gpu", "f4", False), ("small_gpu", "c16", True)])
+@pytest.mark.parametrize("varying", [[], [0], [1], [0, 2], [1, 2, -1]])
+def test_bytes_that_never_vary_are_skipped(request, device, dtype, indices, varying):
+    a = np.full((2, 4500, np.dtype(dtype).itemsize), 0x21, np.uint8)
+    a[1, 4000:, varying] = np.random.default_rng(6).integers(0, 64, (len(varying), 500))
+    check_sort(request.getfixturevalue(device), a.view(dtype)[..., 0], indices=indices)
 
 
 def test_a_descending_radix_sort_is_stable_with_nan_last(small_gpu):

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spirv import F64, U32, U64, Kernel, Value, minimum
 
+from ..layout.views import View, dense
 from .access import Buffer
 from .casts import cast
-from .launch import launch
-from .tiles import real
-from .walks import Indexer, Strided, groups_to_visit, visit
+from .elements import DType
+from .lanes import Offsets
+from .launch import In, Later, Prepared, launch
+from .tiles import allocate, real, window, zeros
+from .walks import Indexer, Strided
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -31,22 +35,16 @@ def counting_groups(device: Device, count: int, per_turn: int, most_turns: int =
     return max(min(-(-turns // 2), 8 if device.software else 768), -(-turns // most_turns))
 
 
-def count_labels(device: Device, labels: Strided, bins: int) -> Strided:
+def count_labels(device: Device, labels: Strided, bins: int) -> In:
     """How often each label occurs, as int64."""
-    counts = Strided.empty(device, (bins,), _COUNT)
-    (count,), index = labels.view.shape, Indexer(labels.view, counts.view)
-    launch(device, _clear, groups_to_visit(device, counts.view), counts.written, *index.walk(counts.view))
+    counts = zeros(device, bins, _COUNT)
+    (count,), index = labels.view.shape, Indexer(labels.view, dense((bins,)))
     groups = counting_groups(device, count, device.limits.group_size * _IN_FLIGHT)
     launch(
-        device, _count, groups, bins <= _SHARED_COUNTERS, counts.written, labels.read,
+        device, _count, groups, bins <= _SHARED_COUNTERS, counts, labels.read,
         np.uint32(min(bins, _SHARED_COUNTERS)), *index(count, groups, labels.view.offset, *labels.view.strides),
     )  # fmt: skip
-    return counts
-
-
-def _clear(k: Kernel, counts: Buffer, *walk: Value) -> None:
-    with visit(k, walk, 1) as (offset,):
-        counts[offset] = k.value(U64, 0)
+    return In(*counts)
 
 
 def _add_count(counts: Buffer, label: Value, amount: Value) -> None:
@@ -87,27 +85,37 @@ def most_weighted_bins(device: Device) -> int:
     return _cells(device) * _LARGEST_TEAM // _WEIGHING_THREADS
 
 
-def partial_weights(device: Device, labels: Strided, weights: Strided, bins: int) -> Strided:
-    """A float64 array (parts, bins) whose sum over the first axis is the total weight of each label.
+def weigh_labels(device: Device, labels: Strided, weights: Strided, bins: int) -> In:
+    """The total weight of each label, as float64.
 
     There are no float atomics, so each team of threads has a column of bins to itself, in shared memory. A team is
     one thread if that many columns fit. Otherwise its members all read the same items, and divide the bins.
     """
-    (count,), cells = labels.view.shape, _cells(device)
+    groups, weigh, add_up = _weighing(device, labels.dtype, labels.view, weights.dtype, weights.view, bins)
+    shares, totals = allocate(device, bins * groups, _WEIGHT), allocate(device, bins, _WEIGHT)
+    weigh(shares.memory, labels.memory, weights.memory)
+    add_up(totals.memory, shares.memory)
+    return In(*totals)
+
+
+@lru_cache(256)
+def _weighing(
+    device: Device, label_dtype: DType, labels: View, weight_dtype: DType, weights: View, bins: int
+) -> tuple[int, Prepared, Prepared]:
+    (count,), cells, written = labels.shape, _cells(device), Later(_WEIGHT, written=True)
     teams = min(_WEIGHING_THREADS, 1 << (cells // bins).bit_length() - 1)
     groups = counting_groups(device, count, teams * _IN_FLIGHT)
-    totals = Strided.empty(device, (groups, bins), _WEIGHT)
-    index = Indexer(labels.view, weights.view, totals.view)
-    launch(
-        device, _weigh, groups, cells, totals.written, labels.read, weights.read, np.uint32(bins), np.uint32(teams),
-        *index(count, groups, labels.view.offset, *labels.view.strides, weights.view.offset, *weights.view.strides),
+    index = Indexer(labels, weights, dense((bins, groups)))
+    weigh = Prepared(
+        device, _weigh, groups, cells, written, Later(label_dtype), Later(weight_dtype), np.uint32(bins),
+        np.uint32(teams), *index(count, groups, labels.offset, *labels.strides, weights.offset, *weights.strides),
         group_size=_WEIGHING_THREADS,
     )  # fmt: skip
-    return totals
+    return groups, weigh, Prepared(device, _add_up, bins, written, Later(_WEIGHT), np.uint32(groups))
 
 
 def _weigh(
-    k: Kernel, cells: int, totals: Buffer, labels: Buffer, weights: Buffer, bins: Value, teams: Value, *numbers: Value
+    k: Kernel, cells: int, shares: Buffer, labels: Buffer, weights: Buffer, bins: Value, teams: Value, *numbers: Value
 ) -> None:
     count, groups, label_offset, label_stride, weight_offset, weight_stride = numbers
     sums, size = k.shared(F64, cells), k.value(U32, k.group_size) // teams
@@ -134,4 +142,14 @@ def _weigh(
         with k.loop(0, teams) as column:
             # Each thread starts at another column, and so in another bank.
             total.store(total.load() + sums[label * teams + (column + label & teams - 1)])
-        totals[k.group.to(count.type) * bins.to(count.type) + label.to(count.type)] = total.load()
+        shares[label.to(count.type) * groups + k.group.to(count.type)] = total.load()
+
+
+def _add_up(k: Kernel, totals: Buffer, shares: Buffer, count: Value) -> None:
+    own, total = window(shares, k.group.to(U64) * count.to(U64)), k.variable(k.value(F64, 0))
+    with k.loop(k.thread, count, k.group_size) as share:
+        total.store(total.load() + real(own[share]))
+    across = Offsets(k, _WEIGHT)
+    across.run([total.load()])
+    with k.when(k.thread == 0):
+        totals[k.group] = across.total

@@ -12,10 +12,11 @@ from spirv import I64, U32, U64, Kernel, Value, bit_count, minimum, select
 
 from .access import Buffer
 from .elements import DType
+from .lanes import Offsets
 from .launch import In, launch
 from .reducers import INDEX
 from .scan import Around, scan
-from .tiles import WORD, GroupScan, add, allocate, index_dtype, real, striped, window
+from .tiles import WORD, allocate, index_dtype, real, striped, window
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -55,15 +56,13 @@ def _tile_start(k: Kernel) -> Value:
     return k.group.to(U64) * (_FLAGS * k.group_size)
 
 
-def _scan_flags(k: Kernel, mask: Buffer, size: Value) -> tuple[Value, GroupScan]:
-    """This thread's flags as bits, and the scan of every thread's count."""
-    start, flags = _tile_start(k) + (k.thread * _FLAGS).to(U64), k.variable(k.value(U32, 0))
+def _scan_flags(k: Kernel, counts: Offsets, mask: Buffer, size: Value) -> tuple[Value, Value]:
+    """The flags of this thread's slot as bits, and how many are set before them in the tile."""
+    start, flags = _tile_start(k) + (counts.slots[0] * _FLAGS).to(U64), k.variable(k.value(U32, 0))
     with k.when(start < size):
         bits = reduce(operator.or_, (real(x).to(U32) << i for i, x in enumerate(mask.load_run(start, _FLAGS))))
         flags.store(bits & _lowest(minimum(size - start, _FLAGS).to(U32)))
-    counts = GroupScan(k, WORD, add, 1)
-    counts.run([bit_count(flags.load())])
-    return flags.load(), counts
+    return flags.load(), counts.starts([bit_count(flags.load())])[0]
 
 
 def _lowest(count: Value) -> Value:
@@ -71,19 +70,21 @@ def _lowest(count: Value) -> Value:
 
 
 def _count(k: Kernel, mask: Buffer, size: Value, out: Buffer) -> None:
-    _, counts = _scan_flags(k, mask, size)
+    counts = Offsets(k, WORD)
+    _scan_flags(k, counts, mask, size)
     with k.when(k.thread == 0):
-        out[k.group] = counts.last()
+        out[k.group] = counts.total
 
 
 def _keep(k: Kernel, mask: Buffer, size: Value, ends: Buffer, source: Buffer | None, out: Buffer) -> None:
-    flags, counts = _scan_flags(k, mask, size)
+    counts = Offsets(k, WORD)
+    flags, rank = _scan_flags(k, counts, mask, size)
     # Threads swap their flags and ranks, and then take elements in stripes, so that loads and stores coalesce.
     board = k.shared(U32, k.group_size)
-    board[k.thread] = select(k.thread == 0, 0, real(counts.before(k.thread))) << _FLAGS | flags
+    board[counts.slots[0]] = rank << _FLAGS | flags
     k.barrier()
     start, bit, positions = _tile_start(k), k.thread % _FLAGS, striped(k, _FLAGS)
-    out = window(out, real(ends[k.group]).to(U64) - real(counts.last()).to(U64))
+    out = window(out, real(ends[k.group]).to(U64) - real(counts.total).to(U64))
     entries = [board[position // _FLAGS] for position in positions]
     kept = [entry >> bit & 1 != 0 for entry in entries]
     elements = [

@@ -1,184 +1,294 @@
 """Stable radix sort of long rows, a byte at a time from the least significant.
 
-A pass counts each tile's digits and scans the counts, which tells where every tile's share of every digit ends. Then
-each tile is put in the order of its digits in shared memory, so that it leaves as runs of neighbouring addresses.
+A row is cut into parts, one for each workgroup, and a pass takes two launches. The first counts each part's digits,
+and adds them up by bundles of parts. In the second, a part finds where its share of each digit starts from the bundles
+and from the parts before it in its own. Then it puts tile after tile in the order of their digits in shared memory,
+so that they leave as runs of neighbouring addresses.
+
+The first count also finds which bytes vary at all. Passes over the others end at once, without the host knowing.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import math
+import operator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache, reduce
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spirv import BOOL, I64, U32, U64, Array, Kernel, Value, minimum, select
+from spirv import BOOL, I64, U32, U64, Array, Kernel, Value, bit_count, maximum, minimum, select
 
 from .access import Buffer
-from .elements import REGISTER, DType, Element, Local, Shared, decode, encode, word_count
-from .launch import In, Out, launch
-from .ordering import sort_key
+from .elements import REGISTER, DType, Element, Shared, decode, encode, word_count
+from .lanes import Offsets, Team
+from .launch import In, Later, Prepared
+from .ordering import Key, sort_key
 from .reducers import INDEX
-from .scan import Around, scan
-from .tiles import WORD, GroupScan, add, allocate, index_dtype, real, striped, window
+from .tiles import WORD, allocate, index_dtype, real, striped, window, zeros
 
 if TYPE_CHECKING:
     from ..device.logical import Device
 
-_DIGITS = 256
-_MOST_STRIPES = 15  # A thread counts its elements in four bits.
-_SOFTWARE_STRIPES = 5  # As fast on lavapipe, and compiled in less than half the time.
-_COUNTER_WORDS = 8  # Sixteen counters of 16 bits.
-# A tag stands for an element while its tile is ranked: its digit above this many bits, its position in them.
-_POSITION_BITS = 16
+_BITS = 8
+_DIGITS = 1 << _BITS
+_WIDTH = 32  # Of a team that is not a subgroup.
+_TEAMS = 8
+_STRIPES = {1: 16, 2: 12, 4: 6}  # By the words in an element.
+_SOFTWARE_STRIPES = 4
+_PARTS = 2048  # Enough to share the work evenly, and few enough that adding up their counts is a small part of it.
+_SOFTWARE_PARTS = 32
+_LONGEST_PART = 256  # In tiles. Bounds a thread's iterations, and keeps a bundle's counts within 32 bits.
+
+
+def _tile_shape(device: Device, words: int, column_dtype: DType) -> tuple[int, int]:
+    """The threads in a workgroup, and how many elements of a tile each takes."""
+    subgroup = device.adapter.target.subgroup
+    teams = min(_TEAMS, device.limits.shared_bytes // 4096, device.limits.group_size // subgroup) if subgroup else 4
+    threads, column_words = teams * (subgroup or _WIDTH), word_count(column_dtype)
+    tables, scanned = (teams, teams) if subgroup else (2 * teams, threads)
+    free = device.limits.shared_bytes // 4 - (tables + column_words) * _DIGITS - 2 * (1 + column_words) * scanned
+    most = _SOFTWARE_STRIPES if device.software else _STRIPES[words]
+    return threads, min(most, free // (threads * max(words, column_words)))
 
 
 def radix_sort(device: Device, source: In, rows: int, length: int, *, descending: bool, indices: bool) -> In:
     """Each row in order or, with `indices`, the int64 columns that its elements come from."""
-    group_size, column_dtype = device.limits.group_size, index_dtype(length)
-    taken = GroupScan.footprint(group_size, _COUNTER_WORDS) + _DIGITS * word_count(column_dtype)
-    most = _SOFTWARE_STRIPES if device.software else _MOST_STRIPES
-    fitting = min(most, (device.limits.shared_bytes // 4 - taken) // group_size)
-    stripes = (fitting - 1) | 1  # Odd, so that threads reading that many neighbours each use different banks.
-    tiles = -(-length // (stripes * group_size))
-    counts = allocate(device, rows * _DIGITS * tiles, WORD)
-    columns = In(counts.memory, column_dtype) if indices else None  # The first pass reads none.
-    for byte in range(source.dtype.itemsize):
-        tiling = stripes, source, np.uint64(length), np.uint32(tiles), np.uint32(byte), np.bool(descending)
-        launch(device, _count, rows * tiles, counts, *tiling)
-        ends = scan(device, "add", In(*counts), Around(rows, _DIGITS * tiles, 1), column_dtype)
-        gives_indices = indices and byte == source.dtype.itemsize - 1
-        out = allocate(device, 0 if gives_indices else rows * length, source.dtype)
-        width = (INDEX if gives_indices else column_dtype).itemsize
-        moved = Out(device.pool.buffer(rows * length * width), column_dtype) if indices else None
-        launch(device, _distribute, rows * tiles, ends, out, columns, moved, *tiling)
-        source, columns = In(*out), In(*moved) if moved else None
-    return In(columns.memory, INDEX) if columns else source
+    dtype, size, passes = source.dtype, rows * length, source.dtype.itemsize
+    parts, bundles, launches = _prepare(device, dtype, rows, length, descending, indices)
+    counts = allocate(device, rows * parts * _DIGITS, WORD)
+    # A row whose first word has a bit for each byte that varies, and then an array (passes, rows, bundles, digits).
+    sums = zeros(device, (1 + passes * rows * bundles) * _DIGITS, WORD)
+    # Passes write to `out` and `spare` in turn, ending with `out`. Columns do the same, in buffers of their own.
+    out = allocate(device, size if passes > 2 or not indices else 0, dtype)
+    spare = allocate(device, size if passes > 1 else 0, dtype)
+    columns = [allocate(device, size, INDEX), allocate(device, size, index_dtype(length))] if indices else []
+    memories, column_memories = [x.memory for x in (counts, sums, source, out, spare)], [x.memory for x in columns]
+    for count, distribute in launches:
+        count(*memories)
+        distribute(*column_memories, *memories)
+    return In(*(columns[0] if indices else out))
 
 
-class _Tile:
-    """A workgroup's share of a row, and the digit that this pass sorts by."""
+@lru_cache(64)
+def _prepare(
+    device: Device, dtype: DType, rows: int, length: int, descending: bool, indices: bool
+) -> tuple[int, int, list[tuple[Prepared, Prepared]]]:
+    """The parts and bundles in a row, and the launches of each pass."""
+    column_dtype = index_dtype(length)
+    threads, stripes = _tile_shape(device, word_count(dtype), column_dtype)
+    tile = threads * stripes
+    span = tile * min(
+        -(-length // (tile * max(1, (_SOFTWARE_PARTS if device.software else _PARTS) // rows))), _LONGEST_PART
+    )
+    parts = -(-length // span)
+    fan = math.isqrt(parts)
+    bundles = -(-parts // fan)
+    table, moved = Later(WORD, written=True), Later(dtype, written=True)
+    columns = (Later(INDEX, written=True), Later(column_dtype, written=True)) if indices else (None, None)
+    shape = np.uint64(length), *map(np.uint32, (rows, span, parts, fan, bundles, descending))
+    common = stripes, column_dtype, table, table, Later(dtype), moved, moved, *shape
+    return parts, bundles, [
+        (
+            Prepared(device, _count, rows * parts, byte, *common, group_size=threads),
+            Prepared(device, _distribute, rows * parts, *columns, byte, *common, group_size=threads),
+        )
+        for byte in map(np.uint32, range(dtype.itemsize))
+    ]  # fmt: skip
+
+
+class _Part:
+    """A workgroup's share of a row, in one pass."""
 
     def __init__(
-        self, k: Kernel, stripes: int, source: Buffer, length: Value, tiles: Value, byte: Value, descending: Value
-    ) -> None:
-        self.k, self.source, self.size, self.positions = k, source, stripes * k.group_size, striped(k, stripes)
-        self.byte, self._tiles, self._descending = byte, tiles, descending
-        self.row_start = (k.group // tiles).to(U64) * length
-        self.first_column = (k.group % tiles).to(U64) * self.size
-        self.count = minimum(length - self.first_column, self.size).to(U32)
+        self, k: Kernel, byte: Value, stripes: int, column_dtype: DType, counts: Buffer, sums: Buffer,
+        source: Buffer, out: Buffer, spare: Buffer,
+        length: Value, rows: Value, span: Value, parts: Value, fan: Value, bundles: Value, descending: Value,
+    ) -> None:  # fmt: skip
+        self.k, self.byte, self._descending = k, byte, descending != 0
+        self.stripes, self.dtype, self.column_dtype = stripes, source.dtype, column_dtype
+        self._buffers, self._fan, self._bundles = (source, out, spare), fan, bundles
+        row, self._index = k.group // parts, k.group % parts
+        self._row_start, self.first_column = row.to(U64) * length, self._index.to(U64) * span.to(U64)
+        self.size = minimum(length - self.first_column, span.to(U64)).to(U32)
+        self.varying = k.at(sums.address, U32)
+        self.counts = window(counts, k.group.to(U64) * _DIGITS)
+        self._sums = window(sums, ((byte * rows + row).to(U64) * bundles.to(U64) + 1) * _DIGITS)
+        self.bundle = window(self._sums, self._index // fan * _DIGITS)
 
-    def load(self, buffer: Buffer) -> list[Element]:
-        """This thread's elements. Beyond the end of the row, the last one repeats."""
-        elements = window(buffer, self.row_start + self.first_column)
-        return [elements[minimum(position, self.count - 1)] for position in self.positions]
+    @contextmanager
+    def unless_idle(self, live: Value) -> Iterator[None]:
+        """Take a place among the passes that have a bit in `live`, if this is one of them."""
+        later = live >> self.byte + 1
+        self.first, self.last = live & (live.like(1) << self.byte) - 1 == 0, later == 0
+        self._to_spare = bit_count(later) & 1 != 0
+        source, out, spare = self._buffers
+        read, self.out = self.ends(out, spare, source.dtype)
+        self.source = Buffer(select(self.first, self.row(source).address, read.address), source.dtype)
+        with self.k.when(live >> self.byte & 1 != 0):
+            yield
 
-    def digits(self) -> list[Value]:
-        digits = []
-        for x in self.load(self.source):
-            key = sort_key(x, self.source.dtype, self._descending)
-            nbytes = key[0].type.nbytes
-            digits.append((select(self.byte < nbytes, key[0], key[-1]) >> self.byte % nbytes * 8).to(U32) % _DIGITS)
-        return digits
+    def row(self, buffer: Buffer) -> Buffer:
+        return window(buffer, self._row_start)
 
-    def counters(self) -> list[tuple[Value, Value]]:
-        """The digits that this thread looks after, and their offsets in an array of shape (rows, digits, tiles)."""
-        k, tiles = self.k, self._tiles
-        return [
-            (digit, (k.group // tiles * _DIGITS + digit).to(U64) * tiles.to(U64) + (k.group % tiles).to(U64))
-            for digit in striped(k, _DIGITS // k.group_size)
-        ]
+    def ends(self, out: Buffer, spare: Buffer, dtype: DType) -> tuple[Buffer, Buffer]:
+        """The row in the buffer that the previous pass wrote, and in the one that this pass writes."""
+        read, written = (select(self._to_spare, x.address, y.address) for x, y in ((out, spare), (spare, out)))
+        return self.row(Buffer(read, dtype)), self.row(Buffer(written, dtype))
+
+    def load(self, row: Buffer, base: Value, positions: Sequence[Value], last: Value) -> list[Element]:
+        """Elements of the tile at `base`. Positions beyond `last` repeat it."""
+        tile = window(row, self.first_column + base.to(U64))
+        return [tile[minimum(position, last)] for position in positions]
+
+    def key(self, x: Element) -> Key:
+        return sort_key(x, self.dtype, self._descending)
+
+    def digit(self, x: Element) -> Value:
+        key = self.key(x)
+        nbytes = key[0].type.nbytes
+        return (select(self.byte < nbytes, key[0], key[-1]) >> self.byte % nbytes * _BITS).to(U32) % _DIGITS
+
+    def destinations(self, offsets: Offsets) -> list[Value]:
+        """For the digits at the `slots` of this scan, the column to which the part's first such element goes."""
+        k, type, bundle = self.k, REGISTER[self.column_dtype], self._index // self._fan
+        totals, before = ([k.variable(k.value(type, 0)) for _ in offsets.slots] for _ in range(2))
+        with k.loop(0, self._bundles, unroll=8) as other:
+            for digit, total, earlier in zip(offsets.slots, totals, before):
+                count = real(self._sums[other * _DIGITS + digit]).to(type)
+                total.store(total.load() + count)
+                earlier.store(earlier.load() + select(other < bundle, count, 0))
+        siblings = self._index % self._fan
+        eldest = window(self.counts, -(siblings * _DIGITS).to(U64))
+        with k.loop(0, siblings, unroll=8) as other:
+            for digit, earlier in zip(offsets.slots, before):
+                earlier.store(earlier.load() + real(eldest[other * _DIGITS + digit]).to(type))
+        return [start + x.load() for start, x in zip(offsets.starts([x.load() for x in totals]), before)]
 
 
-def _count(k: Kernel, counts: Buffer, stripes: int, source: Buffer, *tiling: Value) -> None:
-    tile, histogram = _Tile(k, stripes, source, *tiling), k.shared(U32, _DIGITS)
-    digits = tile.digits()
-    for digit, _ in tile.counters():
-        histogram[digit] = 0
-    k.barrier()
-    for position, digit in zip(tile.positions, digits):
-        with k.when(position < tile.count):
-            histogram.at(digit).atomic_add(1)
-    k.barrier()
-    for digit, offset in tile.counters():
-        counts[offset] = histogram[digit]
+def _count(k: Kernel, *arguments: Any) -> None:
+    part = _Part(k, *arguments)
+    # The cell after the digits takes positions beyond the end, and the next one the bytes that vary.
+    histogram, live = k.shared(U32, _DIGITS + 2), k.variable(k.value(U32, 1))
+    with k.when(part.byte > 0):
+        live.store(part.varying.load())
+    with part.unless_idle(live.load()):
+        with k.loop(k.thread, histogram.length, k.group_size) as cell:
+            histogram[cell] = 0
+        k.barrier()
+        model, positions = part.key(part.source[0]), striped(k, part.stripes)
+        differences = [k.variable(word.like(0)) for word in model]
+        with k.loop(0, part.size, len(positions) * k.group_size) as base:
+            last = part.size - base - 1
+            for position, x in zip(positions, part.load(part.source, base, positions, last)):
+                histogram.at(select(position <= last, part.digit(x), _DIGITS)).atomic_add(1)
+                for difference, word, usual in zip(differences, part.key(x), model):
+                    difference.store(difference.load() | word ^ usual)
+        with k.when(part.byte == 0):
+            all_bytes = [x.load() >> shift & _DIGITS - 1 for x in differences for shift in range(0, x.type.bits, _BITS)]
+            flags = [(byte != 0).to(U32) << i for i, byte in enumerate(all_bytes[: part.dtype.itemsize])]
+            histogram.at(_DIGITS + 1).atomic_or(reduce(operator.or_, flags))
+        k.barrier()
+        with k.loop(k.thread, _DIGITS, k.group_size) as digit:
+            part.counts[digit] = count = histogram[digit]
+            k.at(window(part.bundle, digit).address, U32).atomic_add(count)
+        with k.when((k.thread == 0) & (part.byte == 0)):
+            part.varying.atomic_or(histogram[_DIGITS + 1])
 
 
-def _distribute(
-    k: Kernel, ends: Buffer, out: Buffer, columns: Buffer | None, columns_out: Buffer | None,
-    stripes: int, source: Buffer, *tiling: Value,
-) -> None:  # fmt: skip
+class _Ranking:
+    """Finds the place of each element of a tile in the stable order of their digits."""
+
+    def __init__(self, k: Kernel) -> None:
+        self._k, self.team = k, Team(k, _WIDTH)
+        self._counters, self._match = k.shared(U32, self.team.count * _DIGITS), self.team.matcher(_BITS)
+        self._offsets = Offsets(k, WORD, _DIGITS // k.group_size)
+
+    def places(self, digits: Sequence[Value]) -> list[Value]:
+        """For the digits at the team's `positions`. Sets the `starts` and `sizes` of the digits at a scan's slots.
+
+        Every thread must get here, and pass a barrier before it does again.
+        """
+        k, team, counters = self._k, self.team, self._counters
+        own = team.index * _DIGITS
+        with k.loop(0, _DIGITS, team.width) as first:
+            counters[own + first + team.lane] = 0
+        team.barrier()
+        ranks = [self._rank(own + digit, digit) for digit in digits]
+        k.barrier()
+
+        cells = [[slot + other * _DIGITS for other in range(team.count)] for slot in self._offsets.slots]
+        counts = [[counters[cell] for cell in column] for column in cells]
+        self.sizes = [reduce(operator.add, column) for column in counts]
+        self.starts = self._offsets.starts(self.sizes)
+        for start, column, column_counts in zip(self.starts, cells, counts):
+            for cell, count in zip(column, column_counts):
+                counters[cell], start = start, start + count
+        k.barrier()
+        return [counters[own + digit] + rank for digit, rank in zip(digits, ranks)]
+
+    def _rank(self, cell: Value, digit: Value) -> Value:
+        """How many of the team's elements before this one have its digit. The team counts them in `cell`."""
+        team, seen, peers = self.team, self._counters[cell], self._match(digit)
+        rank = seen + bit_count(peers & (peers.like(1) << team.lane) - 1)
+        team.barrier()
+        with self._k.when(peers >> team.lane == 1):
+            self._counters[cell] = rank + 1
+        team.barrier()
+        return rank
+
+
+def _distribute(k: Kernel, columns: Buffer | None, spare_columns: Buffer | None, *arguments: Any) -> None:
     """Move the elements, and their original `columns` if those are wanted: then the last pass gives only them."""
-    tile, index_type = _Tile(k, stripes, source, *tiling), REGISTER[ends.dtype]
-    board, displacements = k.shared(U32, tile.size), Shared(k, ends.dtype, _DIGITS)
-    for position, digit in zip(tile.positions, tile.digits()):
-        # Positions beyond the end of the row get the last digit, and so stay behind all others.
-        board[position] = select(position < tile.count, digit, _DIGITS - 1) << _POSITION_BITS | position
-    for digit, offset in tile.counters():
-        displacements[digit] = ends[offset]
+    part = _Part(k, *arguments)
+    stripes, dtype, column_dtype = part.stripes, part.dtype, part.column_dtype
+    tile, index_type = stripes * k.group_size, REGISTER[column_dtype]
+    planes = [k.shared(U32, tile) for _ in range(max(word_count(dtype), word_count(column_dtype)))]
+    # If all elements are equal, one pass still has to write the result.
+    with part.unless_idle(maximum(part.varying.load(), 1)):
+        ranking, offsets = _Ranking(k), Offsets(k, column_dtype, _DIGITS // k.group_size)
+        cursors, displacements = [k.variable(x) for x in part.destinations(offsets)], Shared(k, column_dtype, _DIGITS)
+        arriving, leaving = ranking.team.positions(stripes), striped(k, stripes)
+        with k.loop(0, part.size, tile) as base:
+            last = part.size - base - 1
+            elements = part.load(part.source, base, arriving, last)
+            # Positions beyond the end of the row get the last digit, and so stay behind all others.
+            places = ranking.places([select(i <= last, part.digit(x), _DIGITS - 1) for i, x in zip(arriving, elements)])
+            for digit, cursor, start, size in zip(offsets.slots, cursors, ranking.starts, ranking.sizes):
+                displacements[digit] = cursor.load() - start.to(index_type)
+                cursor.store(cursor.load() + size.to(index_type))
+            elements = _exchange(k, planes, places, elements, dtype)
+            targets = [real(displacements[part.digit(x)]) + i.to(index_type) for i, x in zip(leaving, elements)]
+
+            def store(row: Buffer, elements: Sequence[Element], wanted: Value) -> None:
+                with k.when(wanted):
+                    for position, target, x in zip(leaving, targets, elements):
+                        with k.when(position <= last):
+                            row[target] = x
+
+            if columns and spare_columns:
+                read, written = part.ends(columns, spare_columns, column_dtype)
+                own = part.first_column.to(index_type) + base.to(index_type)
+                loaded = part.load(read, base, arriving, select(part.first, 0, last))
+                store(part.out, elements, ~part.last)
+                origins = [select(part.first, own + i.to(index_type), real(x)) for i, x in zip(arriving, loaded)]
+                k.barrier()
+                moved = _exchange(k, planes, places, origins, column_dtype)
+                store(written, moved, ~part.last)
+                store(part.row(columns), [real(x).to(I64) for x in moved], part.last)
+            else:
+                store(part.out, elements, k.value(BOOL, True))
+
+
+def _exchange(
+    k: Kernel, planes: Sequence[Array], places: Sequence[Value], elements: Sequence[Element], dtype: DType
+) -> list[Element]:
+    """Put the tile's elements in their places, and take those at the `striped` positions."""
+    planes = planes[: word_count(dtype)]
+    for place, x in zip(places, elements):
+        for plane, word in zip(planes, encode(x, dtype)):
+            plane[place] = word
     k.barrier()
-    counters = GroupScan(k, WORD, add, _COUNTER_WORDS)
-    with k.loop(_POSITION_BITS, _POSITION_BITS + 8, 4) as shift:
-        _sort_by_nibble(k, board, counters, shift)
-
-    # The last element of each digit goes just before that digit's end, and the others move by as much.
-    tags = [board[position] for position in tile.positions]
-    digits, origins = [tag >> _POSITION_BITS for tag in tags], [tag % (1 << _POSITION_BITS) for tag in tags]
-    for position, digit in zip(tile.positions, digits):
-        following = board[minimum(position + 1, tile.size - 1)] >> _POSITION_BITS
-        with k.when((following != digit) & (position < tile.count) | (position + 1 == tile.count)):
-            displacements[digit] = real(displacements[digit]) - (position + 1).to(index_type)
-
-    def reorder(elements: list[Element], dtype: DType) -> list[Element]:
-        """Swap the tile's elements for those that the sorted tags stand for. They cross the board a word at a time."""
-        planes = []
-        for plane in zip(*(encode(x, dtype) for x in elements)):
-            k.barrier()
-            for position, word in zip(tile.positions, plane):
-                board[position] = word
-            k.barrier()
-            planes.append([board[origin] for origin in origins])
-        return [decode(words, dtype) for words in zip(*planes)]
-
-    def store(buffer: Buffer, elements: list[Element]) -> None:
-        row = window(buffer, tile.row_start)
-        for position, digit, x in zip(tile.positions, digits, elements):
-            with k.when(position < tile.count):
-                row[real(displacements[digit]) + position.to(index_type)] = x
-
-    # One kernel serves every pass, since it is slow to compile.
-    last = tile.byte == source.dtype.itemsize - 1
-    with k.when(~last if columns else k.value(BOOL, True)):
-        store(out, reorder(tile.load(source), source.dtype))
-    if columns and columns_out:
-        own = [Local(tile.first_column.to(index_type) + position.to(index_type)) for position in tile.positions]
-        with k.when(tile.byte > 0):
-            for column, loaded in zip(own, tile.load(columns)):
-                column.store(loaded)
-        moved = reorder([column.load() for column in own], columns.dtype)
-        with k.when(~last):
-            store(columns_out, moved)
-        with k.when(last):
-            store(Buffer(columns_out.address, INDEX), [real(column).to(I64) for column in moved])
-
-
-def _sort_by_nibble(k: Kernel, board: Array, counters: GroupScan, shift: Value) -> None:
-    """A stable counting sort of the board by the four bits at `shift`. Every thread must get here."""
-    each = board.length // k.group_size
-    tags = [board[k.thread * each + i] for i in range(each)]
-    nibbles = [tag >> shift & 15 for tag in tags]
-    # A thread counts its own tags in sixteen fields of four bits.
-    seen, ranks = k.value(U64, 0), []
-    for nibble in nibbles:
-        ranks.append((seen >> nibble * 4).to(U32) & 15)
-        seen += seen.like(1) << nibble * 4
-    # Nibbles n and n + 8 share a word, so one scan in the order (nibble, thread) serves both halves.
-    low, high = seen.to(U32), (seen >> 32).to(U32)
-    counters.run([low >> 4 * n & 15 | (high >> 4 * n & 15) << 16 for n in range(_COUNTER_WORDS)])
-    below_eight = real(counters.last()) << 16
-    places = []
-    for nibble, rank in zip(nibbles, ranks):
-        slot = nibble % _COUNTER_WORDS * k.group_size + k.thread
-        both = select(slot == 0, 0, real(counters.before(slot))) + below_eight
-        places.append(select(nibble < _COUNTER_WORDS, both & 0xFFFF, both >> 16) + rank)
-    for place, tag in zip(places, tags):
-        board[place] = tag
-    k.barrier()
+    return [decode([plane[position] for plane in planes], dtype) for position in striped(k, len(places))]

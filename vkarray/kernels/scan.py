@@ -15,9 +15,10 @@ from spirv import I64, U32, Kernel, Value, maximum, minimum, select
 from .access import Buffer
 from .casts import cast
 from .elements import DType, Element, Local, choose, constant
+from .lanes import GroupScan
 from .launch import In, Out, launch
 from .ops import OPS, Call
-from .tiles import GroupScan, allocate, index_dtype, striped, window
+from .tiles import allocate, index_dtype, window
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -30,6 +31,7 @@ ASSOCIATIVE = frozenset({
 _CHEAP = 16  # The highest cost of an operation that is worth unrolling.
 _LOOP_BUDGET = 1 << 15  # lavapipe 22.3 stops a subgroup after twice as many iterations.
 _BUSY_GROUPS = 512  # About as many workgroups as keep a large GPU busy.
+_STRIPES = 4
 _TILES_PER_PART = 4
 _TILES_PER_ROW = 64  # Longer rows are cut even if there are plenty of them.
 _SHORTEST_WALK = 64
@@ -61,7 +63,7 @@ def scan(device: Device, op: str, source: In, shape: Around, dtype: DType) -> In
 
 def _tile_shape(call: Call, source: DType) -> tuple[int, int]:
     """A thread takes this many runs of a tile, each of this many neighbours: one access of up to 16 bytes."""
-    stripes = 4 if call.cost <= _CHEAP and call.output.itemsize <= 8 else 1  # Fits 16 KiB of shared memory.
+    stripes = _STRIPES if call.cost <= _CHEAP else 1
     return stripes, min(4, 16 // max(source.itemsize, call.output.itemsize))
 
 
@@ -82,17 +84,17 @@ def _scan_rows(device: Device, call: Call, source: In, out: Out, shape: Around) 
     carries = In(source.memory, call.output)  # A first part reads none.
     if parts > 1:
         totals = allocate(device, groups, call.output)
-        launch(device, _rows, groups, call, source, None, totals, *sizes)
+        launch(device, _rows, groups, call, stripes, source, None, totals, *sizes)
         carries = scan(device, call.op.name, In(*totals), Around(rows, parts, 1), call.output)
-    launch(device, _rows, groups, call, source, out, carries, *sizes)
+    launch(device, _rows, groups, call, stripes, source, out, carries, *sizes)
 
 
 def _rows(
-    k: Kernel, call: Call, source: Buffer, out: Buffer | None, carries: Buffer,
+    k: Kernel, call: Call, stripes: int, source: Buffer, out: Buffer | None, carries: Buffer,
     size: Value, band: Value, length: Value, chunk: Value, parts: Value,
 ) -> None:  # fmt: skip
     """Scan a part tile by tile, starting afresh at each row. Without `out`, only write its total to `carries`."""
-    stripes, run = _tile_shape(call, source.dtype)
+    run = _tile_shape(call, source.dtype)[1]
     tile, part = stripes * run * k.group_size, k.group % parts
     begin = (k.group // parts).to(I64) * band
     # Accesses are aligned. What they bring in from other bands belongs to other rows, and reaches no result.
@@ -111,28 +113,28 @@ def _rows(
     if out:
         with k.when(part > 0):
             carry.store(carries[k.group - 1])
-    totals, slots = GroupScan(k, call.output, call.__call__, stripes), striped(k, stripes)
+    totals = GroupScan(k, call.output, call.__call__, stripes)
     with k.loop(0, stop, tile) as base:
-        offsets = [base + slot * run for slot in slots]
+        offsets = [base + slot * run for slot in totals.slots]
         loaded = [source.load_run(select(offset < stop, offset, 0), run) for offset in offsets]
         runs = [[cast(x, source.dtype, call.output) for x in elements] for elements in loaded]
         columns = [_columns_from(preceding(offset), length, run) for offset in offsets]
+        continues = (totals.slots[0] == 0) & (columns[0][0] > 0)
+        runs[0][0] = choose(continues, call(carry.load(), runs[0][0]), runs[0][0])
         for elements, column in zip(runs, columns):
             for i in range(1, run):
                 elements[i] = choose(column[i] > 0, call(elements[i - 1], elements[i]), elements[i])
-        totals.run(
-            [elements[-1] for elements in runs],
-            lambda slot: minimum(preceding(base + slot * run + (run - 1)) // run, slot),
-        )
-        carried = carry.load()
+        reaches = [minimum(column[-1] // run, slot) for slot, column in zip(totals.slots, columns)]
+        ends = totals.run([elements[-1] for elements in runs], reaches)
+        carry.store(totals.total)
         if out:
-            for slot, offset, elements, column in zip(slots, offsets, runs, columns):
-                earlier = totals.before(slot)
-                earlier = choose(slot == 0, carried, choose(column[0] > slot * run, call(carried, earlier), earlier))
-                results = [choose(column[i] > i, call(earlier, x), x) for i, x in enumerate(elements)]
-                _store_within(k, out, offset, results, first, stop)
-        carry.store(choose(preceding(base + (tile - 1)) >= tile, call(carried, totals.last()), totals.last()))
-        k.barrier()
+            for slot, offset, elements, column, earlier, end in zip(
+                totals.slots, offsets, runs, columns, totals.shifted(ends), ends
+            ):
+                results = [
+                    choose((column[i] > i) & (slot > 0), call(earlier, x), x) for i, x in enumerate(elements[:-1])
+                ]
+                _store_within(k, out, offset, [*results, end], first, stop)
     if not out:
         with k.when(k.thread == 0):
             carries[k.group] = carry.load()

@@ -33,10 +33,12 @@ def _bisect(
     index = k.group.to(count.type) * k.group_size + k.thread.to(count.type)
     with k.when(index < count):
         needle = sort_key(needles[index], needles.dtype)
-        low, high = k.variable(length.like(0)), k.variable(length)
-        with k.loop_while(lambda: low.load() < high.load()):
-            middle = low.load() + high.load() >> 1
-            beyond = precedes(sort_key(table[real(sorter[middle]) if sorter else middle], table.dtype), needle, right)
-            low.store(select(beyond, middle + 1, low.load()))
-            high.store(select(beyond, high.load(), middle))
+        # The answer is among this many places from `low`. That number is the same in all threads, so none diverges.
+        low, places = k.variable(length.like(0)), k.variable(length + 1)
+        with k.loop_while(lambda: places.load() > 1):
+            half = places.load() >> 1
+            probe = low.load() + half - 1
+            beyond = precedes(sort_key(table[real(sorter[probe]) if sorter else probe], table.dtype), needle, right)
+            low.store(select(beyond, probe + 1, low.load()))
+            places.store(places.load() - half)
         out[index] = low.load().to(I64)

@@ -16,6 +16,7 @@ from .casts import HALF, cast
 from .elements import DType, Local
 from .launch import launch
 from .ops import OPS, Call
+from .scan import ASSOCIATIVE
 from .tiles import real
 from .walks import Indexer, Strided, along_first, first_row, groups_to_visit, visit
 
@@ -25,16 +26,13 @@ if TYPE_CHECKING:
 _FAN = 16
 _LOOP_BUDGET = 60_000  # Some drivers silently stop a subgroup after 65,535 loop iterations.
 _WRAPPING = ("add", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor")  # Commute with narrowing an integer.
-_ASSOCIATIVE = (
-    *_WRAPPING, "maximum", "minimum", "fmax", "fmin", "logical_and", "logical_or", "logical_xor",
-    "gcd", "hypot", "logaddexp", "logaddexp2",
-)  # fmt: skip
+_MERGEABLE = ASSOCIATIVE | {"gcd", "hypot"}
 
 
 def merger(step: Call, dtype: DType) -> Call | None:
     """What merges two operands so that one `step` on a total of this dtype does the work of two, if anything can."""
     name = "add" if step.op.name == "subtract" else step.op.name
-    if name not in _ASSOCIATIVE or dtype == HALF:  # Rounding to float16 at each step is no small error.
+    if name not in _MERGEABLE or dtype == HALF:  # Rounding to float16 at each step is no small error.
         return None
     narrowed_harmlessly = (dtype.kind in "fc" and dtype.kind == step.output.kind) or (
         dtype.kind in "iu" and step.output.kind in "iu" and name in _WRAPPING

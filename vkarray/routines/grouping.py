@@ -11,11 +11,11 @@ from numpy.typing import DTypeLike
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, eager, implements, new_array
 from ..arrays.convert import holds_arrays, host_array, warn_if_imaginary_is_lost
-from ..arrays.extremes import extremes
+from ..arrays.extremes import extremes, known_below
 from ..arrays.loops import calls_for, resolve
 from ..arrays.strided import adopted, stored
 from ..graph.record import require_support
-from ..kernels.bincount import count_labels, most_weighted_bins, partial_weights
+from ..kernels.bincount import count_labels, most_weighted_bins, weigh_labels
 from ..kernels.ops import Call
 from ..kernels.segments import fold_ranges, merger
 from ..kernels.sort import sort
@@ -135,6 +135,8 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> VkArray:
     labels, *given = arrays(x) if weights is None else arrays(x, weights)
     if not labels.size:
         return new_array(labels, (operator.index(minlength),), np.intp)
+    if known_below(x, operator.index(minlength)):
+        return tally(labels, operator.index(minlength), *given)
     ((lowest, highest),) = extremes([x])
     if lowest < 0:
         raise ValueError(f"bincount: x must have no negative elements, but has {lowest}")
@@ -144,7 +146,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> VkArray:
 def tally(labels: VkArray, bins: int, weights: VkArray | None = None) -> VkArray:
     """`bincount`, for labels that are known to be in `range(bins)`. There must be at least one."""
     if weights is None:
-        return adopted(count_labels(labels.device, stored(labels, labels), bins), labels)
+        return eager.result(count_labels(labels.device, stored(labels, labels), bins), (bins,), labels)
     if weights.shape != labels.shape:
         raise ValueError(f"bincount: the weights have shape {weights.shape}, but x has shape {labels.shape}")
     if weights.dtype.kind == "c":
@@ -153,8 +155,8 @@ def tally(labels: VkArray, bins: int, weights: VkArray | None = None) -> VkArray
         )
     require_support(labels.device, np.dtype(np.float64))
     if bins <= most_weighted_bins(labels.device):
-        partials = partial_weights(labels.device, stored(labels, labels), stored(weights, labels), bins)
-        return adopted(partials, labels, weights).sum(0)
+        sums = weigh_labels(labels.device, stored(labels, labels), stored(weights, labels), bins)
+        return eager.result(sums, (bins,), labels, weights)
     totals = new_array(labels, (bins,), np.float64)
     (step,) = calls_for(np.add, (totals.dtype,) * 3)
     _apply_at(step, totals, Key(totals, cast(labels, np.intp)).resolve(checked=True), weights)

@@ -51,6 +51,16 @@ def test_stacks_that_span_workgroups_and_converge_unevenly():
     agree(lambda a: (linalg.eigvalsh(a), linalg.svdvals(a)), a, close=10)
 
 
+@pytest.mark.parametrize(("dtype", "n"), [("f8", 8), ("c8", 3), ("f4", 1)])
+def test_long_stacks_of_tiny_systems_are_solved_as_short_ones_are(dtype, n):
+    a, b = vk.asarray(sample(dtype, (4099, n, n))), vk.asarray(sample(dtype, (4099, n, 3), 1))
+    in_halves = [np.asarray(linalg.solve(a[half], b[half])) for half in (np.s_[:2000], np.s_[2000:])]
+    assert_same(linalg.solve(a, b), np.concatenate(in_halves))
+    a[-1, :, 0] = 0
+    with pytest.raises(linalg.LinAlgError):
+        linalg.inv(a)
+
+
 def test_64_bit_indices(monkeypatch):
     monkeypatch.setattr(tiles, "NARROW_INDICES", 0)
     agree(
@@ -196,6 +206,11 @@ def test_products_and_powers(storage):
         return powers, chain, products, others, linalg.trace(a, offset=1), np.trace(a), linalg.diagonal(a)
 
     agree(program, well_conditioned("f8", (2, 3, 3)), sample("f8", 3), storage=storage, close=4)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_cross_takes_pairs_if_numpy_does():
+    agree(lambda a: (np.cross(a[:, :2], a[0, 1:]), np.cross(a[:, :2], a)), sample("i4", (4, 3)))
 
 
 def test_tensor_systems():

@@ -16,6 +16,8 @@ from ..errors import warn_at_user
 from . import views
 from .matrices import identity, require_matrix, require_square
 
+_CROSS_LENGTHS = {2, 3} if np.lib.NumpyVersion(np.__version__) < "2.5.0" else {3}
+
 
 @implements(np.linalg.matrix_power)
 def matrix_power(a: Any, n: int) -> Any:
@@ -79,8 +81,8 @@ def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axi
     dtype = np.promote_types(a.dtype, b.dtype)
     a = views.moveaxis(cast(a, dtype), normalize_axis_index(axisa, a.ndim, "axisa"), 0)
     b = views.moveaxis(cast(b, dtype), normalize_axis_index(axisb, b.ndim, "axisb"), 0)
-    if not {len(a), len(b)} <= {2, 3}:
-        raise ValueError("incompatible dimensions for cross product\n(dimension must be 2 or 3)")
+    if not {len(a), len(b)} <= _CROSS_LENGTHS:
+        raise ValueError(f"cross needs 3-dimensional vectors, but these have {len(a)} and {len(b)}")
     if 2 in (len(a), len(b)):
         warn_at_user("Arrays of 2-dimensional vectors are deprecated. Use 3-dimensional ones.", DeprecationWarning)
 

@@ -13,8 +13,9 @@ import numpy as np
 from spirv import U32, Kernel, Value, minimum, select
 
 from ..elements import Element, Local, Shared, choose
+from . import lu_unrolled
 from .blocks import pieces, solve_lower, solve_upper, subtract_product
-from .scalars import divide, is_zero, like, multiply_add, pivot_size, real_part
+from .scalars import divide, is_zero, like, multiplier, multiply_add, pivot_size, real_part
 from .stacks import PANEL, Matrix, Stack, new_flag, panel_position, raise_flag, run, sweep
 from .teams import Columns, Team, run_teams
 
@@ -22,7 +23,10 @@ from .teams import Columns, Team, run_teams
 def solve_small(a: Stack, b: Stack, x: Stack) -> Stack:
     """Fill `x` in one dispatch, for matrices that fit a team. Returns a flag that is raised if any is singular."""
     flag, shares = new_flag(a), -(-b.columns // a.rows)
-    run_teams(_solve_small, a.number * shares, a.rows, a, b, x.out, flag.out, b.columns)
+    if lu_unrolled.suits(a):
+        lu_unrolled.solve(a, b, x, flag)
+    else:
+        run_teams(_solve_small, a.number * shares, a.rows, a, b, x.out, flag.out, b.columns)
     return flag
 
 
@@ -44,11 +48,6 @@ def signed_pivots_small(a: Stack) -> Stack:
 def signed_pivots_large(a: Stack) -> Stack:
     """Replaces `a` by its factors."""
     return _Factors(a).pivots
-
-
-def _multiplier(x: Element, pivot: Element) -> Element:
-    """Below a zero pivot all is zero, and stays so."""
-    return choose(is_zero(pivot), x, divide(x, pivot))
 
 
 def _eliminate(team: Team, n: Value, a: Columns, others: Sequence[Columns]) -> Element:
@@ -74,7 +73,7 @@ def _eliminate(team: Team, n: Value, a: Columns, others: Sequence[Columns]) -> E
                 matrix[j, own], matrix[p, own] = matrix[p, own], matrix[j, own]
             with k.when(own > j):
                 a[j, own], a[p, own] = a[p, own], a[j, own]
-                a[own, j] = _multiplier(below.load(), x)
+                a[own, j] = multiplier(below.load(), x)
             with k.when(own == j):
                 a[j, j] = x
                 signed.store(choose(p == j, x, -x))
@@ -205,7 +204,7 @@ def _factor_panel(
             pivots.store(0, j, choose(p == j, pivot, -pivot))
             raise_flag(k, flag, is_zero(pivot))
         with k.loop(j + 1 + k.thread, n, k.group_size) as i:
-            a.store(i, j, _multiplier(a.load(i, j), pivot))
+            a.store(i, j, multiplier(a.load(i, j), pivot))
         k.barrier(buffers=True)
         with k.when((column > j) & (column < right)):
             head = -heads[x]

@@ -8,7 +8,7 @@ import operator
 from spirv import Complex, Value, cmath, fma, isnan, select
 from spirv import math as real
 
-from ..elements import Element, join, parts, partwise
+from ..elements import Element, choose, join, parts, partwise
 
 
 def like(model: Element, x: Value | float) -> Element:
@@ -61,6 +61,11 @@ def divide_by_real(x: Element, y: Value) -> Element:
 
 def is_zero(x: Element) -> Value:
     return (x.real == 0) & (x.imag == 0) if isinstance(x, Complex) else x == 0
+
+
+def multiplier(x: Element, pivot: Element) -> Element:
+    """Below a zero pivot all is zero, and stays so."""
+    return choose(is_zero(pivot), x, divide(x, pivot))
 
 
 def largest_part(x: Element) -> Value:

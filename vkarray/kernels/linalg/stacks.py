@@ -114,9 +114,10 @@ class Matrix(NamedTuple):
 
 
 def run(body: Callable[..., None], groups: int, *arguments: Any, group_size: int = 0) -> None:
-    """Like `launch`, at a third of its cost to the host, which is what limits a large factorisation.
+    """Like `launch`, but far cheaper for the host, which is what limits a large factorisation.
 
-    A `Stack` (the first argument is one) reaches the body as a `Matrix`, an int as a U32 value, and a bool as it is.
+    A `Stack` (the first argument is one) reaches the body as a `Matrix`, and an int as a U32 value. Anything
+    else, but for a tuple or None, is part of the kernel's key.
     """
     device = arguments[0].device
     layout, numbers, nbytes = "<I", [groups], 0
@@ -128,7 +129,7 @@ def run(body: Callable[..., None], groups: int, *arguments: Any, group_size: int
             layout += "I"
             numbers.append(x)
             kinds.append(None)
-        elif type(x) is bool:
+        elif type(x) is not Stack:
             kinds.append(x)
         else:
             block, size = x.memory.block, x.dtype.itemsize
@@ -152,7 +153,7 @@ def run(body: Callable[..., None], groups: int, *arguments: Any, group_size: int
         device.pipelines.dispatch(pipeline, groups, parameters, (), reads, writes, nbytes)
 
 
-def _unpack(k: Kernel, kinds: list[Any]) -> Iterator[Matrix | Value | bool]:
+def _unpack(k: Kernel, kinds: list[Any]) -> Iterator[object]:
     word = 1
 
     def take(type: Type) -> Value:

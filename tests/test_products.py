@@ -2,13 +2,44 @@
 
 import dataclasses
 import operator
+import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support import DTYPES, agree, assert_same, sample
+from support import DTYPES, agree, assert_same, run_python, sample
 
 import vkarray as vk
+from spirv.matrices import MatrixUnit
+from spirv.spec import ExecutionMode
+from vkarray.device import default_device
 from vkarray.kernels import matmul, matmul_tiles, tiles
+from vkarray.layout.views import dense
+
+NVIDIA_UNIT = MatrixUnit(16, 16, 16, 32, (ExecutionMode.DenormPreserve, ExecutionMode.RoundingModeRTE))
+
+
+@pytest.fixture
+def force(monkeypatch):
+    """Sets the tile and the length of a part. No plan that was made before or during the test outlives it."""
+
+    def use(tile, part_length):
+        monkeypatch.setattr(matmul, "choose_tile", lambda *_: (tile, part_length))
+
+    matmul._plan.cache_clear()
+    yield use
+    matmul._plan.cache_clear()
+
+
+@pytest.fixture
+def small_matrix_tile():
+    unit = default_device().adapter.matrix_unit
+    if not unit:
+        pytest.skip("the device has no cooperative matrices")
+    side = 4 * unit.rows
+    return matmul_tiles.MATRIX_TILES[0]._replace(
+        rows=side, columns=side, depth=side // 2, team_rows=side // 2, team_columns=side // 2, unrolled=side // 2, unit=unit
+    )  # fmt: skip
 
 
 def whole(dtype, *shapes):
@@ -42,31 +73,77 @@ def test_larger_products_load_vectors_in_either_order(inner):
 
 
 @pytest.mark.parametrize(("dtype", "number"), [("f4", 0), ("f4", 1), ("f8", 0), ("f8", 1), ("c16", 0)])
-def test_the_tiles_meant_for_gpus_give_the_same_products(monkeypatch, dtype, number):
+def test_the_tiles_meant_for_gpus_give_the_same_products(force, dtype, number):
     size = np.dtype(dtype).itemsize
     tile = matmul_tiles.TILES[size][number]
     while tile.shared_bytes(size) > vk.empty(0).device.limits.shared_bytes:
         tile = tile._replace(stages=1) if tile.stages > 1 else tile._replace(rows=tile.rows // 2)
-    monkeypatch.setattr(matmul, "choose_tile", lambda *_: (tile, 4 * tile.depth))
+    force(tile, 4 * tile.depth)
     exact(operator.matmul, *whole(dtype, (9 * tile.rows + 3, 80), (80, tile.columns + 4)))
 
 
-def test_two_stages_of_shared_memory_give_the_same_product(monkeypatch):
-    monkeypatch.setattr(matmul, "choose_tile", lambda *_: (matmul_tiles.TILES[4][-1]._replace(stages=2), 40))
+def test_two_stages_of_shared_memory_give_the_same_product(force):
+    force(matmul_tiles.TILES[4][-1]._replace(stages=2), 40)
     exact(operator.matmul, *whole("f4", (37, 101), (101, 41)))
 
 
 def test_a_chosen_tile_fits_the_smallest_device():
     device = vk.empty(0).device
     limits = dataclasses.replace(device.limits, group_size=128, shared_bytes=16384)
-    small = type("Small", (), {"software": False, "limits": limits})
-    for size in matmul_tiles.TILES:
-        tile, _ = matmul_tiles.choose_tile(small, size, 1, 4096, 4096, 4096)
+    small = SimpleNamespace(software=False, limits=limits)
+    for size, unit in [(4, NVIDIA_UNIT), (4, None), (8, None), (16, None)]:
+        tile, _ = matmul_tiles.choose_tile(small, size, unit, 1, 4096, 4096, 4096)
         assert tile.threads <= 128
         assert tile.shared_bytes(size) <= 16384
 
 
-def test_wide_indices_give_the_same_product(monkeypatch):
+@pytest.mark.parametrize(
+    ("shape", "order", "part_length"),
+    [((72, 96, 80), "C", 96), ((72, 104, 80), "F", 64), ((71, 99, 77), "C", 128)],
+    ids=["whole steps", "column-major in two parts", "unaligned"],
+)
+def test_matrix_units_give_the_same_products(force, small_matrix_tile, shape, order, part_length):
+    force(small_matrix_tile, part_length)
+    a, b = (np.array(x, order=order) for x in whole("f2", (2, *shape[:2]), shape[1:]))
+    a[0, -1, -1] = np.inf  # Reads past an edge repeat this one.
+    exact(operator.matmul, a[0] if order == "F" else a, b)
+
+
+def test_matrix_units_sum_in_float32_and_round_to_nearest(force, small_matrix_tile):
+    force(small_matrix_tile, 1024)
+    a, b = (abs(x) + 1 for x in whole("f2", (32, 1024), (1024, 32)))
+    assert_same(vk.asarray(a) @ vk.asarray(b), (a.astype("f4") @ b.astype("f4")).astype("f2"))
+
+
+def test_matrix_units_can_be_disabled():
+    code = """
+        import vkarray as vk
+        assert vk.empty(0).device.adapter.matrix_unit is None
+    """
+    run_python(code, VKARRAY_DISABLE="cooperative_matrix")
+
+
+@pytest.mark.parametrize("tile", matmul_tiles.MATRIX_TILES)
+def test_code_for_matrix_units_is_valid(force, tile):
+    probe = subprocess.run(
+        ["spirv-as", "-o", "-", "-"], input=b"OpCapability CooperativeMatrixKHR", capture_output=True
+    )
+    if probe.returncode:
+        pytest.skip("spirv-val is older than cooperative matrices")
+
+    class Validator:
+        adapter = default_device().adapter
+        pipelines = property(lambda self: self)
+
+        def get(self, key, images, generate, name):
+            subprocess.run(["spirv-val", "--target-env", "vulkan1.3", "-"], input=generate(), check=True)
+
+    force(tile._replace(unit=NVIDIA_UNIT), 512)
+    matmul._plan(Validator(), np.dtype("f2"), dense((512, 512)), dense((512, 512)))
+    matmul._plan(Validator(), np.dtype("f2"), dense((511, 999), (1, 0)), dense((999, 511), (1, 0)))
+
+
+def test_wide_indices_give_the_same_product(monkeypatch, force):
     monkeypatch.setattr(tiles, "NARROW_INDICES", 0)
     exact(lambda a, b: a[::-1, ::-1] @ b, *whole("f4", (2, 37, 19), (2, 19, 41)))
 

@@ -38,6 +38,8 @@ class Later(NamedTuple):
 class Prepared:
     """A `launch` in at least one workgroup, made ready once to run often. It keeps no memory alive."""
 
+    arithmetic = 0  # Where that outweighs the memory traffic, how many bytes could move in the same time.
+
     def __init__(
         self, device: Device, body: Callable[..., None], groups: int, *arguments: object, group_size: int = 0
     ) -> None:
@@ -81,7 +83,7 @@ class Prepared:
 
     def __call__(self, *memories: Memory) -> None:
         """Run it, with memory for each buffer in the order of the arguments."""
-        parameters, nbytes = self._parameters.copy(), 0
+        parameters, nbytes = self._parameters.copy(), self.arithmetic
         reads: list[Block] = []
         writes: list[Block] = []
         for (start, written), memory in zip(self._buffers, memories, strict=True):

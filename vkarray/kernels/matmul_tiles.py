@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from spirv.matrices import MatrixUnit
+
+    from ..device.adapters import Limits
     from ..device.logical import Device
 
 VECTOR_BYTES = 16
@@ -16,24 +20,38 @@ _SHORTEST_PART = 256  # A shorter one does not repay the pass that adds the part
 class Tile(NamedTuple):
     """A workgroup computes `rows` by `columns` results, `depth` terms at a time. All sizes are powers of two.
 
-    A thread's share must be whole vectors along both sides, and each panel at least one vector a thread.
+    A team is one thread or, on matrix units, a subgroup. Its share must be whole vectors along both sides, and each
+    panel at least one vector a thread.
     """
 
     rows: int
     columns: int
     depth: int
-    thread_rows: int
-    thread_columns: int
+    team_rows: int
+    team_columns: int
     unrolled: int  # Terms in one turn of the innermost loop.
     stages: int  # With two copies of the panels, a step needs one barrier instead of two.
+    ahead: int = 0
+    early: bool = False
+    knob: int = 0
+    unit: MatrixUnit | None = None
+
+    @property
+    def teams(self) -> tuple[int, int]:
+        """Down and across."""
+        return self.rows // self.team_rows, self.columns // self.team_columns
 
     @property
     def threads(self) -> int:
-        return self.rows // self.thread_rows * (self.columns // self.thread_columns)
+        return self.teams[0] * self.teams[1] * (self.unit.subgroup_size if self.unit else 1)
 
     def shared_bytes(self, itemsize: int) -> int:
-        padding = 2 * max(self.depth, BANK_VECTORS) * VECTOR_BYTES
-        return self.stages * ((self.rows + self.columns) * self.depth * itemsize + padding)
+        """The most that any variant takes, for accumulators of this size."""
+        if not self.unit:
+            padding = 2 * max(self.depth, BANK_VECTORS) * VECTOR_BYTES
+            return self.stages * ((self.rows + self.columns) * self.depth * itemsize + padding)
+        band = self.teams[0] * self.unit.rows * (self.columns * itemsize + VECTOR_BYTES)
+        return max(band, self.stages * (self.rows + self.columns) * (2 * self.depth + VECTOR_BYTES))
 
     def needed(self, rows: int, columns: int) -> int:
         return -(-rows // self.rows) * -(-columns // self.columns)
@@ -45,21 +63,30 @@ TILES = {
     8: (Tile(128, 128, 8, 8, 8, 8, 2), Tile(64, 64, 8, 8, 4, 8, 1), Tile(16, 16, 8, 2, 2, 1, 1)),
     16: (Tile(64, 64, 8, 4, 4, 8, 2), Tile(16, 16, 8, 2, 2, 1, 1)),
 }
+MATRIX_TILES = (Tile(128, 128, 32, 64, 64, 32, 2), Tile(64, 64, 32, 32, 32, 32, 2))
 
 
-def choose_tile(device: Device, itemsize: int, batch: int, rows: int, columns: int, inner: int) -> tuple[Tile, int]:
+def _fitting(limits: Limits, itemsize: int, unit: MatrixUnit | None) -> Iterator[Tile]:
+    cooperative = [tile._replace(unit=unit) for tile in MATRIX_TILES] if unit else []
+    for tile in (*cooperative, *TILES[itemsize]):
+        if tile.shared_bytes(itemsize) > limits.shared_bytes:
+            tile = tile._replace(stages=1)
+        if tile.threads <= limits.group_size and tile.shared_bytes(itemsize) <= limits.shared_bytes:
+            yield tile
+
+
+def choose_tile(
+    device: Device, itemsize: int, unit: MatrixUnit | None, batch: int, rows: int, columns: int, inner: int
+) -> tuple[Tile, int]:
     """The largest tile that keeps the device busy and wastes little, and the terms in each part of the inner axis."""
     # A CPU would spend longer compiling a large tile than it saves on any but a large product.
     enough, least_work = (8, 1 << 28) if device.software else (256, 0)
     most_parts = max(1, inner // _SHORTEST_PART)
-    for tile in TILES[itemsize]:
-        if tile.shared_bytes(itemsize) > device.limits.shared_bytes:
-            tile = tile._replace(stages=1)
+    # A CPU's matrix units are emulated.
+    for tile in _fitting(device.limits, itemsize, None if device.software else unit):
         tiles = batch * tile.needed(rows, columns)
         if (
-            tile.threads <= device.limits.group_size
-            and tile.shared_bytes(itemsize) <= device.limits.shared_bytes
-            and 2 * tiles * tile.rows * tile.columns <= 3 * batch * rows * columns
+            2 * tiles * tile.rows * tile.columns <= 3 * batch * rows * columns
             and 2 * tiles * most_parts >= enough
             and batch * rows * columns * inner >= least_work
         ):

@@ -37,14 +37,16 @@ def _sum_of_products(a: VkArray, b: VkArray, axis: int | None) -> VkArray:
 def matrix_product(a: VkArray, b: VkArray) -> VkArray:
     """`a @ b` in C order, for stacks of matrices that have one dtype and matching inner axes."""
     (rows, inner), columns = a.shape[-2:], b.shape[-1]
-    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    alike = a.shape[:-2] == b.shape[:-2]
+    batch = a.shape[:-2] if alike else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     if 0 in (*batch, rows, inner, columns):
         return new_array(a, (*batch, rows, columns), a.dtype)
     if inner <= LONGEST_UNROLLED or min(rows, columns) <= 2 or rows * columns <= _FEW_RESULTS:
         result = _sum_of_products(a[..., None], b[..., None, :, :], -2)
         return result if result._view.c_contiguous else result.copy()
-    left, right = (stored(x, a) for x in (a, b))
-    left, right = (x._replace(view=x.view.broadcast((*batch, *x.view.shape[-2:]))) for x in (left, right))
+    left, right = stored(a, a), stored(b, a)
+    if not alike:
+        left, right = (x._replace(view=x.view.broadcast((*batch, *x.view.shape[-2:]))) for x in (left, right))
     parts = partial_products(a.device, left, right)
     if parts.view.shape[0] == 1:
         return adopted(parts._replace(view=parts.view.indexed([0])), a, b)

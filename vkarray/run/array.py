@@ -6,14 +6,17 @@ import inspect
 import operator
 import sys
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import DTypeLike, NDArray
 
 from ..arrays import VkArray, as_array
 from ..graph import LOCK
+from ..layout.views import View
 from . import placement
 from .imports import own_files
 from .mirror import Mirrored, visit, visits
@@ -31,7 +34,7 @@ from .placement import (
     place,
     settle,
     twin,
-)
+)  # fmt: skip
 
 _NUMBERS = {bool, int, float, complex, np.float64, np.float32, np.complex128, np.int64}
 _BASIC = {int, slice, type(None), type(...), np.int64, np.int32}
@@ -41,6 +44,7 @@ _DESCRIBERS = {np.iscomplexobj, np.isrealobj, np.ndim, np.result_type, np.shape,
 _EXPORTERS = {np.array2string, np.array_repr, np.array_str, np.save, np.savetxt, np.savez, np.savez_compressed}
 _TABLES = {np.interp: slice(1, 3), np.searchsorted: slice(1), np.take: slice(1)}
 
+_ARITHMETIC = "add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor", "lshift", "rshift"
 _WRITING_METHODS = {"byteswap", "fill", "partition", "put", "setfield", "sort"}
 _VIEW_METHODS = {"diagonal", "ravel", "reshape", "squeeze", "swapaxes", "transpose", "view"}
 _TABLE_METHODS = {"item", "searchsorted", "take"}
@@ -62,7 +66,7 @@ def _at_hand(x: Any) -> Any:
     if type(x) is ScriptArray:
         base = x._base
         x = base.mirror.view(x._view, x._dtype, x._writeable) if type(base) is Mirrored else None
-    return x if type(x) in _NUMBERS or (type(x) is np.ndarray and x.size < placement.threshold) else None
+    return x if type(x) in _NUMBERS or (type(x) is ndarray and x.size < placement.threshold) else None
 
 
 def _is_basic(key: Any) -> bool:
@@ -73,25 +77,27 @@ class ScriptArray(Placed):
     """A VkArray whose small results are NumPy's, and which libraries take for any other array-like."""
 
     __slots__ = ()
-    repr_class = np.ndarray
+    repr_class = ndarray
     __hash__ = None  # type: ignore[assignment]
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         """`isinstance(x, np.ndarray)` holds in the script, and in pandas, which takes no other mask in `df[mask]`.
         Most libraries would take it as leave to skip `np.asarray`."""
         frame = sys._getframe().f_back
         if frame and (
             frame.f_code.co_filename in own_files or frame.f_globals.get("__name__", "").startswith("pandas.")
         ):
-            return np.ndarray
+            return ndarray
         return ScriptArray
 
     @property
-    def __array_namespace__(self) -> Any:  # type: ignore[override]
+    def __array_namespace__(self) -> Any:
         raise AttributeError("under `vkarray run`, libraries compute in NumPy")
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if self.size < placement.threshold:
+            visit(self._base)
         if copy is False or (self._shares_with_host() and (not copy or type(self._base) is Mirrored)):
             return np.array(self._mirror_view()[...], dtype, copy=copy)
         return np.asarray(twin(self), dtype)
@@ -103,19 +109,23 @@ class ScriptArray(Placed):
         return self.__array__().__reduce_ex__(protocol)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+        plain = not kwargs and method == "__call__" and _QUICK.issuperset(map(type, inputs))
+        if plain and self.size >= placement.threshold and _called_by_script():
+            with suppress(*REFUSALS):
+                return _quickly(ufunc, inputs)
         function, writes = ufunc if method == "__call__" else getattr(ufunc, method), method == "at" or "out" in kwargs
-        if method == "at" and type(inputs[0]) is np.ndarray:
+        if method == "at" and type(inputs[0]) is ndarray:
             return _write_to_ndarray(function, inputs, kwargs)
         if writes or _called_by_script():
             return place(function, inputs, kwargs, writes=writes)
         return on_host(function, inputs, kwargs)
 
     def __array_function__(self, function: Function, types: Collection[type], args: Args, kwargs: Kwargs) -> Any:
-        if not all(issubclass(kind, VkArray | np.ndarray) for kind in types):
+        if not all(issubclass(kind, VkArray | ndarray) for kind in types):
             return NotImplemented
         if function in _DESCRIBERS:
             return on_device(function, args, kwargs)
-        if function in _WRITERS and args and type(args[0]) is np.ndarray:
+        if function in _WRITERS and args and type(args[0]) is ndarray:
             return on_host(function, args, kwargs)
         writes = function in _WRITERS or _writes_to_argument(function, args, kwargs)
         if function in _EXPORTERS or not _called_by_script():
@@ -128,8 +138,15 @@ class ScriptArray(Placed):
         base = self._base
         if type(base) is Mirrored:
             found = base.mirror.view(self._view, self._dtype, self._writeable)[key]
-            if type(found) is not np.ndarray or placement.forked:
+            if type(found) is not ndarray or placement.forked:
                 return found
+            if type(key) is int:  # A row, as in a loop over particles.
+                offset, shape, strides = self._view
+                row: ScriptArray = twin(self, ScriptArray)
+                row._view = View(offset + key % shape[0] * strides[0], shape[1:], strides[1:])
+                row._owner = self if self._owner is None else self._owner
+                base.mirror.remember(row._view, row._dtype, row._writeable, found)
+                return row
         plain = twin(self)
         try:
             result = settle(plain[key], [(self, plain)])
@@ -155,6 +172,20 @@ class ScriptArray(Placed):
 
     def __iter__(self) -> Any:
         return map(self.__getitem__, range(len(self))) if self.shape else super().__iter__()
+
+
+_QUICK = {*_NUMBERS, ScriptArray}
+
+
+def _quickly(function: Function, operands: Args) -> Any:
+    """`on_device`, for arrays and numbers alone."""
+    twins, pairs = [], []
+    for x in operands:
+        if type(x) is ScriptArray:
+            visits.pop(id(x._base), None)
+            pairs.append((x, twin(x)))
+        twins.append(pairs[-1][1] if type(x) is ScriptArray else x)
+    return settle(function(*twins), pairs)
 
 
 def _write_to_ndarray(at: Function, args: Args, kwargs: Kwargs) -> None:
@@ -196,11 +227,9 @@ def _binary(function: Function, *, reflected: bool = False, writes: bool = False
                 if first is not None and second is not None:
                     box = [function(second, first) if reflected else function(first, second)]
                     return self if writes else adopt(box)
-        elif type(other) is ScriptArray or type(other) in _NUMBERS:
-            visits.pop(id(self._base), None)
-            first, second = twin(self), twin(other) if type(other) is ScriptArray else other
+        elif type(other) in _QUICK:
             try:
-                return settle(function(second, first) if reflected else function(first, second), [(self, first)])
+                return _quickly(function, (other, self) if reflected else (self, other))
             except REFUSALS:
                 pass
         return place(function, (other, self) if reflected else (self, other), {}, writes=writes)
@@ -217,8 +246,9 @@ def _method(name: str) -> Function:
         return getattr(x, name)(*args, **kwargs)
 
     def method(self: ScriptArray, /, *args: Any, **kwargs: Any) -> Any:
-        writes, args = name in _WRITING_METHODS or kwargs.get("out") is not None, (self, *args)
-        if name == "view" and any(isinstance(x, type) and issubclass(x, np.ndarray) for x in (*args, *kwargs.values())):
+        args = (self, *args)
+        writes = name in _WRITING_METHODS or _writes_to_argument(getattr(ndarray, name), args, kwargs)
+        if name == "view" and any(isinstance(x, type) and issubclass(x, ndarray) for x in (*args, *kwargs.values())):
             return self._mirror_view().view(*args[1:], **kwargs)
         if name in _EXPORTING_METHODS or not hasattr(VkArray, name):
             return on_host(call, args, kwargs, writes=writes)
@@ -246,28 +276,14 @@ def _on_mirror(name: str) -> Function:
 
 def _members() -> dict[str, Any]:
     members: dict[str, Any] = {}
-    for name in [
-        "add",
-        "sub",
-        "mul",
-        "truediv",
-        "floordiv",
-        "mod",
-        "pow",
-        "matmul",
-        "and",
-        "or",
-        "xor",
-        "lshift",
-        "rshift",
-    ]:
+    for name in _ARITHMETIC:
         function = getattr(operator, f"__{name}__")
         members[f"__{name}__"], members[f"__r{name}__"] = _binary(function), _binary(function, reflected=True)
         members[f"__i{name}__"] = _binary(getattr(operator, f"__i{name}__"), writes=True)
     members |= {f"__{name}__": _binary(getattr(operator, name)) for name in ["lt", "le", "gt", "ge", "eq", "ne"]}
     members |= {f"__{name}__": _unary(getattr(operator, name)) for name in ["neg", "pos", "abs", "invert"]}
     members |= {"__divmod__": _binary(divmod), "__rdivmod__": _binary(divmod, reflected=True)}
-    public = [name for name, member in vars(np.ndarray).items() if name[0] != "_" and callable(member)]
+    public = [name for name, member in vars(ndarray).items() if name[0] != "_" and callable(member)]
     members |= {name: _method(name) for name in [*public, "__copy__"] if name not in ("resize", "setflags")}
     members |= {name: _part(name) for name in ["T", "mT", "real", "imag"]}
     members |= {name: property(_on_mirror(name)) for name in ["ctypes", "data"]}

@@ -6,6 +6,7 @@ import functools
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from . import placement
 from .placement import Function, adopt_for_script, on_host
@@ -17,9 +18,11 @@ def drawing(real: Function) -> Function:
     def draw(*args: Any, **kwargs: Any) -> Any:
         if shuffles or "out" in kwargs:
             return on_host(real, args, kwargs, writes=True)
-        box = [real(*args, **kwargs)]
-        if type(box[0]) is not np.ndarray or box[0].size < placement.threshold:
-            return box[0]
+        result = real(*args, **kwargs) if kwargs else real(*args)
+        if type(result) is not ndarray or result.size < placement.threshold:
+            return result
+        box = [result]
+        del result
         return adopt_for_script(box)
 
     return draw
@@ -37,7 +40,7 @@ def _subclass(real: type) -> type:
     return _Kin(real.__name__, (real,), {**methods, "__module__": real.__module__, "__doc__": real.__doc__})
 
 
-GENERATORS = {real: _subclass(real) for real in (np.random.Generator, np.random.RandomState)}
+GENERATORS: dict[type, type] = {real: _subclass(real) for real in (np.random.Generator, np.random.RandomState)}
 
 
 def default_rng(seed: Any = None) -> Any:

@@ -10,6 +10,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any
 
 from .rewrite import rewritten
 
@@ -28,7 +29,7 @@ def _is_installed(module: str) -> bool:
 
 def compile_own(source: bytes, path: str) -> CodeType:
     own_files.add(path)
-    tree = compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+    tree: Any = compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)  # `ast.parse` would add a frame.
     return compile(rewritten(tree, _is_installed), path, "exec", dont_inherit=True)
 
 

@@ -36,14 +36,17 @@ class Mirror(Value):
     def view(self, view: View, dtype: DType, writeable: bool) -> NDArray[Any]:
         array = self.views.get((view, dtype, writeable))
         if array is None:
-            if len(self.views) == _REMEMBERED:
-                self.views.clear()
             offset = 0 if 0 in view.shape else view.offset * dtype.itemsize
             array = np.ndarray(view.shape, dtype, self.flat, offset, [n * dtype.itemsize for n in view.strides])
             if not writeable:
                 array.flags.writeable = False
-            self.views[view, dtype, writeable] = array
+            self.remember(view, dtype, writeable, array)
         return array
+
+    def remember(self, view: View, dtype: DType, writeable: bool, array: NDArray[Any]) -> None:
+        if len(self.views) == _REMEMBERED:
+            self.views.clear()
+        self.views[view, dtype, writeable] = array
 
 
 class Mirrored(Base):

@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from ..arrays import as_array
 from ..arrays.registry import ROUTINES
@@ -29,30 +30,25 @@ _NEVER_LARGER = {
     "isrealobj", "isscalar", "issubdtype", "iterable", "linalg.norm", "max", "mean", "median", "min", "ndim", "prod",
     "result_type", "shape", "size", "std", "sum", "trace", "var", "vdot",
 }  # fmt: skip
-_ARRAYS = (np.ndarray, ScriptArray)
+_ARRAYS = {ndarray, ScriptArray}
+_ODD = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_OPERATORS = vars(operator)
 
 
-def _adopting(real: Function) -> Function:
+def _wrapper(real: Function, estimate: Function | None) -> Function:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        box = [real(*args, **kwargs)]
-        if box[0].size < placement.threshold if type(box[0]) is np.ndarray else not isinstance(box[0], tuple):
-            return box[0]
-        return adopt_for_script(box)
-
-    return wrapper
-
-
-def _estimating(real: Function, estimate: Function) -> Function:
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
-        try:
-            large = estimate(*args, **kwargs) >= placement.threshold
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-            large = False
-        if large and is_suited(args, kwargs) and sys._getframe(1).f_code.co_filename in own_files:
-            return on_device(real, args, kwargs, routine=ROUTINES[real])
-        box = [real(*args, **kwargs)]
-        if type(box[0]) is np.ndarray and box[0].size < placement.threshold:
-            return box[0]
+        if estimate:
+            try:
+                large = estimate(args, kwargs) >= placement.threshold
+            except _ODD:
+                large = False
+            if large and is_suited(args, kwargs) and sys._getframe(1).f_code.co_filename in own_files:
+                return on_device(real, args, kwargs, routine=ROUTINES[real])
+        result = real(*args, **kwargs) if kwargs else real(*args)
+        if result.size < placement.threshold if type(result) is ndarray else not issubclass(type(result), tuple):
+            return result
+        box = [result]
+        del result
         return adopt_for_script(box)
 
     return wrapper
@@ -80,10 +76,8 @@ def _wrapped(name: str, real: Any) -> Any:
         return real
     if name.startswith("random."):
         wrapper = draws.default_rng if real is np.random.default_rng else draws.drawing(real)
-    elif name in sizes.ESTIMATES and real in ROUTINES:
-        wrapper = _estimating(real, sizes.ESTIMATES[name])
     else:
-        wrapper = _adopting(real)
+        wrapper = _wrapper(real, sizes.ESTIMATES.get(name) if real in ROUTINES else None)
     functools.update_wrapper(wrapper, real, updated=())
     wrapper.__module__, wrapper.__qualname__ = __name__, f"numpy.{name}"  # Where pickle finds it again.
     return wrapper
@@ -149,20 +143,20 @@ def receive(result: Any) -> Any:
 
 def combine(function: Any, a: Any, b: Any) -> Any:
     """`function(a, b)`, where the source suggests that two small arrays may give a large one."""
-    function = getattr(operator, function) if type(function) is str else function
+    function = _OPERATORS[function] if type(function) is str else function
     if type(a) in _ARRAYS and type(b) in _ARRAYS and a.size * b.size >= placement.threshold:
-        size = 0
-        with suppress(IndexError, ValueError):  # NumPy will say what is wrong with the shapes.
-            size = _estimate(function)(a, b)
+        estimate, size = _estimate(function), 0
+        with suppress(*_ODD):  # NumPy will say what is wrong with the shapes.
+            size = estimate((a, b), {}) if estimate else 0
         if size >= placement.threshold and is_suited((a, b), {}):
             return on_device(function, (a, b), {}, routine=lambda a, b: function(as_array(a), b))
     return function(a, b)
 
 
-def _estimate(function: Any) -> Function:
+def _estimate(function: Any) -> Function | None:
     if function in (operator.matmul, np.matmul):
         return sizes.product
     if isinstance(getattr(function, "__self__", None), np.ufunc):
-        return sizes.pairs if function.__name__ == "outer" else lambda a, b: 0
-    elementwise = not function.signature if isinstance(function, np.ufunc) else function in vars(operator).values()
-    return sizes.broadcast if elementwise else lambda a, b: 0
+        return sizes.pairs if function.__name__ == "outer" else None
+    elementwise = not function.signature if isinstance(function, np.ufunc) else function in _OPERATORS.values()
+    return sizes.broadcast if elementwise else None

@@ -1,6 +1,7 @@
 """How large a call's arrays will be, for functions that are better not tried in NumPy first.
 
-Each estimate takes its function's arguments. It may raise on odd ones, which NumPy then gets to judge.
+Each estimate takes a call's arguments, unspread because scalar loops pay for it. It may raise on odd ones, and NumPy
+then makes the call.
 """
 
 from __future__ import annotations
@@ -10,60 +11,67 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from .array import ScriptArray
+from .placement import Args, Kwargs
 
-_ARRAYS = (np.ndarray, ScriptArray)
+_ARRAYS = (ndarray, ScriptArray)
 
 
 def _size(x: Any) -> int:
-    return x.size if type(x) in _ARRAYS else 1  # type: ignore[no-any-return]
+    return x.size if type(x) in _ARRAYS else 1
 
 
-def _shape(shape: Any, *args: Any, **kwargs: Any) -> Any:
+def _shape(args: Args, kwargs: Kwargs) -> Any:
+    shape = args[0] if args else kwargs["shape"]
     return shape if type(shape) is int else math.prod(shape) if type(shape) in (tuple, list) else int(shape)
 
 
-def _square(N: int, M: Any = None, *args: Any, **kwargs: Any) -> int:
-    return int(N) * (M if type(M) is int else int(N))
+def _square(args: Args, kwargs: Kwargs) -> int:
+    return int(args[0]) * (args[1] if len(args) > 1 and type(args[1]) is int else int(args[0]))
 
 
-def _range(start: Any, stop: Any = None, step: Any = 1, *args: Any, **kwargs: Any) -> float:
-    return float(start) if stop is None else (float(stop) - float(start)) / float(step)
+def _range(args: Args, kwargs: Kwargs) -> float:
+    if len(args) == 1:
+        return float(args[0])
+    return (float(args[1]) - float(args[0])) / float(args[2] if len(args) > 2 else kwargs.get("step", 1))
 
 
-def _samples(start: Any, stop: Any, num: int = 50, *args: Any, **kwargs: Any) -> int:
-    return num
+def _samples(args: Args, kwargs: Kwargs) -> Any:
+    return args[2] if len(args) > 2 else kwargs.get("num", 0)
 
 
-def _largest(*args: Any, **kwargs: Any) -> int:
+def _largest(args: Args, kwargs: Kwargs) -> int:
     return max(map(_size, args))
 
 
-def _grid(*vectors: Any, sparse: bool = False, copy: bool = True, **kwargs: Any) -> int:
-    return 0 if sparse or not copy else math.prod(map(_size, vectors))
+def _grid(args: Args, kwargs: Kwargs) -> int:
+    return 0 if kwargs.get("sparse") or not kwargs.get("copy", True) else pairs(args, kwargs)
 
 
-def pairs(a: Any, b: Any, **kwargs: Any) -> int:
-    return _size(a) * _size(b)
+def pairs(args: Args, kwargs: Kwargs) -> int:
+    return math.prod(map(_size, args))
 
 
-def product(a: Any, b: Any, **kwargs: Any) -> int:
+def product(args: Args, kwargs: Kwargs) -> Any:
     """A large matrix times a vector takes no longer than the matrix's upload, so one large operand is not enough."""
-    inner = a.shape[-1]
-    return max(a.size * b.size // (inner * inner or 1), min(a.size, b.size))  # type: ignore[no-any-return]
+    a, b = args
+    if type(a) is not ndarray or type(b) is not ndarray or a.ndim < 2 or b.ndim < 2:
+        return 0  # NumPy hands over a product with a ScriptArray by itself.
+    return max(a.size * b.size // a.shape[-1] ** 2, min(a.size, b.size))
 
 
-def broadcast(a: Any, b: Any) -> int:
-    return math.prod(np.broadcast_shapes(a.shape, b.shape))
+def broadcast(args: Args, kwargs: Kwargs) -> int:
+    return math.prod(np.broadcast_shapes(*(x.shape for x in args)))
 
 
-def _converted(x: Any, *args: Any, **kwargs: Any) -> float:
+def _converted(args: Args, kwargs: Kwargs) -> float:
     """NumPy does not hand `array` and its kin over, and a view of any size must stay a view."""
-    first = x[0] if type(x) in (list, tuple) and x else x
-    if type(first) is not ScriptArray:
-        return 0
-    return math.inf if first is x else first.size
+    x = args[0]
+    if type(x) is list or type(x) is tuple:
+        return x[0].size if x and type(x[0]) is ScriptArray else 0
+    return math.inf if type(x) is ScriptArray else 0
 
 
 _GROUPS: list[tuple[Callable[..., float], str]] = [

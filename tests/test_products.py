@@ -36,10 +36,9 @@ def small_matrix_tile():
     unit = default_device().adapter.matrix_unit
     if not unit:
         pytest.skip("the device has no cooperative matrices")
-    side = 4 * unit.rows
-    return matmul_tiles.MATRIX_TILES[0]._replace(
-        rows=side, columns=side, depth=side // 2, team_rows=side // 2, team_columns=side // 2, unrolled=side // 2, unit=unit
-    )  # fmt: skip
+    n = 2 * unit.rows
+    sizes = {"rows": 2 * n, "columns": 2 * n, "depth": n, "team_rows": n, "team_columns": n, "unrolled": n}
+    return matmul_tiles.MATRIX_TILES[0]._replace(unit=unit, **sizes)
 
 
 def whole(dtype, *shapes):

@@ -17,6 +17,12 @@ def log(x: Value) -> Value:
     return _log_reduced(*_reduce(x))
 
 
+def log_normal(x: Value) -> Value:
+    """`log` where the argument is known to be a positive normal number."""
+    significand, exponent = split_normal(x, _START)
+    return _log_reduced(significand - 1, exponent.to(x.type))
+
+
 def log2(x: Value) -> Value:
     """e + log(1 + f) / log(2). Tested within 2 ULP, and exact for powers of two."""
     f, e = _reduce(x)

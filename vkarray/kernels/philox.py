@@ -8,15 +8,17 @@ from __future__ import annotations
 from math import pi
 from typing import NamedTuple
 
-from spirv import I64, U32, U64, Type, Value, compose, fma, math, vector
-from spirv.math.approximate import odd_polynomial
+from spirv import I64, U32, U64, Type, Value, compose, fma, maximum, vector
+from spirv.math.approximate import odd_polynomial, reciprocal_sqrt
 from spirv.math.bits import FORMATS
+from spirv.math.logarithm import log_normal
 from spirv.math.tables.trigonometric import SIN
 
 BLOCKS_PER_DRAW = 1 << 16  # Offsets are multiples of this, and no element uses as many blocks.
 _MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 _KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
 _ROUNDS = 10
+_TINY = 2.0**-100
 
 
 def _halves(x: Value) -> tuple[Value, Value]:
@@ -64,13 +66,14 @@ def unit(bits: Value, type: Type) -> Value:
 
 def log_unit(bits: Value, type: Type) -> Value:
     """The logarithm of a uniform variate in (0, 1]. Small ones keep all their bits, so it reaches -44 in any type."""
-    return math.log((bits | 1).to(type) * 2.0**-64)
+    return log_normal((bits | 1).to(type) * 2.0**-64)
 
 
 def gaussian(block: Block, type: Type) -> Value:
     """Box and Muller's method. The angle spans a half turn, and a third of it needs no reduction."""
     sine = odd_polynomial(block.high.to(I64).to(type) * (pi / 6 * 2.0**-63), SIN[type])
-    return math.sqrt(log_unit(block.low, type) * -2) * (sine * fma(sine * sine, -4, 3))
+    square = log_unit(block.low, type) * -2
+    return square * reciprocal_sqrt(maximum(square, _TINY)) * (sine * fma(sine * sine, -4, 3))
 
 
 def up_to(block: Block, last: Value) -> Value:

@@ -71,11 +71,11 @@ def float_dtype(dtype: DTypeLike, method: str) -> DType:
 
 
 def result_shape(size: Any, *parameters: Any) -> Shape:
-    shapes = [np.shape(x) for x in parameters]
+    shapes = [shape for x in parameters if (shape := np.shape(x))]
     if size is None:
         return np.broadcast_shapes(*shapes)
     shape = as_shape(size)
-    if (common := np.broadcast_shapes(shape, *shapes)) != shape:
+    if shapes and (common := np.broadcast_shapes(shape, *shapes)) != shape:
         raise ValueError(f"Output size {shape} is not compatible with broadcast dimensions of inputs {common}.")
     return shape
 

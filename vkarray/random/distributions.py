@@ -83,12 +83,11 @@ class Distributions:
             raise TypeError(f"Unsupported dtype {dtype!r} for integers")
         low, high = map(whole, (0, low) if high is None else (low, high))
         if 0 not in result_shape(size, low, high):
-            least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+            least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype.name).min, np.iinfo(dtype.name).max)
             refuse(low < least, f"low is out of bounds for {dtype}")
             refuse(high > most + excluded, f"high is out of bounds for {dtype}")
             refuse(*((low > high, "low > high") if endpoint else (low >= high, "low >= high")))
-        result = self._draw(variates.integers, size, np.uint64, wrapped(low), wrapped(high), np.uint64(excluded))
-        return result.astype(dtype, copy=False) if size is not None else deliver(result.astype(dtype))
+        return self._draw(variates.integers, size, dtype, wrapped(low), wrapped(high), np.uint64(excluded))
 
     @on_device
     def standard_normal(self, size: Any = None, dtype: DTypeLike = np.float64, out: Any = None) -> Any:

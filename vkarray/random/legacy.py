@@ -42,7 +42,8 @@ class RandomState(Generator):
         return self.integers(low, high, size, dtype)
 
     def random_integers(self, low: Any, high: Any = None, size: Any = None) -> Any:
-        return self.integers(*((1, low) if high is None else (low, high)), size, endpoint=True)
+        low, high = (1, low) if high is None else (low, high)
+        return self.integers(low, high, size, endpoint=True)
 
     def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:  # type: ignore[override]
         refuse(np.ndim(a) > 1, "a must be 1-dimensional")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,16 @@ from numpy.typing import DTypeLike
 
 from .. import graph
 from ..arrays import VkArray, device_of, supported
-from ..arrays.ufuncs import elementwise, operands
+from ..arrays.ufuncs import operands
+from ..kernels.elements import to_words
 from ..kernels.ops import Call, Op
+from ..kernels.ops.random import integers
 from ..kernels.philox import BLOCKS_PER_DRAW
-from ..layout.views import Shape
-from ..routines.creation import placed
+from ..layout.views import Shape, dense
 
 _NAME = "Philox4x32-10"
+_BITS = supported(np.uint64)
+_SOURCE_DTYPES = supported(np.int64), _BITS, _BITS  # A position, the key and the offset.
 
 
 class Stream:
@@ -38,17 +41,20 @@ class Stream:
     def state(self, state: dict[str, Any]) -> None:
         if not isinstance(state, dict) or state.get("bit_generator") != _NAME:
             raise ValueError(f"state must be for a {_NAME} generator; NumPy's own states do not carry over")
-        self._key, self._offset = state["key"], state["offset"]
+        self._key, self._offset = (operator.index(state[name]) % 2**64 for name in ("key", "offset"))
 
     def spawn(self, n_children: int) -> list[Stream]:
         return [Stream(child) for child in self.seed_seq.spawn(n_children)]
 
     def draw(self, variate: Op, shape: Shape, dtype: DTypeLike, *parameters: Any) -> VkArray:
         """A pending array of variates. The parameters have the dtypes that the op takes, and broadcast to `shape`."""
-        positions = VkArray(graph.positions(device_of(*parameters), math.prod(shape))).reshape(shape)
-        inputs = operands((positions, *map(np.uint64, self._advance()), *parameters))
-        call = Call(variate, tuple(supported(x.dtype) for x in inputs), supported(dtype))
-        return placed(elementwise(call, inputs), dtype, None)
+        layout = graph.new_layout(device_of(*parameters), supported(dtype), dense(shape), None)
+        positions, inputs = (graph.positions(layout.device, layout.size), layout.view), operands(parameters)
+        computed = _BITS if variate is integers else layout.dtype
+        call = Call(variate, (*_SOURCE_DTYPES, *(supported(x.dtype) for x in inputs)), computed)
+        counters = [number.to_bytes(8, "little") for number in self._advance()]
+        given = [x._read() if isinstance(x, VkArray) else to_words(x, x.dtype) for x in inputs]
+        return VkArray(graph.apply(call, [positions, *counters, *given], layout))
 
     def for_host(self) -> np.random.BitGenerator:
         """One of NumPy's bit generators, seeded by the next draw's place in this stream."""

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compare import Backend, flatten
+from .compare import Backend
 
 
 class Benchmark(NamedTuple):
@@ -61,10 +61,24 @@ def of(function, *inputs, **options):
     return Benchmark(prepare, **options)
 
 
-def _sparse_mask(storage, then=lambda found: found):
+def _sparse_mask(make, storage, seed=0):
+    host = np.random.default_rng(seed).random((1, 6, 677, 677)) < 0.001
+    return make.keep(make.xp.asarray(host, **({"storage": storage} if make.backend.name == "vkarray" else {})))
+
+
+def _any_of_sixteen(storage):
+    """Sixteen different masks and one wait, as a program would have them: the library chooses when to launch."""
+
     def prepare(make):
-        host = np.random.default_rng(0).random((1, 6, 677, 677)) < 0.001
-        mask = make.keep(make.xp.asarray(host, **({"storage": storage} if make.backend.name == "vkarray" else {})))
+        masks = [_sparse_mask(make, storage, seed) for seed in range(16)]
+        return lambda: [np.any(mask, axis=-1, keepdims=True) for mask in masks]
+
+    return Benchmark(prepare, calls=1)
+
+
+def _any_each_launched(then):
+    def prepare(make):
+        mask = _sparse_mask(make, "texture")
         return lambda: then(np.any(mask, axis=-1, keepdims=True))
 
     return Benchmark(prepare, calls=16)
@@ -118,9 +132,10 @@ BENCHMARKS = {
     "exp 2^28 f4": of(np.exp, (1 << 28,), moved=2),
     "exp image buffer": of(np.exp, ((16, 16, 1024, 1024),), moved=2),
     "exp image texture": of(np.exp, ((16, 16, 1024, 1024), "f4", 0.5, 2, "texture"), moved=2),
-    "any mask texture": _sparse_mask("texture"),
-    "any mask buffer": _sparse_mask("buffer"),
-    "any mask texture, scaled": _sparse_mask("texture", lambda found: found * 0.5),
+    "any 16 masks texture": _any_of_sixteen("texture"),
+    "any 16 masks buffer": _any_of_sixteen("buffer"),
+    "any each launched": _any_each_launched(lambda found: found),
+    "any each launched, scaled": _any_each_launched(lambda found: found * 0.5),
 }
 for _dtype in ("f4", "f8"):
     for _ufunc in (np.exp, np.log, np.sin, np.tanh):
@@ -160,14 +175,16 @@ for _name, _n in (("solve", 4096), ("cholesky", 4096), ("qr", 1024), ("eigh", 10
 def measure(benchmark, backend, large):
     """Seconds for each call, and a rate to print beside them."""
     make = Maker(backend, large)
-    run = benchmark.prepare(make)
+    run, lazy = benchmark.prepare(make), backend.name == "vkarray"
 
     def timed():
         start = time.perf_counter()
         for _ in range(benchmark.calls):
             results = run()
-            if backend.name == "vkarray":
-                backend.xp.evaluate(*(x for x in flatten(results) if isinstance(x, backend.array_type)))
+            if lazy and type(results) is backend.array_type:
+                backend.xp.evaluate(results)
+            elif lazy and isinstance(results, tuple | list):
+                backend.xp.evaluate(*results)
         backend.finish(())
         return (time.perf_counter() - start) / benchmark.calls
 

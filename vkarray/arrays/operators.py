@@ -29,7 +29,7 @@ def _defers(other: object) -> bool:
 
 def call_plainly(ufunc: np.ufunc, array_type: type[Any], inputs: tuple[Any, ...]) -> Any:
     """A call without keywords, on VkArrays, ndarrays and numbers."""
-    result = repeat_ufunc(ufunc, array_type, inputs)
+    result = repeat_ufunc(ufunc, array_type, *inputs) if len(inputs) <= 2 else None
     return ROUTINES[_CALL](ufunc, *inputs) if result is None else result
 
 
@@ -38,8 +38,11 @@ def _binary(ufunc: np.ufunc) -> _Binary:
         kind = type(self)
         if type(other) is not kind and type(other) not in PLAIN:
             return NotImplemented if _defers(other) else ufunc(self, other)
+        result = repeat_ufunc(ufunc, kind, self, other)
+        if result is not None:
+            return result
         # What NumPy would come back to, without the detour.
-        return ROUTINES[ufunc](self, other) if ufunc.signature else call_plainly(ufunc, kind, (self, other))
+        return ROUTINES[ufunc](self, other) if ufunc.signature else ROUTINES[_CALL](ufunc, self, other)
 
     return method
 

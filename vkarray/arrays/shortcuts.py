@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 from weakref import ref
 
 import numpy as np
@@ -18,6 +18,8 @@ from ..graph.record import pending
 from ..kernels.elements import DType, to_words
 from ..layout.views import View
 
+_Packer: TypeAlias = Callable[[Any], bytes] | None
+
 _MOST = 4096
 _LONGEST_SEQUENCE = 32
 # `struct` packs a Python float several times as fast as NumPy does.
@@ -28,6 +30,7 @@ _LITERALS = {int, bool, str, type, np.ufunc, type(None), type(np._NoValue)}
 REPEATABLE = {
     np.all, np.any, np.max, np.mean, np.min, np.prod, np.std, np.sum, np.var, np.linalg.norm,
     np.clip, np.copy, np.diff, np.gradient, np.ndarray.astype, np.round, np.where, np.ufunc.__call__,
+    np.angle, np.isclose, np.nan_to_num, np.nanmean, np.nansum, np.sinc,
     np.full_like, np.ones_like, np.zeros_like, np.empty_like, np.cross, np.dot, np.matmul, np.outer, np.vdot,
     np.column_stack, np.concatenate, np.hstack, np.pad, np.roll, np.stack, np.vstack,
     np.broadcast_to, np.expand_dims, np.moveaxis, np.ravel, np.reshape, np.squeeze, np.swapaxes, np.transpose,
@@ -45,7 +48,7 @@ class _Outcome(NamedTuple):
 
 
 # By ufunc and operands: the form, and for each operand that is a number, how to pack it.
-_forms: dict[tuple[Any, ...], tuple[Form, list[Callable[[Any], bytes] | None]]] = {}
+_forms: dict[tuple[Any, ...], tuple[Form, _Packer, _Packer]] = {}
 _outcomes: dict[tuple[Any, ...], _Outcome] = {}
 
 
@@ -56,27 +59,30 @@ def _keep(cache: dict[tuple[Any, ...], Any], key: list[Any], entry: object) -> N
 
 
 def remember_ufunc(ufunc: np.ufunc, inputs: tuple[Any, ...], dtypes: tuple[DType, ...], form: Form) -> None:
-    key: list[Any] = [ufunc]
-    packers: list[Callable[[Any], bytes] | None] = []
-    for x, dtype in zip(inputs, dtypes):
-        quick = _PACKERS.get(dtype) if type(x) in (int, float, np.float64) else None
-        packers.append(None if hasattr(x, "_view") else quick or partial(to_words, dtype=dtype))
-        key += (x._base.layout, x._view, x._dtype) if hasattr(x, "_view") else (type(x),)
-    _keep(_forms, key, (form, packers))
+    """For a call with one operand or two."""
+    key: list[Any] = [ufunc, type(None), type(None)]
+    entry: list[Any] = [form, None, None]
+    for i, (x, dtype) in enumerate(zip(inputs, dtypes), 1):
+        if hasattr(x, "_view"):
+            key[i] = x._base.layout, x._view, x._dtype
+        else:
+            quick = _PACKERS.get(dtype) if type(x) in (int, float, np.float64) else None
+            key[i], entry[i] = type(x), quick or partial(to_words, dtype=dtype)
+    _keep(_forms, key, tuple(entry))
 
 
-def repeat_ufunc(ufunc: np.ufunc, array_type: type[Any], inputs: tuple[Any, ...]) -> Any:
+def repeat_ufunc(ufunc: np.ufunc, array_type: type[Any], x: Any, y: Any = None) -> Any:
     """The result of a call like one that has been remembered, whatever its numbers are; or None."""
-    key: list[Any] = [ufunc]
-    for x in inputs:
-        key += (x._base.layout, x._view, x._dtype) if type(x) is array_type else (type(x),)
-    known = _forms.get(tuple(key))
+    first = (x._base.layout, x._view, x._dtype) if type(x) is array_type else type(x)
+    second = (y._base.layout, y._view, y._dtype) if type(y) is array_type else type(y)
+    known = _forms.get((ufunc, first, second))
     if known is None:
         return None
-    form, packers = known
+    form, pack_x, pack_y = known
     with LOCK:
         try:
-            operands = [pack(x) if pack else x._base.value for x, pack in zip(inputs, packers)]
+            x = pack_x(x) if pack_x else x._base.value
+            operands = (x,) if y is None else (x, pack_y(y) if pack_y else y._base.value)
         except (OverflowError, struct.error):
             return None
         return array_type(Base(pending(form, operands)), not form.layout.view.shape)
@@ -101,6 +107,8 @@ def _describe(arguments: Iterable[Any], key: list[Any], arrays: dict[Base, Any])
             key += kind, x.hex()  # Zeros of both signs are equal.
         elif isinstance(x, np.dtype):
             key += kind, x
+        elif kind is complex:
+            key += kind, x.real.hex(), x.imag.hex()
         else:
             return False
     return True

@@ -91,7 +91,7 @@ def _remember(ufunc: np.ufunc, inputs: tuple[Any, ...], call: Call, result: VkAr
     """Open the short cut for calls like this one, if they need no upload and no look at the value of a number."""
     form = result._base.value.form
     direct = all(x.dtype is x._base.layout.dtype if type(x) is VkArray else np.isscalar(x) for x in inputs)
-    if form and form.name == ufunc.__name__ and direct and ufunc is not np.power:
+    if form and form.name == ufunc.__name__ and direct and ufunc is not np.power and len(inputs) <= 2:
         shortcuts.remember_ufunc(ufunc, inputs, call.inputs, form)
 
 

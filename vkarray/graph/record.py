@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import ref
 
 import numpy as np
@@ -34,14 +34,14 @@ class Lookup(NamedTuple):
     stride: int
 
 
-def pending(form: Form, operands: Sequence[Value | bytes]) -> Value:
+def pending(form: Form, operands: Sequence[Any]) -> Value:
     """A new value in the graph, from values that bases hold, and scalars. The caller holds the lock."""
     if not form.layout.size:
         return Value(form.layout)
     backlog.admit(form.name)
     for operand, place in zip(operands, form.places):
-        if place is not None and operand.cost > CHEAP:  # type: ignore[union-attr]
-            note_read(operand, place)  # type: ignore[arg-type]
+        if place is not None and operand.cost > CHEAP:
+            note_read(operand, place)
     return linked(form, operands)
 
 

@@ -6,17 +6,31 @@ from functools import lru_cache, partial
 
 from ..layout.views import View, dense
 from .evaluation import LOCK, backlog, run
-from .forms import Patch, Write
+from .forms import Map, Patch, Write
 from .record import copy_call, map_form, pending, require_support
-from .values import Layout, Value, Window, new_layout, result_layout
+from .values import LOAD_COST, Layout, Value, Window, new_layout, result_layout
 
 _MOST = 0.75  # Past this share of a base, one pass over all of it is as quick as a write in place, and it fuses.
+_MOST_PATCHES = 6
 
 
 @lru_cache(4096)
 def _patch_form(kind: type[Patch], layout: Layout, region: View, source: Layout, view: View) -> Patch:
     require_support(result_layout([layout, source], layout.dtype, layout.view).device, layout.dtype, source.dtype)
     return kind(layout, region, view.broadcast(region.shape))
+
+
+def _rides_along(old: Value, region: View, source: Value) -> bool:
+    """Whether a write can join the pass that is still to compute the old value, as a few boundary conditions can."""
+    if region.size <= 1 or source.cost > LOAD_COST or source is old:
+        return False
+    for _ in range(_MOST_PATCHES):
+        if type(old.form) is not Patch:
+            return type(old.form) is Map and old.cost > LOAD_COST
+        if old.form.region.size > _MOST * old.layout.size:
+            return True
+        old = old.operands[0]  # type: ignore[assignment]
+    return False
 
 
 def write(target: Window, source: Window, *, fusable: bool = False) -> None:
@@ -27,7 +41,8 @@ def write(target: Window, source: Window, *, fusable: bool = False) -> None:
         if region == layout.view:
             value = pending(map_form(copy_call(layout.dtype), layout, (source_layout, view)), [source_base.value])
         else:
-            kind = Patch if fusable or region.size > _MOST * layout.size else Write
+            fusable = fusable or region.size > _MOST * layout.size
+            kind = Patch if fusable or _rides_along(base.value, region, source_base.value) else Write
             form = _patch_form(kind, layout, region, source_layout, view)
             if not region.size:
                 return

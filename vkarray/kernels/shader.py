@@ -57,6 +57,7 @@ class Folding(NamedTuple):
     space: Space
     shift: int | None  # The word of log2(runners), if threads share a row.
     adjacent: bool
+    batch: int
     split: tuple[int, int] | None  # The axis, and the word of the length of a part.
 
 
@@ -154,6 +155,7 @@ class Encoder:
             self._space(tiling.reduced),
             self._word(tiling.runners.bit_length() - 1) if tiling.runners > 1 else None,
             tiling.runners > 1 and tiling.runners_adjacent,
+            tiling.batch,
             (self._number_of[split], self._word(-(-tiling.length // split.extent))) if split else None,
         )
 

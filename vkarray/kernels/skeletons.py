@@ -13,7 +13,6 @@ from .program import Kind
 from .reducers import Reducer, State
 from .shader import Folding, Instruction, Shader
 
-UNROLL = 1
 _SHARED_WORDS = 16  # For each thread: with 256 threads, the 16 KiB that every device has.
 
 
@@ -73,18 +72,27 @@ def _reduction(context: Context, folding: Folding) -> None:
     folds = {n: fold for n, fold in enumerate(shader.instructions) if fold.kind in (Kind.FOLD, Kind.MERGE)}
     lanes_kept = shader.lanes.width if shader.lanes.axis in kept else 1
     accumulators = {n: [_Accumulator(k, fold.data) for _ in range(lanes_kept)] for n, fold in folds.items()}
-    with k.when(exists):
-        constant = Body(context, kept)
-        constant.compute_invariants(folds.values())
-        with k.loop(start, stop, runners.to(index_type), unroll=UNROLL) as counter:
-            reduced, in_tile = context.steps(counter, folding.space)
-            with k.when(in_tile) if folding.space.limits else nullcontext():
-                body = Body(context, kept | reduced)
+
+    def take_steps(counters: list[Value]) -> None:
+        places = [context.steps(counter, folding.space) for counter in counters]
+        with k.when(places[0][1]) if folding.space.limits else nullcontext():  # Tiles come one at a time.
+            bodies = [Body(context, kept | reduced) for reduced, _ in places]
+            for body in bodies:
                 body.results |= constant.results
                 body.compute(folds.values())
+            for body in bodies:
                 for number, fold in folds.items():
                     _accumulate(body, fold, accumulators[number])
                 _make_stores(body, inner=True)
+
+    with k.when(exists):
+        constant, stride, counter = Body(context, kept), runners.to(index_type), k.variable(start)
+        constant.compute_invariants(folds.values())
+        for count in dict.fromkeys((folding.batch, 1)):
+            with k.loop_while(lambda: counter.load() + stride * (count - 1) < stop):  # noqa: B023
+                first = counter.load()
+                take_steps([first + stride * i for i in range(count)])
+                counter.store(first + stride * count)
 
     if folding.shift is not None:
         _pool(k, [a for each in accumulators.values() for a in each], runner, runners, runner_pitch)

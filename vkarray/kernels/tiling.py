@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 # Below this many iterations a kernel is not worth specialising for vector accesses.
 SMALL = 4096
 # Nested tiles, in steps along x and y: what a subgroup of 32 threads covers, then a workgroup.
-TEXTURE_TILES = ((8, 4), (2, 4))
-TRANSPOSE_TILES = ((4, 8), (2, 4))
-_BUSY_THREADS = 1 << 19
+TILES = ((4, 8), (1, 8))
+_BUSY_THREADS = 1 << 18
 _ACCESS_BYTES = 16
+_BATCH, _WORTH_BATCHING = 4, 1 << 18
 _CODE_BUDGET = 1500  # Lanes multiply a kernel's length, and with it the time to compile.
 _LONGEST_RUN = 256  # Bounds the rounding error of one thread's sum.
 _LOOP_BUDGET = 60_000  # Some drivers silently stop a subgroup after 65,535 loop iterations.
@@ -67,6 +67,7 @@ class Tiling:
     spread: bool  # far apart, so that neighbouring threads touch neighbouring elements, or else adjacent.
     runners: int = 1  # Threads that share a row of the reduced axes.
     runners_adjacent: bool = False
+    batch: int = 1  # Steps of the loop whose loads are all started before any is used.
     splits: int = 1  # Above one, the program has to be split into two passes.
 
     @property
@@ -89,8 +90,9 @@ def tile(program: Program, terms: list[Term], device: Device) -> Tiling:
     loads = [Access(term.data, term.indices) for term in terms if term.kind is Kind.LOAD]
     stores = [Access(store.slot, store.indices) for store in program.stores]
     folded = program.terms([term for term in terms if term.kind in (Kind.FOLD, Kind.MERGE)])
-    candidates = [Access(term.data, term.indices) for term in folded if term.kind is Kind.LOAD] or loads or stores
-    heaviest = max(candidates, key=lambda access: access.nbytes)
+    in_loop = [Access(term.data, term.indices) for term in folded if term.kind is Kind.LOAD]
+    in_loop += [Access(store.slot, store.indices) for store in program.stores if store.inner]
+    heaviest = max(in_loop or loads or stores, key=lambda access: access.nbytes)
     # The access whose order in memory the threads follow.
     guide = heaviest if program.reduced else max(stores, key=lambda access: access.slot.texture)
 
@@ -111,7 +113,15 @@ def tile(program: Program, terms: list[Term], device: Device) -> Tiling:
     if program.reduced:
         tiling.runners_adjacent = guide.nearest(kept + reduced) in reduced
         _choose_runners(tiling, program, max(1, min(_LONGEST_RUN, _LOOP_BUDGET // (cost * tiling.lanes))), device)
+        tiling.batch = _batch(tiling, program, cost)
     return tiling
+
+
+def _batch(tiling: Tiling, program: Program, cost: int) -> int:
+    """A light loop waits for memory, unless each thread has several loads on their way."""
+    run = tiling.length // (tiling.runners * (program.split.extent if program.split else 1))
+    light = cost * tiling.lanes * _BATCH <= _CODE_BUDGET and not any(digit.side for digit in tiling.reduced)
+    return _BATCH if light and run >= 2 * _BATCH and tiling.rows * tiling.length >= _WORTH_BATCHING else 1
 
 
 def _merge(fastest_first: list[Term], indices: list[Linear], extents: dict[Term, int]) -> list[Term]:
@@ -163,7 +173,7 @@ def _digits(tiling: Tiling, axes: list[Term], guide: Access, heaviest: Access) -
     if y is None or y is x:
         return whole
     tiles, covered = list[Digit](), dict.fromkeys(axes, 1)
-    for sides in TEXTURE_TILES if texture.slot.texture else TRANSPOSE_TILES:
+    for sides in TILES:
         for axis, side in zip((x, y), sides):
             side = _side(tiling.steps(axis), covered[axis] * side) // covered[axis]
             if side > 1:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 MOST_RANKS = 15  # Their counters and prefixes fit the 16 KiB of shared memory that every device has.
 _DIGITS = 256
+_PITCH = _DIGITS + 1  # Threads that each walk along one rank's counters then use different banks.
 _WIDE = np.dtype(np.uint64)
 _IN_FLIGHT = 4  # Loads that a thread starts before it uses the first.
 _MOST_TURNS = 2048  # Each has a loop over the ranks, and lavapipe stops a thread at 65,535 iterations.
@@ -34,7 +35,7 @@ def order_statistics(device: Device, source: In, length: int, ranks: In, wanted:
     start, passes, finish = _prepare(device, source.dtype, length, wanted)
     # Level n has a table of counts for byte n - 1, and for each rank a prefix and the rank among the keys with it.
     entries = (len(passes) + 1) * wanted
-    state = allocate(device, entries * _DIGITS, WORD).memory, allocate(device, entries * 2, _WIDE).memory
+    state = allocate(device, entries * _PITCH, WORD).memory, allocate(device, entries * 2, _WIDE).memory
     out = allocate(device, wanted, source.dtype)
     start(*state, ranks.memory)
     for narrow in passes:
@@ -68,8 +69,8 @@ def _coding(dtype: DType, bits: DType) -> list[np.generic]:
 
 
 def _start(k: Kernel, counts: Buffer, searches: Buffer, wanted: Value, ranks: Buffer) -> None:
-    with k.loop(k.thread, wanted * _DIGITS, k.group_size) as cell:
-        counts[k.group * wanted * _DIGITS + cell] = k.value(U32, 0)
+    with k.loop(k.thread, wanted * _PITCH, k.group_size) as cell:
+        counts[k.group * wanted * _PITCH + cell] = k.value(U32, 0)
     with k.when((k.group == 0) & (k.thread < wanted)):
         searches[2 * k.thread] = k.value(U64, 0)
         searches[2 * k.thread + 1] = real(ranks[k.thread]).to(U64)
@@ -79,8 +80,8 @@ def _advance(
     k: Kernel, counters: Array, counts: Buffer, searches: Buffer, wanted: Value, level: Value
 ) -> tuple[Value, Value]:
     """The search for this thread's rank, one byte further on. Spare threads repeat the last rank's."""
-    with k.loop(k.thread, wanted * _DIGITS, k.group_size) as cell:
-        counters[cell] = real(counts[level * wanted * _DIGITS + cell])
+    with k.loop(k.thread, wanted * _PITCH, k.group_size, unroll=4) as cell:
+        counters[cell] = real(counts[level * wanted * _PITCH + cell])
     k.barrier()
     digit, skipped, owner, running = (k.variable(k.value(U32, 0)) for _ in range(4))
     own = 2 * (level * wanted + minimum(k.thread, wanted - 1))
@@ -90,7 +91,7 @@ def _advance(
         with k.loop(0, wanted) as other:
             owner.store(select(real(searches[2 * (level * wanted + other)]) == prefix, other, owner.load()))
         with k.loop(0, _DIGITS, unroll=8) as candidate:
-            running.store(running.load() + counters[owner.load() * _DIGITS + candidate])
+            running.store(running.load() + counters[owner.load() * _PITCH + candidate])
             passed = running.load() <= rank
             digit.store(digit.load() + passed.to(U32))
             skipped.store(select(passed, running.load(), skipped.load()))
@@ -104,14 +105,14 @@ def _narrow(
 ) -> None:  # fmt: skip
     """Every workgroup reads the last pass's counts for itself, which saves a dispatch between passes."""
     size, type = source.dtype.itemsize, REGISTER[source.dtype]
-    counters, prefixes, sign = k.shared(U32, MOST_RANKS * _DIGITS), k.shared(type, MOST_RANKS), 1 << 8 * size - 1
+    counters, prefixes, sign = k.shared(U32, MOST_RANKS * _PITCH), k.shared(type, MOST_RANKS), 1 << 8 * size - 1
     prefix, rank = _advance(k, counters, counts, searches, wanted, level)
     with k.when(k.thread < wanted):
         prefixes[k.thread] = prefix.to(type)
         with k.when(k.group == 0):
             own = 2 * ((level + 1) * wanted + k.thread)
             searches[own], searches[own + 1] = prefix, rank.to(U64)
-    with k.loop(k.thread, wanted * _DIGITS, k.group_size) as cell:
+    with k.loop(k.thread, wanted * _PITCH, k.group_size) as cell:
         counters[cell] = 0
     k.barrier()
 
@@ -127,10 +128,10 @@ def _narrow(
                 owner.store(select(head >> 8 == prefixes[other], other, owner.load()))
         for item, head, owner in zip(items, heads, owners):
             with k.when((item < length) & (owner.load() < wanted)):
-                counters.at(owner.load() * _DIGITS + (head.to(U32) & _DIGITS - 1)).atomic_add(1)
+                counters.at(owner.load() * _PITCH + (head.to(U32) & _DIGITS - 1)).atomic_add(1)
     k.barrier()
-    with k.loop(k.thread, wanted * _DIGITS, k.group_size) as cell, k.when(counters[cell] != 0):
-        k.at(counts.address + ((level + 1) * wanted * _DIGITS + cell).to(U64) * 4, U32).atomic_add(counters[cell])
+    with k.loop(k.thread, wanted * _PITCH, k.group_size) as cell, k.when(counters[cell] != 0):
+        k.at(counts.address + ((level + 1) * wanted * _PITCH + cell).to(U64) * 4, U32).atomic_add(counters[cell])
 
 
 def _finish(
@@ -143,6 +144,6 @@ def _finish(
     if_clear: Value,
     if_set: Value,
 ) -> None:
-    key = _advance(k, k.shared(U32, MOST_RANKS * _DIGITS), counts, searches, wanted, level)[0].to(if_set.type)
+    key = _advance(k, k.shared(U32, MOST_RANKS * _PITCH), counts, searches, wanted, level)[0].to(if_set.type)
     with k.when(k.thread < wanted):
         out[k.thread] = key ^ select(key >= 1 << 8 * out.dtype.itemsize - 1, if_clear, if_set)

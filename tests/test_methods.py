@@ -72,7 +72,7 @@ def walk(a):
 def in_every_order(a):
     views = [a, a.T, a.transpose(1, 0, 2), a[:, ::-1, ::2]]
     copies = [(x.copy(order).strides, x.astype("f8", order).strides) for x in views for order in "CFAK"]
-    flags = [(x.flags.c_contiguous, x.flags.f_contiguous, x.flags.owndata, x.base is a) for x in views[1:]]
+    flags = [(x.flags.carray, x.flags.f_contiguous, x.flags.behaved, x.flags.owndata, x.base is a) for x in views[1:]]
     return copies, flags, [a.T.flatten(order).tolist() for order in "CFAK"], a.tobytes("F"), a.reshape(4, 6, order="F")
 
 

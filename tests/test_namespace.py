@@ -33,11 +33,13 @@ NUMERIC = {
     "c_": lambda xp: [xp.c_[xp.eye(2), [5, 6], 1:3], xp.c_[1, 2], xp.r_["1,3,-2", [1, 2], [3, 4]]],
     "indices": lambda xp: [xp.indices((2, 3)), xp.indices((2, 3), "f4", sparse=True), xp.indices(())],
     "fromfunction": lambda xp: xp.fromfunction(lambda i, j, k: i * k + j, (2, 3), dtype=int, k=4),
-    "triangles": lambda xp: [xp.triu_indices(3, 1), xp.tril_indices(2, m=4), xp.diag_indices(3), xp.mask_indices(3, xp.triu)],
-    "windows": lambda xp: [xp.hanning(6), xp.hamming(7), xp.blackman(5), xp.bartlett(4), xp.kaiser(5, 9), xp.hanning(1)],
-    "no window": lambda xp: xp.kaiser(0, 3),
+    "triangles": lambda xp: [xp.triu_indices(3, 1), xp.tril_indices(2, m=4), xp.mask_indices(3, xp.triu)],
+    "diagonal": lambda xp: xp.diag_indices(3),
+    "like": lambda xp: [xp.zeros(2, like=xp.ones(1)), xp.eye(2, like=None)],
+    "windows": lambda xp: [xp.hanning(6), xp.hamming(7), xp.blackman(5), xp.bartlett(4), xp.kaiser(5, 9)],
+    "short windows": lambda xp: [xp.kaiser(0, 3), xp.hanning(1)],
     "text": lambda xp: [xp.loadtxt(io.StringIO(TABLE), delimiter=","), xp.genfromtxt(["1 x", "2 3"], unpack=True)],
-    "buffers": lambda xp: [xp.frombuffer(b"abcd", "u2"), xp.fromiter(iter([1, 2]), "i1"), xp.fromstring("1 2", sep=" ")],
+    "buffers": lambda xp: [xp.frombuffer(b"abcd", "u2"), xp.fromiter(iter([1]), "i1"), xp.fromstring("1 2", sep=" ")],
     "npy": lambda xp: reloaded(xp, xp.save, xp.eye(2, 3)),
     "npz": lambda xp: [(z.files, z["arr_1"], z.f.arr_0) for z in [reloaded(xp, xp.savez_compressed, [1], xp.ones(2))]],
     "vectorize": lambda xp: xp.vectorize(lambda x, y: x if x > y else y)([1, 5], y=2),
@@ -58,7 +60,8 @@ def test_like_makes_numpys_own_functions_create_on_the_device():
     def program(like):
         return [
             np.array([1], like=like), np.full(2, 3, like=like), np.eye(2, like=like), np.require([1], like=like),
-            np.fromfunction(np.add, (2, 2), like=like), np.loadtxt(["1 2"], like=like), np.frombuffer(b"a", "u1", like=like),
+            np.fromfunction(np.add, (2, 2), like=like), np.loadtxt(["1 2"], like=like),
+            np.frombuffer(b"a", "u1", like=like),
         ]  # fmt: skip
 
     assert_same(program(vk.zeros(1)), program(np.zeros(1)))
@@ -71,11 +74,13 @@ def day(text):
 NOT_NUMERIC = {
     "strings": lambda xp: [xp.array(["b", "a"]), xp.unique(["b", "a", "b"], return_counts=True), xp.full(2, "x")],
     "joined": lambda xp: [xp.concatenate([["a"], ["b"]]), xp.append(["a"], "c"), xp.r_[["a"], ["b"]], xp.tile("a", 2)],
-    "compared": lambda xp: [xp.equal(["a"], "a"), xp.isin(["a"], ["b"]), xp.argsort(["b", "a"]), xp.where([1], "a", "b")],
+    "compared": lambda xp: [xp.equal(["a"], "a"), xp.isin(["a"], ["b"]), xp.argsort(["b", "a"])],
+    "chosen": lambda xp: xp.where([1, 0], "a", "b"),
     "picked": lambda xp: [xp.array(["a", "b", "c"])[key] for key in (xp.argsort([3, 1, 2]), xp.arange(3) > 0)],
     "objects": lambda xp: [xp.empty(2, object), xp.array([1, None]), xp.add.reduce([2**70, 1]), xp.sum([2**70, 1])],
-    "dates": lambda xp: [xp.diff(xp.arange(day("2020-01"), day("2020-02"), 7)), xp.arange("2020", "2022", dtype="M8[Y]")],
-    "records": lambda xp: [xp.zeros(2, "i4,f4"), xp.genfromtxt(io.StringIO("a,b\n" + TABLE), delimiter=",", names=True)],
+    "days": lambda xp: xp.diff(xp.arange(day("2020-01"), day("2020-02"), 7)),
+    "years": lambda xp: xp.arange("2020", "2022", dtype="M8[Y]"),
+    "records": lambda xp: [xp.zeros(2, "i4,f4"), xp.genfromtxt(["a b", "1 2", "3 4"], names=True)],
     "changed": lambda xp: [(xp.put(names, 0, "z"), names) for names in [xp.array(["a", "b"])]],
     "stored": lambda xp: reloaded(xp, xp.savez, ["a"])["arr_0"],
     "masked": lambda xp: [xp.mean(m := xp.ma.masked_greater(xp.arange(4.0), 2)), xp.sqrt(m), xp.ma.mean(xp.ones(2))],
@@ -117,6 +122,15 @@ def test_assertions_take_device_arrays(name):
     assertion(vk.arange(3), [0, 1, 2])
     with pytest.raises(AssertionError):
         assertion(vk.arange(3), vk.ones(3))
+
+
+def test_nditer_reads_but_refuses_to_lose_writes():
+    a, host = vk.arange(3), np.zeros(3, int)
+    for x, y in vk.nditer([a, host], op_flags=[["readonly"], ["writeonly"]]):
+        y[...] = x
+    assert host.tolist() == [0, 1, 2]
+    with pytest.raises(TypeError, match="cannot write"):
+        vk.nditer(a, op_flags=["readwrite"])
 
 
 def test_functions_pickle_by_name():

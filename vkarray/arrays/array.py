@@ -212,6 +212,18 @@ class Flags:
         return self.f_contiguous and not self.c_contiguous
 
     @property
+    def carray(self) -> bool:
+        return self.writeable and self.c_contiguous
+
+    @property
+    def farray(self) -> bool:
+        return self.writeable and self.fnc
+
+    @property
+    def behaved(self) -> bool:
+        return self.writeable
+
+    @property
     def owndata(self) -> bool:
         return self._array._owner is None
 

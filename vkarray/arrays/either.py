@@ -23,7 +23,7 @@ class _Either(type):
         return issubclass(kind, VkArray | np.ndarray) if cls is ndarray else super().__subclasscheck__(kind)
 
 
-class ndarray(np.ndarray, metaclass=_Either):  # type: ignore[type-arg]
+class ndarray(np.ndarray, metaclass=_Either):
     """For `isinstance`, an array on the device or the host. Called, it makes a VkArray unless given host memory."""
 
     __module__ = "vkarray"

@@ -62,4 +62,4 @@ class Flat:
         return np.asarray(self.base, dtype, copy=copy).ravel()
 
     __lt__, __le__, __gt__, __ge__ = map(_comparison, (operator.lt, operator.le, operator.gt, operator.ge))
-    __eq__, __ne__ = map(_comparison, (operator.eq, operator.ne))  # type: ignore[assignment]
+    __eq__, __ne__ = map(_comparison, (operator.eq, operator.ne))

@@ -17,7 +17,7 @@ PICKLE_VERSION = 1
 _DL_CPU, _DL_VULKAN = 1, 7
 
 
-class VkArray(np.ndarray):  # type: ignore[type-arg]
+class VkArray(np.ndarray):
     """NumPy prints an array under the name of its class."""
 
 
@@ -93,7 +93,7 @@ class HostAccess:
         return round(self.item()) if ndigits is None else self.round(ndigits)
 
     def __trunc__(self) -> int:
-        return math.trunc(self.item())
+        return math.trunc(self.item())  # type: ignore[no-any-return]
 
     def __floor__(self) -> int:
         return math.floor(self.item())  # type: ignore[no-any-return]

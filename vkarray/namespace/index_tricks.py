@@ -11,9 +11,10 @@ import numpy as np
 
 from ..arrays import VkArray, arrays, as_array, cast
 from ..arrays.host import downloaded
-from ..routines.creation import arange, linspace, placed
+from ..routines.creation import placed
 from ..routines.grids import meshgrid
 from ..routines.joining import concatenate
+from ..routines.ranges import arange, linspace
 from .numbers_only import numbers_only
 
 

@@ -36,7 +36,9 @@ def numbers_only(
     converts = original in (np.array, np.asarray, np.ascontiguousarray, np.asfortranarray, np.from_dlpack)
 
     @functools.wraps(routine)
-    def function(*args: Any, **kwargs: Any) -> Any:
+    def function(*args: Any, like: Any = None, **kwargs: Any) -> Any:
+        if like is not None:
+            return original(*args, like=like, **kwargs)
         if converts or not (args and _keeps_its_kind(args[0])) or _names_device(args, kwargs):
             try:
                 return routine(*args, **kwargs)

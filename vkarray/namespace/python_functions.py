@@ -17,6 +17,16 @@ def isscalar(element: Any) -> bool:
     return element._scalar if isinstance(element, VkArray) else np.isscalar(element)
 
 
+def nditer(op: Any, flags: Any = None, op_flags: Any = None, *args: Any, **kwargs: Any) -> Any:
+    """As NumPy's, over a download. It refuses to write to a VkArray, which would never see the changes."""
+    iterator = np.nditer(op, flags, op_flags, *args, **kwargs)
+    operands = op if isinstance(op, list | tuple) else [op]
+    by_operand = op_flags if op_flags and not isinstance(op_flags[0], str) else [op_flags or ()] * len(operands)
+    if any(isinstance(x, VkArray) and {"readwrite", "writeonly"} & set(own) for x, own in zip(operands, by_operand)):
+        raise TypeError("nditer cannot write to a VkArray; assign to a[index] for each index of np.ndindex(a.shape)")
+    return iterator
+
+
 class vectorize(np.vectorize):
     """As NumPy's. Python cannot run on the device, so a call on VkArrays is a fallback."""
 

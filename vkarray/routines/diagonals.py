@@ -11,8 +11,9 @@ import numpy as np
 from ..arrays import VkArray, as_array, assign, implements, new_array
 from ..layout.views import View
 from .advanced_indexing import cycled, destination
-from .creation import arange, diagonal_offsets, ones
+from .creation import diagonal_offsets, ones
 from .masks import nonzero
+from .ranges import arange
 from .views import diagonal, shape
 
 

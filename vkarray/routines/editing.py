@@ -12,9 +12,10 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from ..arrays import VkArray, arrays, as_array, assign, cast, implements, new_array
 from ..arrays.convert import host_array
 from .advanced_indexing import cycled
-from .creation import arange, array, as_shape, asarray, positions
+from .creation import array, as_shape, asarray, positions
 from .joining import concatenate
 from .masks import compress, flatnonzero
+from .ranges import arange
 from .selection import checked_indices, take_unchecked
 from .views import along
 

@@ -20,8 +20,8 @@ from ..graph.record import require_support
 from ..kernels.elements import DType
 from ..kernels.fft import Lines, complex_transform, real_forward, real_inverse
 from ..layout.views import View, copy_order, dense
-from .creation import arange
 from .joining import concatenate, roll
+from .ranges import arange
 
 if TYPE_CHECKING:
     from ..device.logical import Device

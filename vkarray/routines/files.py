@@ -37,7 +37,7 @@ class Archive(Mapping[str, Any]):
 
     def __init__(self, file: NpzFile[Any], placement: dict[str, Any]) -> None:
         self._file, self._placement = file, placement
-        self.f = type(file.f)(self)  # type: ignore[arg-type]
+        self.f = type(file.f)(self)
 
     def __getitem__(self, name: str) -> Any:
         return uploaded(self._file[name], **self._placement)

@@ -11,8 +11,9 @@ from numpy.typing import DTypeLike
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, implements
 from ..arrays.extremes import extremes
-from .creation import arange, as_order, as_shape, placed, zeros
+from .creation import as_order, as_shape, placed, zeros
 from .masks import flatnonzero
+from .ranges import arange
 
 
 def _on_axis(line: VkArray, axis: int, rank: int) -> VkArray:

@@ -10,8 +10,9 @@ import numpy as np
 
 from .. import graph
 from ..arrays import VkArray, as_array, assign, cast, implements, new_array
-from .creation import linspace, positions
+from .creation import positions
 from .joining import concatenate
+from .ranges import linspace
 from .views import along
 
 _Widths: TypeAlias = Sequence[Sequence[int]]
@@ -147,10 +148,10 @@ def _odd_reflections(skipped: int, array: VkArray, axis: int, widths: Sequence[i
     return _odd_reflection(array, axis, widths[0], skipped), last
 
 
-def _by_function(array: VkArray, widths: _Widths, function: Callable[..., Any], options: dict[str, Any]) -> VkArray:
-    padded = _framed(array, widths, 0)
+def _by_function(array: VkArray, widths: _Widths, function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    padded: Any = _framed(array, widths, 0)
     for axis, pair in enumerate(widths):
-        lines: Any = np.moveaxis(padded, axis, -1)
+        lines = np.moveaxis(padded, axis, -1)
         for index in np.ndindex(lines.shape[:-1]):
             function(lines[index], tuple(pair), axis, options)
     return padded
@@ -180,7 +181,7 @@ def _by_mode(array: VkArray, widths: _Widths, mode: str, option: Any) -> VkArray
 
 
 @implements(np.pad)
-def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> VkArray:
+def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Any:
     array = as_array(array)
     widths = _widths(pad_width, array.ndim)
     if callable(mode):

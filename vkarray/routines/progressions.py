@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..arrays import VkArray, as_array, device_of, implements
-from .creation import linspace, placed, positions
+from .creation import placed, positions
 from .parameters import parameter
+from .ranges import linspace
 from .scans import cumprod
 
 

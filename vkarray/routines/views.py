@@ -44,16 +44,16 @@ def size(a: Any, axis: Any = None) -> int:
 
 @implements(np.reshape)
 def reshape(a: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> VkArray:
-    a, order = as_array(a), as_order(order, "CFA")
-    shape = stand_in(a).reshape(shape).shape
-    if order == "F" or (order == "A" and a.flags.fnc):
-        return reshape(a.T, shape[::-1], copy=copy).T
-    view = None if copy else a._view.reshaped(shape)
+    array, order = as_array(a), as_order(order, "CFA")
+    shape = stand_in(array).reshape(shape).shape
+    if order == "F" or (order == "A" and array.flags.fnc):
+        return reshape(array.T, shape[::-1], copy=copy).T
+    view = None if copy else array._view.reshaped(shape)
     if view is not None:
-        return a._with_view(view)
+        return array._with_view(view)
     if copy is False:
         raise ValueError("Unable to avoid creating a copy while reshaping.")
-    return reshape(a.copy(), shape)
+    return reshape(array.copy(), shape)
 
 
 @implements(np.ravel)
@@ -65,11 +65,11 @@ def ravel(a: Any, order: str = "C") -> VkArray:
 
 @implements(np.transpose)
 def transpose(a: Any, axes: Any = None) -> VkArray:
-    a = as_array(a)
-    axes = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim, "axes")
-    if len(axes) != a.ndim:
+    array = as_array(a)
+    axes = range(array.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, array.ndim, "axes")
+    if len(axes) != array.ndim:
         raise ValueError("axes don't match array")
-    return a._with_view(a._view.permuted(axes))
+    return array._with_view(array._view.permuted(axes))
 
 
 @implements(np.swapaxes)
@@ -91,7 +91,7 @@ def matrix_transpose(x: Any, /) -> VkArray:
 def moveaxis(a: Any, source: Any, destination: Any) -> VkArray:
     a = as_array(a)
     # Strides that number the axes show where NumPy moves each.
-    numbered = np.lib.stride_tricks.as_strided(np.empty(0, np.int8), (0,) * a.ndim, range(a.ndim))  # type: ignore[arg-type]
+    numbered = np.lib.stride_tricks.as_strided(np.empty(0, np.int8), (0,) * a.ndim, range(a.ndim))
     return transpose(a, np.moveaxis(numbered, source, destination).strides)
 
 
@@ -118,9 +118,9 @@ def squeeze(a: Any, axis: Any = None) -> VkArray:
 
 @implements(np.flip)
 def flip(m: Any, axis: Any = None) -> VkArray:
-    m = as_array(m)
-    axes = range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim)
-    return m[tuple(slice(None, None, -1 if a in axes else 1) for a in range(m.ndim))]
+    array = as_array(m)
+    axes = range(array.ndim) if axis is None else normalize_axis_tuple(axis, array.ndim)
+    return array[tuple(slice(None, None, -1 if a in axes else 1) for a in range(array.ndim))]
 
 
 @implements(np.flipud)
@@ -135,11 +135,10 @@ def fliplr(m: Any) -> VkArray:
 
 @implements(np.rot90)
 def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> VkArray:
-    m = as_array(m)
+    turned = as_array(m)[...]
     if len(axes) != 2:
         raise ValueError("len(axes) must be 2.")
-    first, second = normalize_axis_tuple(axes, m.ndim, "axes")
-    turned = m[...]
+    first, second = normalize_axis_tuple(axes, turned.ndim, "axes")
     for _ in range(int(k) % 4):
         turned = swapaxes(flip(turned, second), first, second)
     return turned
@@ -147,8 +146,8 @@ def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> VkArray:
 
 @implements(np.broadcast_to)
 def broadcast_to(array: Any, shape: Any, subok: bool = False) -> VkArray:
-    array = as_array(array)
-    return array._with_view(array._view.broadcast(as_shape(shape)), writeable=False)
+    source = as_array(array)
+    return source._with_view(source._view.broadcast(as_shape(shape)), writeable=False)
 
 
 @implements(np.broadcast_arrays)
@@ -167,10 +166,11 @@ def unstack(x: Any, /, *, axis: int = 0) -> tuple[VkArray, ...]:
 
 @implements(np.diagonal)
 def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> VkArray:
-    a, offset = as_array(a), operator.index(offset)
-    shape = stand_in(a).diagonal(offset, axis1, axis2).shape
-    corner = moveaxis(a, (axis1, axis2), (-2, -1))[..., max(0, -offset) :, max(0, offset) :]._view
-    return a._with_view(View(corner.offset, shape, (*corner.strides[:-2], sum(corner.strides[-2:]))), writeable=False)
+    array, offset = as_array(a), operator.index(offset)
+    shape = stand_in(array).diagonal(offset, axis1, axis2).shape
+    corner = moveaxis(array, (axis1, axis2), (-2, -1))[..., max(0, -offset) :, max(0, offset) :]._view
+    strides = (*corner.strides[:-2], sum(corner.strides[-2:]))
+    return array._with_view(View(corner.offset, shape, strides), writeable=False)
 
 
 @implements(np.ndarray.view)

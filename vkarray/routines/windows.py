@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import implements
-from .creation import arange, ones
+from .creation import ones
+from .ranges import arange
 
 
 def _window(length: Any, profile: Callable[[Any], Any]) -> Any:

@@ -119,7 +119,7 @@ def test_plenty_of_long_rows_are_scanned_in_one_pass(small_gpu):
 
 
 def test_nan_and_large_values_stay_in_their_rows(narrow_gpu):
-    for shape in [(500, 13, 1), (5, 9001, 1)]:
+    for shape in [(500, 13, 1), (5, 9001, 1), (2, 70_001, 1)]:
         rng = np.random.default_rng(3)
         a = (rng.normal(size=shape).cumsum(axis=1) - 1000).astype("f4")
         a[::2, -3] = np.nan

@@ -102,11 +102,11 @@ def _rows(
     start = begin - skew.to(I64) + part.to(I64) * chunk.to(I64)
     first = select(part == 0, skew, 0)
     stop = maximum(minimum(minimum(begin + band, size) - start, chunk.to(I64)), 0).to(U32)
-    phase = select(part == 0, length * run - skew, 1)
+    phase = select(part == 0, length * run - skew, 1 if out else 0)
     source, out = window(source, start), out and window(out, start)
 
     def preceding(offset: Value) -> Value:
-        """How many elements of its row come before this one. Earlier parts count as one."""
+        """How many elements of its row come before this one. Earlier parts count as one, except for a total."""
         return (offset + phase) % length
 
     carry = Local(constant(k, 0, call.output))

@@ -56,7 +56,6 @@ class Methods:
     put, take = _method(np.put), _method(np.take)
     ravel, squeeze, swapaxes = _method(np.ravel), _method(np.squeeze), _method(np.swapaxes)
     repeat, round = _method(np.repeat), _method(np.round)
-    to_device = _method(np.ndarray.to_device)
     view = _method(np.ndarray.view)
 
     real, imag = _part(np.real), _part(np.imag)
@@ -133,6 +132,9 @@ class Methods:
 
     def sort(self: Any, axis: int = -1, *args: Any, **kwargs: Any) -> None:
         self[...] = dispatch(np.sort, self, axis.__index__(), *args, **kwargs)
+
+    def to_device(self, device: Any, /, *, stream: Any = None) -> VkArray:
+        return dispatch(np.ndarray.to_device, self, device, stream=stream)  # type: ignore[no-any-return]
 
     def transpose(self: Any, *axes: Any) -> VkArray:
         return dispatch(np.transpose, self, _unpacked(axes) if axes else None)  # type: ignore[no-any-return]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -222,14 +223,24 @@ def full_like(
     return _filled(graph.new_layout(target, dtype, view, storage), fill_value)
 
 
-@implements(np.zeros_like, np.empty_like)
-def zeros_like(a: Any, dtype: DTypeLike | None = None, *args: Any, **kwargs: Any) -> VkArray:
-    return full_like(a, 0, dtype, *args, **kwargs)
+def _constant_like(value: int) -> Callable[..., VkArray]:
+    def constant_like(
+        a: Any,
+        dtype: DTypeLike | None = None,
+        order: str = "K",
+        subok: bool = True,
+        shape: Any = None,
+        *,
+        device: Any = None,
+        storage: str | None = None,
+    ) -> VkArray:
+        return full_like(a, value, dtype, order, subok, shape, device=device, storage=storage)
+
+    return constant_like
 
 
-@implements(np.ones_like)
-def ones_like(a: Any, dtype: DTypeLike | None = None, *args: Any, **kwargs: Any) -> VkArray:
-    return full_like(a, 1, dtype, *args, **kwargs)
+zeros_like = implements(np.zeros_like, np.empty_like)(_constant_like(0))
+ones_like = implements(np.ones_like)(_constant_like(1))
 
 
 def diagonal_offsets(rows: int, columns: int | None, device: Any) -> VkArray:

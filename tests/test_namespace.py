@@ -78,7 +78,7 @@ NOT_NUMERIC = {
     "chosen": lambda xp: xp.where([1, 0], "a", "b"),
     "picked": lambda xp: [xp.array(["a", "b", "c"])[key] for key in (xp.argsort([3, 1, 2]), xp.arange(3) > 0)],
     "objects": lambda xp: [xp.empty(2, object), xp.array([1, None]), xp.add.reduce([2**70, 1]), xp.sum([2**70, 1])],
-    "days": lambda xp: xp.diff(xp.arange(day("2020-01"), day("2020-02"), 7)),
+    "days": lambda xp: xp.diff(xp.arange(day("2020-01"), day("2020-02"), np.timedelta64(7, "D"))),
     "years": lambda xp: xp.arange("2020", "2022", dtype="M8[Y]"),
     "records": lambda xp: [xp.zeros(2, "i4,f4"), xp.genfromtxt(["a b", "1 2", "3 4"], names=True)],
     "changed": lambda xp: [(xp.put(names, 0, "z"), names) for names in [xp.array(["a", "b"])]],

@@ -2,7 +2,7 @@
 
     python -m benchmarks.threshold
 
-Each cell is NumPy's time over vkarray's, for 10 steps and a final read, after a warm-up: above 1, the device wins.
+Each cell is NumPy's time over vkarray's, for 20 steps and a final read, after a warm-up: above 1, the device wins.
 """
 
 import math
@@ -13,7 +13,7 @@ import numpy as np
 
 import vkarray as vk
 
-STEPS = 10
+STEPS = 20
 
 
 def update(x, y):
@@ -56,7 +56,7 @@ def seconds(statement, xp, side):
 
 def main():
     print(f"{'elements':>9}", *(f"{statement.__name__:>9}" for statement in STATEMENTS), "geometric mean")
-    for power in range(13, 19):
+    for power in range(12, 19):
         side = 8 * round(math.sqrt(2**power) / 8)
         ratios = [seconds(statement, np, side) / seconds(statement, vk, side) for statement in STATEMENTS]
         print(f"{side**2:9,}", *(f"{x:9.2f}" for x in [*ratios, statistics.geometric_mean(ratios)]), flush=True)

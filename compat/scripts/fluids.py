@@ -8,8 +8,8 @@ h, nu = 1 / (n - 1), 0.1
 dt = 0.2 * h * h / nu
 psi, w = zeros((n, n)), zeros((n, n))
 
-for _ in range(12):
-    for _ in range(6):
+for _ in range(6):
+    for _ in range(4):
         psi[1:-1, 1:-1] = (psi[2:, 1:-1] + psi[:-2, 1:-1] + psi[1:-1, 2:] + psi[1:-1, :-2] + h * h * w[1:-1, 1:-1]) / 4
     w[0, :] = -2 * psi[1, :] / h**2
     w[-1, :] = -2 * psi[-2, :] / h**2 - 2 / h

@@ -1,8 +1,6 @@
 """Integrate-and-fire neurons, their spike statistics and the spectrum of their summed voltage."""
 
-import matplotlib.pyplot as plt
 import numpy as np
-from scipy.signal import welch
 
 np.random.seed(7)
 cells, steps, dt = 100, 1500, 0.1
@@ -21,10 +19,6 @@ intervals = np.concatenate([np.diff(times[who == i]) for i in range(cells)]) * d
 print(spikes.sum(), "spikes; interval", np.round([intervals.mean(), intervals.std()], 4))
 correlation = np.corrcoef(V.T)
 print(f"mean correlation {correlation[~np.eye(cells, dtype=bool)].mean():.5f}")
-f, power = welch(V.mean(axis=1), fs=1000 / dt, nperseg=512)
-print("peak at", f[power.argmax()], "Hz")
-
-fig, (top, bottom) = plt.subplots(2)
-top.scatter(times, who, s=1)
-bottom.hist(V.flatten(), bins=30)
-fig.savefig("raster.png")
+power = np.abs(np.fft.rfft(V.mean(axis=1) - V.mean())) ** 2
+print(f"peak at {np.fft.rfftfreq(steps, dt / 1000)[power.argmax()]:.2f} Hz")
+print(np.histogram(V.flatten(), bins=6)[0])

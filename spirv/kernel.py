@@ -18,8 +18,9 @@ _ROUNDS = {Op.FAdd, Op.FSub, Op.FMul, Op.FDiv, Op.FNegate, Op.ExtInst, Op.FConve
 
 @dataclass(frozen=True)
 class Target:
-    """What a device promises. The defaults assume nothing."""
+    """What a device promises. The defaults assume nothing but float64."""
 
+    float64: bool = True
     fused_fma: bool = False
     exact_divide_sqrt: tuple[int, ...] = ()  # Widths whose built-in division and square root round correctly.
     float_modes: tuple[ExecutionMode, ...] = ()  # Float controls to declare for every width in use.

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from . import settings
+from . import self_test, settings
 from ._version import __version__
 from .device import default_device, list_adapters
 from .errors import DeviceError
@@ -29,7 +29,7 @@ def info(args: argparse.Namespace) -> int:
             print(f"  unusable  it lacks {', '.join(adapter.missing)}")
     print(f"\nusing device {default_device().adapter.index}")
     print(f"storage {settings.storage()}, fallback {settings.fallback()}, kernels cached in {settings.cache_dir()}")
-    return 0
+    return self_test.report() if args.check else 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,7 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="vkarray", description=description, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="command")
-    commands.add_parser("info", help="list the Vulkan devices and the settings").set_defaults(command=info)
+    listing = commands.add_parser("info", help="list the Vulkan devices and the settings")
+    listing.add_argument("--check", action="store_true", help="also test the device against NumPy, for a bug report")
+    listing.set_defaults(command=info)
     add_arguments(commands.add_parser("run", help="run a NumPy script on the device, unedited", allow_abbrev=False))
     args = parser.parse_args(argv)
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ INSTALL_HINT = (
     "`apt install libvulkan1 mesa-vulkan-drivers` (this includes lavapipe, which runs on the CPU); "
     "on Fedora: `dnf install vulkan-loader mesa-vulkan-drivers`; on macOS: `brew install vulkan-loader molten-vk`."
 )
+FORKED = "Vulkan does not survive fork(); start workers with the 'spawn' method"
 _PREFERENCE = ("discrete", "integrated", "virtual", "other", "software")
 
 opened: dict[int, Device] = {}
@@ -39,6 +41,8 @@ def open_device(adapter: Adapter) -> Device:
     from .logical import Device
 
     if adapter.index not in opened:
+        if adapter.process != os.getpid():
+            raise DeviceError(FORKED)
         if adapter.missing:
             raise DeviceError(f"{adapter.name} lacks {', '.join(adapter.missing)}, which vkarray needs")
         opened[adapter.index] = Device(adapter)

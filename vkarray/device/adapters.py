@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 from typing import Any
 
 from spirv import Target
@@ -25,6 +26,18 @@ MATRIX_FEATURES = ("shaderFloat16", "vulkanMemoryModel", "vulkanMemoryModelDevic
 
 _FLOAT_MODES = (ExecutionMode.SignedZeroInfNanPreserve, ExecutionMode.DenormPreserve, ExecutionMode.RoundingModeRTE)
 _SUBGROUP_OPERATIONS = vk.VK_SUBGROUP_FEATURE_BALLOT_BIT | vk.VK_SUBGROUP_FEATURE_SHUFFLE_BIT
+# The least that Vulkan 1.2 lets a device offer.
+_LOWEST_LIMITS = vk.VkPhysicalDeviceLimits(
+    maxComputeSharedMemorySize=16384,
+    maxComputeWorkGroupCount=[65535] * 3,
+    maxComputeWorkGroupInvocations=128,
+    maxComputeWorkGroupSize=[128, 128, 64],
+    maxDescriptorSetStorageImages=24,
+    maxImageArrayLayers=256,
+    maxImageDimension2D=4096,
+    maxPerStageDescriptorStorageImages=4,
+    maxPushConstantsSize=128,
+)
 _KINDS = ("other", "integrated", "discrete", "virtual", "software")  # In the order of VkPhysicalDeviceType.
 _PORTABILITY = "VK_KHR_portability_enumeration"
 
@@ -56,6 +69,7 @@ class Adapter:
     limits: Limits
     target: Target
     matrix_unit: MatrixUnit | None
+    process: int = field(default_factory=os.getpid)
 
 
 def enumerate_adapters() -> list[Adapter]:
@@ -75,7 +89,7 @@ def enumerate_adapters() -> list[Adapter]:
 
 
 def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
-    basics = vk.vkGetPhysicalDeviceProperties(handle)
+    basics, disabled = vk.vkGetPhysicalDeviceProperties(handle), settings.disabled()
     features12, properties12 = vk.VkPhysicalDeviceVulkan12Features(), vk.VkPhysicalDeviceVulkan12Properties()
     features11 = vk.VkPhysicalDeviceVulkan11Features(pNext=features12)
     properties11 = vk.VkPhysicalDeviceVulkan11Properties(pNext=properties12)
@@ -85,7 +99,7 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
         lib.vkGetPhysicalDeviceFeatures2(handle, ffi.addressof(features))
         lib.vkGetPhysicalDeviceProperties2(handle, ffi.addressof(properties))
         offered = zip((features.features, features11, features12), REQUIRED_FEATURES)
-        missing = [name for struct, names in offered for name in names if not getattr(struct, name)]
+        missing = [name for struct, names in offered for name in names if name in disabled or not getattr(struct, name)]
     else:
         missing = ["Vulkan 1.2"]
 
@@ -95,14 +109,15 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
         missing.append("a compute queue")
     memory = vk.vkGetPhysicalDeviceMemoryProperties(handle)
     heaps = [memory.memoryHeaps[i] for i in range(memory.memoryHeapCount)]
-    limits = basics.limits
-    float64 = bool(features.features.shaderFloat64) and "float64" not in settings.disabled()
+    heap_bytes = max(heap.size for heap in heaps if heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT)
+    limits = _LOWEST_LIMITS if "high_limits" in disabled else basics.limits
+    float64 = bool(features.features.shaderFloat64) and "float64" not in disabled
     extensions = _extensions(handle)
     has_matrices = (
         basics.apiVersion >= VULKAN_1_3
         and MATRIX_EXTENSION in extensions
         and all(getattr(features12, name) for name in MATRIX_FEATURES)
-        and "cooperative_matrix" not in settings.disabled()
+        and "cooperative_matrix" not in disabled
     )
     return Adapter(
         index=index,
@@ -115,20 +130,23 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
         extensions=extensions,
         queue_family=computing[0] if computing else 0,
         memory_flags=tuple(memory.memoryTypes[i].propertyFlags for i in range(memory.memoryTypeCount)),
-        seconds_per_tick=limits.timestampPeriod * 1e-9,
-        limits=Limits(
-            group_size=256
-            if min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]) >= 256
-            else 128,
-            groups=limits.maxComputeWorkGroupCount[0],
-            shared_bytes=limits.maxComputeSharedMemorySize,
-            images=min(limits.maxPerStageDescriptorStorageImages, limits.maxDescriptorSetStorageImages, 32),
-            image_side=limits.maxImageDimension2D,
-            image_layers=limits.maxImageArrayLayers,
-            heap_bytes=max(heap.size for heap in heaps if heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT),
-        ),
+        seconds_per_tick=basics.limits.timestampPeriod * 1e-9,
+        limits=_limits(limits, heap_bytes),
         target=_target(properties11, properties12, float64, min(limits.maxPushConstantsSize, 256) // 4),
         matrix_unit=_matrix_unit(instance, handle, properties12) if has_matrices else None,
+    )
+
+
+def _limits(limits: Any, heap_bytes: int) -> Limits:
+    threads = min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0])
+    return Limits(
+        group_size=256 if threads >= 256 else 128,
+        groups=limits.maxComputeWorkGroupCount[0],
+        shared_bytes=limits.maxComputeSharedMemorySize,
+        images=min(limits.maxPerStageDescriptorStorageImages, limits.maxDescriptorSetStorageImages, 32),
+        image_side=limits.maxImageDimension2D,
+        image_layers=limits.maxImageArrayLayers,
+        heap_bytes=heap_bytes,
     )
 
 
@@ -176,6 +194,7 @@ def _target(properties11: Any, properties: Any, float64: bool, push_words: int) 
         and "subgroups" not in settings.disabled()
     )
     return Target(
+        float64=float64,
         fused_fma=nvidia and "fma" not in settings.disabled(),
         exact_divide_sqrt=(32, 64) if lavapipe else (64,) if nvidia else (),
         float_modes=tuple(modes),

@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import os
 from functools import cache
+from itertools import accumulate, count
 from pathlib import Path
 
 import spirv
@@ -13,6 +14,9 @@ import spirv
 from .. import settings
 
 _DIGEST = hashlib.sha256().digest_size
+MOST_BYTES = 256 << 20
+_STORES_BETWEEN_PRUNINGS = 4096
+_stored = count()
 
 
 @cache
@@ -42,8 +46,20 @@ def load(key: str) -> bytes | None:
     return content[_DIGEST:] if content[:_DIGEST] == _seal(key, content[_DIGEST:]) else None
 
 
+def _prune() -> None:
+    """Delete the oldest kernels, of any version, that exceed the cache's size. Other files are left alone."""
+    files = [(path.stat(), path) for path in settings.cache_dir().glob(f"{'[0-9a-f]' * 16}/*.kernel")]
+    files.sort(key=lambda file: -file[0].st_mtime)
+    for total, (_, path) in zip(accumulate(status.st_size for status, _ in files), files):
+        if total > MOST_BYTES:
+            path.unlink(missing_ok=True)
+
+
 def store(key: str, code: bytes) -> None:
     path = _path(key)
+    if next(_stored) % _STORES_BETWEEN_PRUNINGS == 0:
+        with contextlib.suppress(OSError):  # Another process may be pruning too.
+            _prune()
     with contextlib.suppress(OSError):  # Without a cache, kernels are merely generated again.
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(f".{os.getpid()}")

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from .. import profiling
 from ..errors import DeviceError
+from . import FORKED
 from .adapters import Adapter
 from .api import Handle, check, create, ffi, lib, vk
 
@@ -159,7 +160,7 @@ class Stream:
             lib.vkQueueWaitIdle(self._queue)
 
     def _disown(self) -> None:
-        self._commands, self._failure = None, "a Vulkan device does not survive fork(); use the 'spawn' start method"
+        self._commands, self._failure = None, FORKED
 
     def _begin(self) -> Handle:
         self.require_usable()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from ..device.memory import Memory
 
 LOCK = RLock()  # Guards the graph and every device.
+if hasattr(os, "register_at_fork"):  # A child would wait for ever for a lock that another thread held at the fork.
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 BUDGET = 192  # About this many light operations may wait, and at most twice as many.
 _MOST_STRANDED = 4  # Arrays that may stay alive for the sake of pending readers alone.

@@ -13,8 +13,9 @@ from .. import profiling
 from ..errors import NoKernel
 from ..kernels.elements import DType, to_words
 from ..kernels.ops import Call
-from ..kernels.ops.moves import COPY
+from ..kernels.ops.moves import COPY, MOVES
 from ..kernels.reducers import INDEX, Reducer
+from ..kernels.reinterpret import Reinterpret
 from ..layout.views import Shape, View, copy_order, dense, result_order
 from .evaluation import LOCK, backlog, run
 from .forms import Form, Gather, Map, Positions, Reduce
@@ -90,7 +91,10 @@ def map_form(call: Call, layout: Layout | None, *operands: tuple[Layout, View] |
     order = result_order([view for view in views if view], len(shape))
     layouts = [*([layout] if layout else []), *(layout for layout, _ in arrays)]
     natural = result_layout(layouts, call.output, dense(shape, order))
-    require_support(natural.device, call.output, *call.inputs, *(layout.dtype for layout in layouts))
+    casts = any(x and x[0].dtype != dtype for x, dtype in zip(operands, call.inputs))
+    moves = call.op in MOVES or isinstance(call, Reinterpret)
+    if casts or not moves or (layout or natural).dtype != call.output:
+        require_support(natural.device, call.output, *call.inputs, *(layout.dtype for layout in layouts))
     return Map(layout or natural, call, views)
 
 
@@ -145,7 +149,6 @@ def reduce(reducer: Reducer, source: Window, axes: Shape, keepdims: bool, dtype:
 
 @lru_cache(_FORMS)
 def _gather_form(source: Layout, view: View, *lookups: tuple[Layout, View, int, int]) -> Gather:
-    require_support(source.device, source.dtype)
     layout = result_layout([source, *(lookup[0] for lookup in lookups)], source.dtype, dense(view.shape))
     views = [view, *(lookup[1].broadcast(view.shape) for lookup in lookups)]
     return Gather(layout, views, [lookup[2:] for lookup in lookups])

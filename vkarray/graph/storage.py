@@ -54,10 +54,8 @@ def _base_for(memory: Memory, layout: Layout) -> Base:
 
 
 def upload(array: NDArray[Any], layout: Layout) -> Base:
-    if layout.size <= 1 and layout.device.adapter.float64:
+    if layout.size <= 1:
         return fill(layout, array.reshape(-1)[0] if layout.size else 0)
-    if not layout.size:
-        return Base(Value(layout))
     data = np.ascontiguousarray(_in_memory_order(array, layout.view), layout.dtype)
     with LOCK:
         backlog.settle()

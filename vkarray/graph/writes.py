@@ -16,7 +16,9 @@ _MOST_PATCHES = 6
 
 @lru_cache(4096)
 def _patch_form(kind: type[Patch], layout: Layout, region: View, source: Layout, view: View) -> Patch:
-    require_support(result_layout([layout, source], layout.dtype, layout.view).device, layout.dtype, source.dtype)
+    device = result_layout([layout, source], layout.dtype, layout.view).device
+    if source.dtype != layout.dtype:
+        require_support(device, layout.dtype, source.dtype)
     return kind(layout, region, view.broadcast(region.shape))
 
 

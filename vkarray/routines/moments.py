@@ -68,8 +68,11 @@ def var(
 
 
 @implements(np.std)
-def std(a: Any, axis: Any = None, dtype: DTypeLike | None = None, out: Any = None, *args: Any, **kwargs: Any) -> Any:
-    variance = var(a, axis, dtype, None, *args, **kwargs)
+def std(
+    a: Any, axis: Any = None, dtype: DTypeLike | None = None, out: Any = None, ddof: float = 0, keepdims: bool = False,
+    *, where: Any = True, mean: Any = NO_VALUE, correction: Any = NO_VALUE,
+) -> Any:  # fmt: skip
+    variance = var(a, axis, dtype, None, ddof, keepdims, where=where, mean=mean, correction=correction)
     return deliver(cast(np.sqrt(variance), variance.dtype), out)
 
 

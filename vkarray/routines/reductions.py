@@ -123,23 +123,33 @@ def reduce(
 
 
 @implements(np.sum)
-def sum_(a: Any, axis: Any = None, dtype: DTypeLike | None = None, *args: Any, **kwargs: Any) -> Any:
-    return reduce(np.add, a, axis, dtype, *args, **kwargs)
+def sum_(
+    a: Any, axis: Any = None, dtype: DTypeLike | None = None, out: Any = None, keepdims: bool = False,
+    initial: Any = NO_VALUE, where: Any = True,
+) -> Any:  # fmt: skip
+    return reduce(np.add, a, axis, dtype, out, keepdims, initial, where)
 
 
 @implements(np.prod)
-def prod(a: Any, axis: Any = None, dtype: DTypeLike | None = None, *args: Any, **kwargs: Any) -> Any:
-    return reduce(np.multiply, a, axis, dtype, *args, **kwargs)
+def prod(
+    a: Any, axis: Any = None, dtype: DTypeLike | None = None, out: Any = None, keepdims: bool = False,
+    initial: Any = NO_VALUE, where: Any = True,
+) -> Any:  # fmt: skip
+    return reduce(np.multiply, a, axis, dtype, out, keepdims, initial, where)
 
 
 @implements(np.max, np.amax)
-def max_(a: Any, axis: Any = None, *args: Any, **kwargs: Any) -> Any:
-    return reduce(np.maximum, a, axis, None, *args, **kwargs)
+def max_(
+    a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, initial: Any = NO_VALUE, where: Any = True
+) -> Any:
+    return reduce(np.maximum, a, axis, None, out, keepdims, initial, where)
 
 
 @implements(np.min, np.amin)
-def min_(a: Any, axis: Any = None, *args: Any, **kwargs: Any) -> Any:
-    return reduce(np.minimum, a, axis, None, *args, **kwargs)
+def min_(
+    a: Any, axis: Any = None, out: Any = None, keepdims: bool = False, initial: Any = NO_VALUE, where: Any = True
+) -> Any:
+    return reduce(np.minimum, a, axis, None, out, keepdims, initial, where)
 
 
 @implements(np.any)

@@ -10,3 +10,4 @@ WHERE = define("where", biufce=lambda if_true, if_false, condition: choose(condi
 REAL = define("real", 0, c=lambda z: z.real)
 IMAG = define("imag", 0, c=lambda z: z.imag)
 COMPLEX = define("complex", 0, f=Complex)
+MOVES = (COPY, WHERE, REAL, IMAG, COMPLEX)

@@ -30,7 +30,7 @@ def test_a_script_sees_its_usual_surroundings(tmp_path, target):
 @pytest.mark.parametrize(
     ("ending", "status"),
     [
-        ("raise SystemExit(3)", 3),
+        pytest.param(f"raise SystemExit(int({' + '.join(['x[0]'] * 500)} + 3))", 3, id="a long formula"),
         ("1 +", 1),
         ("import broken", 1),
         ("np.zeros((300, 300)) + np.ones(7)", 1),
@@ -92,7 +92,7 @@ def test_own_code_gets_the_device_in_every_spelling_and_libraries_do_not(tmp_pat
     """
     write(tmp_path, script=script, check=ON_DEVICE, beside=maker, package__inner=maker, extra__added=maker)
     write(tmp_path, site__installed=library, site__numba="", compiled="import numba\n" + maker)
-    output(run(tmp_path, "script.py", path=[tmp_path / "site"]))
+    output(run(tmp_path, "script.py", path=[tmp_path / "site"], PYTHONDONTWRITEBYTECODE=""))
     assert not list(tmp_path.glob("__pycache__/*")), "plain Python would load the rewritten bytecode"
 
 

@@ -114,6 +114,21 @@ def test_a_statement_gives_numpys_result(outcomes, case):
     assert on_device or case not in LARGE.splitlines()
 
 
+def test_a_loop_fuses_as_it_does_on_plain_vkarrays(tmp_path):
+    script = """
+        import numpy as np, vkarray as vk
+        for u in np.ones((300, 300)), vk.ones((300, 300)):
+            with vk.profile() as profile:
+                for _ in range(20):
+                    u[1:-1] = np.where(u[2:] > 0, np.exp(-u[2:]), u[:-2]).clip(0, 2) / 2
+                float(u.sum())
+            print(profile.dispatches)
+    """
+    write(tmp_path, script=script)
+    ours, plain = output(run(tmp_path, "script.py")).split()
+    assert ours == plain
+
+
 def test_element_loops_move_an_array_once_and_time_loops_never(tmp_path):
     lines = [
         "import numpy as np; u, p, x = np.ones((300, 300)), np.ones((30_000, 3)), np.arange(300.0)",

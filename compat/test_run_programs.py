@@ -72,9 +72,11 @@ def test_a_workload_as_a_plain_script(plain_workloads, name):
         for key, want in expected.items():
             tolerance = WORKLOAD_TOLERANCE[want.itemsize] * np.abs(want).max() if want.dtype.kind == "f" else 0
             np.testing.assert_allclose(got[key], want, 0, tolerance, strict=True)
-    body = next(x for x in ast.parse((folder / "script.py").read_text()).body if getattr(x, "name", None) == name)
+    tree = ast.parse((folder / "script.py").read_text())
+    ends = [0, *(node.end_lineno for node in tree.body if getattr(node, "name", None) in WORKLOADS)]
+    start, end = ends[WORKLOADS.index(name) :][:2]  # A workload's helpers come just before it.
     lines = {kernel["args"]["line"] for kernel in events(folder / "trace.json", "kernel")}
-    assert lines.intersection(range(body.lineno, body.end_lineno + 1)), "none of it ran on the device"
+    assert lines.intersection(range(start + 1, end + 1)), "none of it ran on the device"
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)

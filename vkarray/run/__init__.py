@@ -1,5 +1,6 @@
 """`vkarray run`: an unedited NumPy script, with its large arrays on the device.
 
 `launch` starts the script as Python would. `imports` tells its own modules from installed ones, and `rewrite` points
-their imports of NumPy at `namespace`. `placement` decides where each call on a large `array` runs.
+their imports of NumPy at `namespace`. `placement` decides where each call on a large `array` runs, and a
+`mirror` holds one on the host while loops or libraries work on it.
 """

@@ -14,6 +14,8 @@ from typing import Any
 
 from .rewrite import rewritten
 
+_DEEPEST = 10_000  # Frames for rewriting a generated formula, which nests as deep as it has terms.
+
 own_files: set[str] = set()
 _own_packages: set[str | None] = set()
 # These work with a script's arrays as they are. `tqdm` only iterates, and its rows must stay views.
@@ -30,7 +32,12 @@ def _is_installed(module: str) -> bool:
 def compile_own(source: bytes, path: str) -> CodeType:
     own_files.add(path)
     tree: Any = compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)  # `ast.parse` would add a frame.
-    return compile(rewritten(tree, _is_installed), path, "exec", dont_inherit=True)
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _DEEPEST)
+    try:
+        return compile(rewritten(tree, _is_installed), path, "exec", dont_inherit=True)
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 class OwnLoader(SourceFileLoader):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import gc
-import numbers
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from types import EllipsisType, NoneType
 from typing import Any, TypeAlias
 
@@ -35,7 +35,7 @@ forked = False  # The device belongs to the parent process.
 REFUSALS = (TypeError, ValueError, IndexError)
 _NUMERIC = frozenset(DTYPES)
 _NESTS = (list, tuple, deque)
-_SETTINGS = (int, float, complex, NoneType, str, slice, EllipsisType, range, type, np.dtype, np.bool, numbers.Integral)
+_NATIVE = (VkArray, int, float, complex, NoneType, str, slice, EllipsisType, range, type, np.dtype)
 
 
 class Placed(VkArray):
@@ -59,28 +59,34 @@ def twin(x: VkArray, kind: type[VkArray] = VkArray) -> Any:
     return other
 
 
-def _leaves(tree: Any) -> Iterator[Any]:
+def _leaves(tree: Any) -> list[Any]:
+    leaves = []
     for item in tree:
         if issubclass(type(item), _NESTS):
-            yield from _leaves(item)
+            leaves += _leaves(item)
         else:
-            yield item
+            leaves.append(item)
+    return leaves
 
 
-def _converted(convert: Callable[[Any], Any], args: Args, kwargs: Kwargs) -> tuple[Args, Kwargs]:
-    def leaf(x: Any) -> Any:
-        if type(x) is Placed.kind:
-            return convert(x)
-        return map_leaves(leaf, list(x) if type(x) is deque else x) if isinstance(x, _NESTS) else x
+def _convert(convert: Function, x: Any) -> Any:
+    """Not a closure: one that calls itself is a cycle, and would keep temporaries alive, so that they get stored."""
+    if type(x) is Placed.kind:
+        return convert(x)
+    if not issubclass(type(x), _NESTS):
+        return x
+    return map_leaves(partial(_convert, convert), list(x) if isinstance(x, deque) else x)
 
-    return tuple(map(leaf, args)), kwargs and {name: leaf(x) for name, x in kwargs.items()}
+
+def _converted(convert: Function, args: Args, kwargs: Kwargs) -> tuple[list[Any], Kwargs]:
+    return [_convert(convert, x) for x in args], kwargs and {name: _convert(convert, x) for name, x in kwargs.items()}
 
 
 def _is_foreign(x: Any) -> bool:
     """Text, dates, masks, data frames, files and callbacks: only NumPy knows what to do with these."""
-    if type(x) is np.ndarray or issubclass(type(x), np.generic):
-        return x.dtype not in _NUMERIC and not isinstance(x, str)
-    return not isinstance(x, (VkArray, *_SETTINGS))
+    if issubclass(type(x), _NATIVE):
+        return False
+    return not ((type(x) is np.ndarray or isinstance(x, np.generic)) and x.dtype in _NUMERIC)
 
 
 def is_suited(args: Args, kwargs: Kwargs) -> bool:

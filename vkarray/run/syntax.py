@@ -1,4 +1,4 @@
-"""What can be told about a script's values from its syntax alone. A wrong guess costs time, never an answer."""
+"""What can be told about a script's values from its syntax alone."""
 
 from __future__ import annotations
 

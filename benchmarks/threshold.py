@@ -1,12 +1,11 @@
 """The array size from which the device beats NumPy on everyday float64 statements. It sets `vkarray run`'s threshold.
 
-    python -m benchmarks.threshold
+    python -m benchmarks threshold
 
 Each cell is NumPy's time over vkarray's, for 20 steps and a final read, after a warm-up: above 1, the device wins.
 """
 
 import math
-import statistics
 import timeit
 
 import numpy as np
@@ -54,13 +53,7 @@ def seconds(statement, xp, side):
     return min(timeit.repeat(steps, number=1, repeat=4))
 
 
-def main():
-    print(f"{'elements':>9}", *(f"{statement.__name__:>9}" for statement in STATEMENTS), "geometric mean")
+def ratios():
     for power in range(12, 19):
         side = 8 * round(math.sqrt(2**power) / 8)
-        ratios = [seconds(statement, np, side) / seconds(statement, vk, side) for statement in STATEMENTS]
-        print(f"{side**2:9,}", *(f"{x:9.2f}" for x in [*ratios, statistics.geometric_mean(ratios)]), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        yield str(side**2), {f.__name__: seconds(f, np, side) / seconds(f, vk, side) for f in STATEMENTS}

@@ -62,7 +62,7 @@ def main():
         parser.error(f"{args.suite} is not array-api-tests with its submodule; docs/conformance.md says how to get it")
 
     common = [f"--max-examples={args.examples}"]
-    arguments = [*common, f"-n{args.workers}", "--dist=worksteal", *(x for x in extra if x != "--")]
+    arguments = [*common, f"-n{args.workers}", "--dist=worksteal", *(x for x in extra if x != "--"), "array_api_tests"]
     outcomes = run(args.suite, arguments, VKARRAY_STORAGE=args.storage, VKARRAY_FALLBACK="error")
     failed = [test for test, outcome in outcomes.items() if outcome not in ("passed", "skipped")]
     on_host = [test for test in failed if EXCEPTIONS.get(name_of(test)) is HOST_ONLY]

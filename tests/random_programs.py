@@ -4,11 +4,9 @@ import math
 import random
 
 import numpy as np
-from support import assert_same, sample
+from support import DTYPES, assert_same, sample
 
 import vkarray as vk
-
-DTYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "f2", "f4", "f4", "f8"]
 
 
 class Program:
@@ -18,12 +16,16 @@ class Program:
         self.random = random.Random(seed)
         self.host, self.device, self.lines = {}, {}, []
         self.count = 0
-        self.dtypes = self.random.sample(DTYPES, 2)
+        self.dtypes = self.random.sample([*DTYPES, "f4"], 2)
+        # NumPy's complex products depend on the processor.
+        self.times = "+" if {"c8", "c16"} & set(self.dtypes) else "*"
+        self.last = None
         self.large = self.random.random() < 0.25  # Enough elements for vector accesses and several workgroups.
 
     def run(self, steps=25):
         actions = [self.view] * 4 + [self.compute] * 4 + [self.write] * 4 + [self.update] * 2
         actions += [self.reduce] * 2 + [self.rearrange, self.create, self.read, self.drop, self.drop]
+        actions += [self.combine, self.scatter, self.evaluate, self.repeat, self.repeat]
         try:
             self.create()
             for _ in range(steps):
@@ -34,10 +36,21 @@ class Program:
             error.add_note("\n".join(self.lines))
             raise
 
-    def execute(self, line):
+    def execute(self, line, on_host=None):
         self.lines.append(line)
-        exec(line, {"np": np}, self.host)
+        self.last = line, on_host
+        exec(on_host or line, {"np": np}, self.host)
         exec(line, {"np": np}, self.device)
+
+    def repeat(self):
+        """A line that has run before takes the short cuts of a loop."""
+        if self.last and not self.last[0].startswith("del"):
+            self.execute(*self.last)
+
+    def evaluate(self):
+        names = self.random.sample(list(self.host), self.random.randint(1, len(self.host)))
+        self.lines.append(f"vk.evaluate({', '.join(names)})")
+        vk.evaluate(*map(self.device.get, names))
 
     def define(self, expression):
         self.count += 1
@@ -120,7 +133,7 @@ class Program:
     def expression(self, first, shape):
         second, third = self.operand(shape), self.operand(shape)
         forms = ["{} + {}", "{} * {}", "{} > {}", "np.where({} > 1, {}, {})", "({} + {}) * {}", "({} != {}) + {}"]
-        return self.random.choice(forms).format(first, second, third)
+        return self.random.choice(forms).replace("*", self.times).format(first, second, third)
 
     def compute(self):
         name, x = self.pick()
@@ -136,7 +149,7 @@ class Program:
         options = [f"({name} > 1).sum({axes}, {keep})", f"{name}.any({axes}, {keep})", f"{name}.argmax({axis}, {keep})"]
         # Adding zero leaves one sign of zero, so that the order of comparisons cannot show.
         options.append(f"({name} + 0).max({axes}, {keep})")
-        if x.dtype.kind != "f":
+        if x.dtype.kind not in "fc":
             options.append(f"{name}.sum({axes}, {keep})")
         self.define(self.random.choice(options))
 
@@ -148,9 +161,34 @@ class Program:
         indices = [self.random.randrange(-x.shape[axis], x.shape[axis]) for _ in range(self.random.randint(1, 6))]
         options = [f"np.take({name}, {indices}, {axis})", f"np.take({name}, {indices[0]}, {axis})"]
         options.append(f"np.roll({name}, {indices[0]}, {axis}).copy()")
-        options.append(f"np.concatenate([{name}, {name} * 2][::-1] * {self.random.choice([1, 3])}, {axis}).copy()")
+        options.append(f"np.concatenate([{name}, {name} + 2][::-1] * {self.random.choice([1, 3])}, {axis}).copy()")
         options.append(f"{name}.copy({self.random.choice('CFK')!r})")
         self.define(self.random.choice(options))
+
+    def combine(self):
+        """Kernels that are not fused."""
+        name, x = self.pick(lambda x: x.ndim and 0 < x.size < 50_000)
+        if name is None:
+            return
+        axis = self.random.randrange(x.ndim)
+        options = [f"{name}[{name} > 1]", f"np.sort({name} + 0, {axis})", f"np.argsort({name}, {axis}, stable=True)"]
+        options += [f"({name} > 1).cumsum({axis})", f"np.nonzero({name})[{axis}]", f"{name}[{self.fancy(x)}]"]
+        options.append(f"np.pad({name}, 1, {self.random.choice(['constant', 'edge', 'wrap'])!r})")
+        if x.dtype.kind in "biu" and x.ndim > 1 and x.shape[-2] < 100:
+            options.append(f"({name} @ {name}.mT)")
+        self.define(f"{self.random.choice(options)}.copy()")
+
+    def fancy(self, x):
+        count = self.random.randint(1, 5)
+        lists = self.random.sample(range(x.ndim), self.random.randint(1, min(2, x.ndim)))
+        picks = {a: [self.random.randrange(-x.shape[a], x.shape[a]) for _ in range(count)] for a in lists}
+        return ", ".join(str(picks.get(axis, "::-1")) for axis in range(x.ndim))
+
+    def scatter(self):
+        name, x = self.pick(lambda x: x.ndim and x.size and x.flags.writeable)
+        if name:
+            key, number = self.random.choice([self.fancy(x), f"{name} > 2"]), self.random.randint(0, 3)
+            self.execute(f"{name}[{key}] {self.random.choice(['=', '+='] if x.dtype != bool else ['='])} {number}")
 
     def target(self):
         name, x = self.pick(lambda x: isinstance(x, np.ndarray) and x.flags.writeable)
@@ -161,7 +199,7 @@ class Program:
 
     def castable(self, source, dtype):
         """Floats out of an integer's range have no defined value, and NumPy warns of that."""
-        unsafe = np.result_type(eval(source, {"np": np}, self.host)).kind == "f" and dtype.kind in "iu"
+        unsafe = np.result_type(eval(source, {"np": np}, self.host)).kind in "fc" and dtype.kind in "iu"
         return f"({source}) > 0" if unsafe else source
 
     def write(self):
@@ -172,9 +210,7 @@ class Program:
                 source = self.expression(source, x.shape)
             source = self.castable(source, x.dtype)
             # NumPy's own assignment does not see every overlap, so its side is given a copy.
-            self.lines.append(f"{target} = {source}")
-            exec(f"{target} = np.array({source})", {"np": np}, self.host)
-            exec(f"{target} = {source}", {"np": np}, self.device)
+            self.execute(f"{target} = {source}", f"{target} = np.array({source})")
 
     def update(self):
         target, x = self.target()
@@ -182,7 +218,7 @@ class Program:
             source = self.operand(x.shape)
             if not np.can_cast(np.result_type(x, eval(source, {}, self.host)), x.dtype, "same_kind"):
                 source = f"{source} > 1"
-            self.execute(f"{target} {self.random.choice('+*')}= {source}")
+            self.execute(f"{target} {self.random.choice('+' + self.times)}= {source}")
 
     def read(self, name=None):
         name = name or self.pick()[0]

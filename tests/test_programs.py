@@ -1,15 +1,13 @@
 """The sample programs, with NumPy's results and exceptions."""
 
-import inspect
-
 import cases
 import pytest
 
-from benchmarks import compare, workloads
+from benchmarks import compare, growth, workloads
 
 
 def programs(module):
-    return [pytest.param(f, id=name) for name, f in vars(module).items() if inspect.isfunction(f) and name[0] != "_"]
+    return [pytest.param(program, id=name) for name, program in compare.programs_of(module).items()]
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -22,3 +20,9 @@ def test_case(case):
 def test_workload(workload):
     expected = workload(compare.Backend("numpy").dev, False)()
     compare.run_workload(workload, compare.Backend("vkarray"), False, expected)
+
+
+@pytest.mark.parametrize("program", growth.PROGRAMS)
+def test_program_of_another_kind(program):
+    backend = compare.Backend("vkarray")
+    compare.check(backend, program(backend.dev, 6000)(), program(compare.Backend("numpy").dev, 6000)(), False)

@@ -12,6 +12,7 @@ from random_programs import Program
 SEEDS = range(*map(int, os.environ.get("VKARRAY_TEST_PROGRAMS", "0:60").split(":")))
 
 
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_program_agrees_with_numpy(seed):
     with np.errstate(all="ignore"):

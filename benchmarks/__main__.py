@@ -1,0 +1,104 @@
+"""Measure this machine's device beside NumPy, and beside CuPy and JAX if installed; then write docs/benchmarks.md.
+
+    python -m benchmarks [SECTION ...]
+
+Figures are kept in docs/figures/, a file for each device. Sections that are not named keep their figures.
+"""
+
+import argparse
+import importlib.metadata
+import importlib.util
+import json
+import os
+import platform
+import re
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+
+import vkarray as vk
+
+from . import first_run, growth, operations, page, threshold, traced, workloads
+from .compare import Backend, programs_of, run_workload
+
+WORKLOADS = list(programs_of(workloads))
+_SIDE_BY_SIDE = max(1, os.cpu_count() // 3)  # Processes, for what takes seconds.
+
+
+def _workloads(backends, large):
+    with ProcessPoolExecutor(_SIDE_BY_SIDE, get_context("spawn")) as pool:
+        on_numpy = list(pool.map(first_run.on_numpy, WORKLOADS, [large] * len(WORKLOADS)))
+    for name, seconds in zip(WORKLOADS, on_numpy):
+        program, row = getattr(workloads, name), {"numpy": seconds}
+        expected = backends[-1].download(program(backends[-1].dev, large)())
+        row |= {b.name: run_workload(program, b, large, expected)[1] for b in backends if b.name != "numpy"}
+        yield name, row
+
+
+def _jax(backends, large):
+    if large and importlib.util.find_spec("jax"):
+        yield from ((name, traced.seconds(name, large)) for name in traced.TRACEABLE)
+
+
+def _first_runs(backends, large):
+    libraries = [backend.name for backend in backends if backend.name != "numpy"]
+    with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
+        rows = [{x: pool.submit(first_run.measure, x, name, large) for x in libraries} for name in WORKLOADS]
+        yield from ((name, {x: job.result() for x, job in row.items()}) for name, row in zip(WORKLOADS, rows))
+    yield "import", first_run.import_seconds()
+
+
+def _operations(backends, large):
+    for name, benchmark in operations.BENCHMARKS.items():
+        # CuPy's factorisations of one large matrix are shown, but NumPy's are the ones to beat.
+        peers = [*backends, Backend("numpy")] if large and name.startswith("single") else backends
+        yield name, {backend.name: operations.measure(benchmark, backend, large) for backend in peers}
+
+
+def _growth(backends, large):
+    size = 6_000_000 if large else 60_000
+    for program in growth.PROGRAMS:
+        yield program.__name__, [growth.measure(program, backends, n) for n in (size, 10 * size)]
+
+
+def _threshold(backends, large):
+    yield from threshold.ratios()
+
+
+SECTIONS = {f.__name__[1:]: f for f in (_workloads, _first_runs, _operations, _growth, _threshold, _jax)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; or `page` alone")
+    sections = parser.parse_args().sections or list(SECTIONS)
+    if sections == ["page"]:
+        return page.write()
+    if unknown := set(sections) - set(SECTIONS):
+        parser.error(f"there is no section {unknown.pop()!r}")
+    os.environ |= {"VKARRAY_FALLBACK": "error", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    np.seterr(all="ignore")
+    device = vk.zeros(1).device
+    large = not device.software
+    backends = [Backend("vkarray"), Backend("cupy" if large and importlib.util.find_spec("cupy") else "numpy")]
+
+    path = page.FIGURES / f"{re.sub('[^a-z0-9]+', '-', device.name.partition(' (')[0].lower())}.json"
+    figures = json.loads(path.read_text()) if path.exists() else {}
+    versions = {"Python": platform.python_version(), "NumPy": np.__version__}
+    versions |= {"CuPy": backends[1].xp.__version__} if backends[1].name == "cupy" else {}
+    versions |= {"JAX": importlib.metadata.version("jax")} if large and importlib.util.find_spec("jax") else {}
+    figures |= {"device": device.name, "driver": device.adapter.driver, "large": large, "versions": versions}
+    figures["cores"] = os.cpu_count()
+    for section in sections:
+        figures[section] = {}
+        for name, row in SECTIONS[section](backends, large):
+            figures[section][name] = row = json.loads(json.dumps(row), parse_float=lambda x: float(f"{float(x):.4g}"))
+            print(f"{section:12}{name:30}{row}", flush=True)
+        page.FIGURES.mkdir(exist_ok=True)
+        path.write_text(json.dumps(figures) + "\n")
+    page.write()
+
+
+if __name__ == "__main__":
+    main()

@@ -14,6 +14,7 @@ from ..arrays.extremes import extremes
 from .creation import as_order, as_shape, placed, zeros
 from .masks import flatnonzero
 from .ranges import arange
+from .views import side_by_side
 
 
 def _on_axis(line: VkArray, axis: int, rank: int) -> VkArray:
@@ -27,7 +28,7 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = 
     axes = list(range(len(xi)))
     if indexing == "xy":
         axes[:2] = axes[1::-1]
-    grids: Sequence[Any] = [_on_axis(x, axis, len(xi)) for x, axis in zip(arrays(*xi), axes)]
+    grids: Sequence[Any] = [_on_axis(x, axis, len(xi)) for x, axis in zip(side_by_side(*xi), axes)]
     if not sparse:
         grids = np.broadcast_arrays(*grids)
     return tuple(grid.copy() if copy else grid for grid in grids)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import VkArray, arrays, as_array, implements
 from .joining import concatenate
-from .views import along
+from .views import along, side_by_side
 
 # By an array's rank, the subscript that raises it to the least that is wanted.
 _TO_1D = {0: np.s_[None]}
@@ -19,15 +19,15 @@ _TO_3D = {0: np.s_[None, None, None], 1: np.s_[None, :, None], 2: np.s_[:, :, No
 _TO_COLUMN = {0: np.s_[None, None], 1: np.s_[:, None]}
 
 
-def _raised(pieces: Sequence[Any], keys: dict[int, Any]) -> list[VkArray]:
+def _raised(pieces: Sequence[Any], keys: dict[int, Any], convert: Callable[..., list[Any]] = arrays) -> list[VkArray]:
     if not hasattr(pieces, "__getitem__"):
         raise TypeError('arrays to stack must be passed as a "sequence" type such as list or tuple.')
-    return [x[keys[x.ndim]] if x.ndim in keys else x for x in arrays(*pieces)]
+    return [x[keys[x.ndim]] if x.ndim in keys else x for x in convert(*pieces)]
 
 
 def _at_least(keys: dict[int, Any]) -> Callable[..., Any]:
     def at_least(*arys: Any) -> VkArray | tuple[VkArray, ...]:
-        raised = _raised(arys, keys)
+        raised = _raised(arys, keys, side_by_side)
         return raised[0] if len(raised) == 1 else tuple(raised)
 
     return at_least

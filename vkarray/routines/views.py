@@ -11,7 +11,9 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import NDArray
 
 from ..arrays import VkArray, arrays, as_array, implements, supported
+from ..arrays.convert import holds_arrays
 from ..arrays.either import ndarray
+from ..arrays.host import is_numeric
 from ..errors import NoKernel
 from ..layout.views import View, copy_order
 from .creation import as_order, as_shape, require_native
@@ -20,6 +22,15 @@ from .creation import as_order, as_shape, require_native
 def stand_in(array: VkArray) -> NDArray[Any]:
     """An ndarray of the same shape that takes no memory, for NumPy to check arguments against."""
     return np.ndarray(array.shape, array.dtype, bytes(16), strides=(0,) * array.ndim)
+
+
+def side_by_side(*objects: Any) -> list[Any]:
+    """`arrays`, for a function that never combines its arguments. Labels or dates beside a VkArray stay in NumPy."""
+    like = next((x for x in objects if isinstance(x, VkArray)), None)
+    if like is None:
+        return arrays(*objects)
+    given = [x if holds_arrays([x]) else np.asanyarray(x) for x in objects]
+    return [x if isinstance(x, np.ndarray) and not is_numeric(x.dtype) else as_array(x, like) for x in given]
 
 
 def along(array: VkArray, axis: int, key: Any) -> VkArray:
@@ -151,10 +162,10 @@ def broadcast_to(array: Any, shape: Any, subok: bool = False) -> VkArray:
 
 
 @implements(np.broadcast_arrays)
-def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[VkArray, ...]:
-    members = arrays(*args)
+def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Any, ...]:
+    members = side_by_side(*args)
     common = np.broadcast_shapes(*(x.shape for x in members))
-    return tuple(x if x.shape == common else broadcast_to(x, common) for x in members)
+    return tuple(x if x.shape == common else np.broadcast_to(x, common) for x in members)
 
 
 @implements(np.unstack)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import routines  # noqa: F401
+from .. import libraries, routines  # noqa: F401
 from ..arrays.either import ndarray
 from ..arrays.registry import exports
 from .index_tricks import c_, mgrid, ogrid, r_

@@ -14,7 +14,7 @@ from .access import Buffer
 from .casts import cast
 from .elements import DType
 from .lanes import Offsets
-from .launch import In, Later, Prepared, launch
+from .launch import In, Later, Prepared
 from .tiles import allocate, real, window, zeros
 from .walks import Indexer, Strided
 
@@ -38,13 +38,18 @@ def counting_groups(device: Device, count: int, per_turn: int, most_turns: int =
 def count_labels(device: Device, labels: Strided, bins: int) -> In:
     """How often each label occurs, as int64."""
     counts = zeros(device, bins, _COUNT)
-    (count,), index = labels.view.shape, Indexer(labels.view, dense((bins,)))
-    groups = counting_groups(device, count, device.limits.group_size * _IN_FLIGHT)
-    launch(
-        device, _count, groups, bins <= _SHARED_COUNTERS, counts, labels.read,
-        np.uint32(min(bins, _SHARED_COUNTERS)), *index(count, groups, labels.view.offset, *labels.view.strides),
-    )  # fmt: skip
+    _counting(device, labels.dtype, labels.view, bins)(counts.memory, labels.memory)
     return In(*counts)
+
+
+@lru_cache(256)
+def _counting(device: Device, dtype: DType, labels: View, bins: int) -> Prepared:
+    (count,), index = labels.shape, Indexer(labels, dense((bins,)))
+    groups = counting_groups(device, count, device.limits.group_size * _IN_FLIGHT)
+    return Prepared(
+        device, _count, groups, bins <= _SHARED_COUNTERS, Later(_COUNT, written=True), Later(dtype),
+        np.uint32(min(bins, _SHARED_COUNTERS)), *index(count, groups, labels.offset, *labels.strides),
+    )  # fmt: skip
 
 
 def _add_count(counts: Buffer, label: Value, amount: Value) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +13,7 @@ from spirv import I64, U32, U64, Kernel, Value, bit_count, minimum, select
 from .access import Buffer
 from .elements import DType
 from .lanes import Offsets
-from .launch import In, launch
+from .launch import In, Later, Prepared
 from .reducers import INDEX
 from .scan import Around, scan
 from .tiles import WORD, allocate, index_dtype, real, striped, window
@@ -22,18 +22,19 @@ if TYPE_CHECKING:
     from ..device.logical import Device
 
 _FLAGS = 16  # For each thread: one access to the mask.
+_MASK = Later(np.dtype(bool))
 
 
 class Selection:
     """The true elements among the first `size` of a bool buffer. Making one waits for their `count`."""
 
     def __init__(self, device: Device, mask: In, size: int) -> None:
-        self._device, self._mask, self._size = device, mask, np.uint64(size)
-        self._tiles = tiles = -(-size // (_FLAGS * device.limits.group_size))
-        counts, total = allocate(device, tiles, WORD), np.zeros(1, index_dtype(size))
-        launch(device, _count, tiles, mask, self._size, counts)
-        self._ends = scan(device, "add", In(*counts), Around(1, tiles, 1), total.dtype)
-        if tiles:
+        self._device, self._mask, self._size = device, mask, size
+        tiles, total = _tiles(device, size), np.zeros(1, index_dtype(size))
+        if size:
+            counts = allocate(device, tiles, WORD)
+            _counting(device, size)(mask.memory, counts.memory)
+            self._ends = scan(device, "add", In(*counts), Around(1, tiles, 1), total.dtype)
             device.transfers.download(self._ends.memory.block, (tiles - 1) * total.itemsize, total.view(np.uint8))
         self.count = int(total[0])
 
@@ -48,8 +49,24 @@ class Selection:
     def _write(self, source: In | None, dtype: DType) -> In:
         out = allocate(self._device, self.count, dtype)
         if self.count:
-            launch(self._device, _keep, self._tiles, self._mask, self._size, self._ends, source, out)
+            read = (self._mask, self._ends, source) if source else (self._mask, self._ends)
+            _keeping(self._device, self._size, dtype, bool(source))(*(x.memory for x in read), out.memory)
         return In(*out)
+
+
+def _tiles(device: Device, size: int) -> int:
+    return -(-size // (_FLAGS * device.limits.group_size))
+
+
+@lru_cache(256)
+def _counting(device: Device, size: int) -> Prepared:
+    return Prepared(device, _count, _tiles(device, size), _MASK, np.uint64(size), Later(WORD, written=True))
+
+
+@lru_cache(256)
+def _keeping(device: Device, size: int, dtype: DType, elements: bool) -> Prepared:
+    buffers = Later(index_dtype(size)), Later(dtype) if elements else None, Later(dtype, written=True)
+    return Prepared(device, _keep, _tiles(device, size), _MASK, np.uint64(size), *buffers)
 
 
 def _tile_start(k: Kernel) -> Value:

@@ -31,9 +31,13 @@ def sort_key(x: Element, dtype: DType, descending: Value | None = None) -> Key:
 
     def of_float(part: Value) -> Value:
         bits = part.bitcast(part.type.unsigned)
-        magnitude, infinity = bits & sign - 1, int(np.array(np.inf, f"f{width // 8}").view(f"u{width // 8}"))
-        ordered = select(bits >= sign, sign - magnitude, sign + magnitude)
-        return select(magnitude > infinity, full, directed(ordered))
+        if width == 16:
+            magnitude, infinity = bits & sign - 1, int(np.float16(np.inf).view(np.uint16))
+            ordered = select(bits >= sign, sign - magnitude, sign + magnitude)
+            return select(magnitude > infinity, full, directed(ordered))
+        # The same in fewer instructions, which bound sorts and searches: negate if the sign is set, or else set it.
+        negative = (part.bitcast(part.type.signed) >> width - 1).bitcast(bits.type)
+        return select(isnan(part), full, directed((bits ^ (negative | sign)) - negative))
 
     if dtype.kind == "c":
         real, imag = map(of_float, parts(x))

@@ -19,27 +19,26 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spirv import BOOL, I64, U32, U64, Array, Kernel, Value, bit_count, maximum, minimum, select
+from spirv import BOOL, I64, U32, U64, Kernel, Pointer, Value, bit_count, maximum, minimum, select
 
 from .access import Buffer
-from .elements import REGISTER, DType, Element, Shared, decode, encode, word_count
-from .lanes import Offsets, Team
+from .elements import REGISTER, DType, Element, Shared, word_count
+from .lanes import Offsets
 from .launch import In, Later, Prepared
 from .ordering import Key, sort_key
+from .ranking import BITS, DIGITS, WIDTH, Ranking, exchange
 from .reducers import INDEX
 from .tiles import WORD, allocate, index_dtype, real, striped, window, zeros
 
 if TYPE_CHECKING:
     from ..device.logical import Device
 
-_BITS = 8
-_DIGITS = 1 << _BITS
-_WIDTH = 32  # Of a team that is not a subgroup.
 _TEAMS = 8
-_STRIPES = {1: 16, 2: 12, 4: 6}  # By the words in an element.
+_STRIPES = {1: 12, 2: 16, 4: 6}  # By the words in an element.
 _SOFTWARE_STRIPES = 4
-_PARTS = 2048  # Enough to share the work evenly, and few enough that adding up their counts is a small part of it.
+_PARTS = 1024  # Enough to share the work evenly, and few enough that adding up their counts is a small part of it.
 _SOFTWARE_PARTS = 32
+_IN_FLIGHT = 8  # Rows of counts that are loaded before the first is added.
 _LONGEST_PART = 256  # In tiles. Bounds a thread's iterations, and keeps a bundle's counts within 32 bits.
 
 
@@ -47,9 +46,9 @@ def _tile_shape(device: Device, words: int, column_dtype: DType) -> tuple[int, i
     """The threads in a workgroup, and how many elements of a tile each takes."""
     subgroup = device.adapter.target.subgroup
     teams = min(_TEAMS, device.limits.shared_bytes // 4096, device.limits.group_size // subgroup) if subgroup else 4
-    threads, column_words = teams * (subgroup or _WIDTH), word_count(column_dtype)
+    threads, column_words = teams * (subgroup or WIDTH), word_count(column_dtype)
     tables, scanned = (teams, teams) if subgroup else (2 * teams, threads)
-    free = device.limits.shared_bytes // 4 - (tables + column_words) * _DIGITS - 2 * (1 + column_words) * scanned
+    free = device.limits.shared_bytes // 4 - (tables + column_words) * DIGITS - 2 * (1 + column_words) * scanned
     most = _SOFTWARE_STRIPES if device.software else _STRIPES[words]
     return threads, min(most, free // (threads * max(words, column_words)))
 
@@ -58,9 +57,9 @@ def radix_sort(device: Device, source: In, rows: int, length: int, *, descending
     """Each row in order or, with `indices`, the int64 columns that its elements come from."""
     dtype, size, passes = source.dtype, rows * length, source.dtype.itemsize
     parts, bundles, launches = _prepare(device, dtype, rows, length, descending, indices)
-    counts = allocate(device, rows * parts * _DIGITS, WORD)
+    counts = allocate(device, rows * parts * DIGITS, WORD)
     # A row whose first word has a bit for each byte that varies, and then an array (passes, rows, bundles, digits).
-    sums = zeros(device, (1 + passes * rows * bundles) * _DIGITS, WORD)
+    sums = zeros(device, (1 + passes * rows * bundles) * DIGITS, WORD)
     # Passes write to `out` and `spare` in turn, ending with `out`. Columns do the same, in buffers of their own.
     out = allocate(device, size if passes > 2 or not indices else 0, dtype)
     spare = allocate(device, size if passes > 1 else 0, dtype)
@@ -114,9 +113,9 @@ class _Part:
         self._row_start, self.first_column = row.to(U64) * length, self._index.to(U64) * span.to(U64)
         self.size = minimum(length - self.first_column, span.to(U64)).to(U32)
         self.varying = k.at(sums.address, U32)
-        self.counts = window(counts, k.group.to(U64) * _DIGITS)
-        self._sums = window(sums, ((byte * rows + row).to(U64) * bundles.to(U64) + 1) * _DIGITS)
-        self.bundle = window(self._sums, self._index // fan * _DIGITS)
+        self.counts = window(counts, k.group.to(U64) * DIGITS)
+        self._sums = window(sums, ((byte * rows + row).to(U64) * bundles.to(U64) + 1) * DIGITS)
+        self.bundle = window(self._sums, self._index // fan * DIGITS)
 
     @contextmanager
     def unless_idle(self, live: Value) -> Iterator[None]:
@@ -149,29 +148,33 @@ class _Part:
     def digit(self, x: Element) -> Value:
         key = self.key(x)
         nbytes = key[0].type.nbytes
-        return (select(self.byte < nbytes, key[0], key[-1]) >> self.byte % nbytes * _BITS).to(U32) % _DIGITS
+        return (select(self.byte < nbytes, key[0], key[-1]) >> self.byte % nbytes * BITS).to(U32) % DIGITS
 
     def destinations(self, offsets: Offsets) -> list[Value]:
         """For the digits at the `slots` of this scan, the column to which the part's first such element goes."""
         k, type, bundle = self.k, REGISTER[self.column_dtype], self._index // self._fan
         totals, before = ([k.variable(k.value(type, 0)) for _ in offsets.slots] for _ in range(2))
-        with k.loop(0, self._bundles, unroll=8) as other:
-            for digit, total, earlier in zip(offsets.slots, totals, before):
-                count = real(self._sums[other * _DIGITS + digit]).to(type)
-                total.store(total.load() + count)
-                earlier.store(earlier.load() + select(other < bundle, count, 0))
+        batch = max(1, _IN_FLIGHT // len(totals))
+
+        def add_up(table: Buffer, loaded: Value, *sums: tuple[Sequence[Pointer], Value]) -> None:
+            """Add to each of `sums` as many of the table's first rows as it asks for."""
+            with k.loop(0, loaded, batch) as first:
+                for i, digit in enumerate(offsets.slots):
+                    counts = [real(table[minimum(first + j, loaded - 1) * DIGITS + digit]) for j in range(batch)]
+                    for variables, rows in sums:
+                        terms = (select(first + j < rows, count, 0).to(type) for j, count in enumerate(counts))
+                        variables[i].store(reduce(operator.add, terms, variables[i].load()))
+
         siblings = self._index % self._fan
-        eldest = window(self.counts, -(siblings * _DIGITS).to(U64))
-        with k.loop(0, siblings, unroll=8) as other:
-            for digit, earlier in zip(offsets.slots, before):
-                earlier.store(earlier.load() + real(eldest[other * _DIGITS + digit]).to(type))
+        add_up(self._sums, self._bundles, (totals, self._bundles), (before, bundle))
+        add_up(window(self.counts, -(siblings * DIGITS).to(U64)), siblings, (before, siblings))
         return [start + x.load() for start, x in zip(offsets.starts([x.load() for x in totals]), before)]
 
 
 def _count(k: Kernel, *arguments: Any) -> None:
     part = _Part(k, *arguments)
     # The cell after the digits takes positions beyond the end, and the next one the bytes that vary.
-    histogram, live = k.shared(U32, _DIGITS + 2), k.variable(k.value(U32, 1))
+    histogram, live = k.shared(U32, DIGITS + 2), k.variable(k.value(U32, 1))
     with k.when(part.byte > 0):
         live.store(part.varying.load())
     with part.unless_idle(live.load()):
@@ -183,61 +186,19 @@ def _count(k: Kernel, *arguments: Any) -> None:
         with k.loop(0, part.size, len(positions) * k.group_size) as base:
             last = part.size - base - 1
             for position, x in zip(positions, part.load(part.source, base, positions, last)):
-                histogram.at(select(position <= last, part.digit(x), _DIGITS)).atomic_add(1)
+                histogram.at(select(position <= last, part.digit(x), DIGITS)).atomic_add(1)
                 for difference, word, usual in zip(differences, part.key(x), model):
                     difference.store(difference.load() | word ^ usual)
         with k.when(part.byte == 0):
-            all_bytes = [x.load() >> shift & _DIGITS - 1 for x in differences for shift in range(0, x.type.bits, _BITS)]
+            all_bytes = [x.load() >> shift & DIGITS - 1 for x in differences for shift in range(0, x.type.bits, BITS)]
             flags = [(byte != 0).to(U32) << i for i, byte in enumerate(all_bytes[: part.dtype.itemsize])]
-            histogram.at(_DIGITS + 1).atomic_or(reduce(operator.or_, flags))
+            histogram.at(DIGITS + 1).atomic_or(reduce(operator.or_, flags))
         k.barrier()
-        with k.loop(k.thread, _DIGITS, k.group_size) as digit:
+        with k.loop(k.thread, DIGITS, k.group_size) as digit:
             part.counts[digit] = count = histogram[digit]
             k.at(window(part.bundle, digit).address, U32).atomic_add(count)
         with k.when((k.thread == 0) & (part.byte == 0)):
-            part.varying.atomic_or(histogram[_DIGITS + 1])
-
-
-class _Ranking:
-    """Finds the place of each element of a tile in the stable order of their digits."""
-
-    def __init__(self, k: Kernel) -> None:
-        self._k, self.team = k, Team(k, _WIDTH)
-        self._counters, self._match = k.shared(U32, self.team.count * _DIGITS), self.team.matcher(_BITS)
-        self._offsets = Offsets(k, WORD, _DIGITS // k.group_size)
-
-    def places(self, digits: Sequence[Value]) -> list[Value]:
-        """For the digits at the team's `positions`. Sets the `starts` and `sizes` of the digits at a scan's slots.
-
-        Every thread must get here, and pass a barrier before it does again.
-        """
-        k, team, counters = self._k, self.team, self._counters
-        own = team.index * _DIGITS
-        with k.loop(0, _DIGITS, team.width) as first:
-            counters[own + first + team.lane] = 0
-        team.barrier()
-        ranks = [self._rank(own + digit, digit) for digit in digits]
-        k.barrier()
-
-        cells = [[slot + other * _DIGITS for other in range(team.count)] for slot in self._offsets.slots]
-        counts = [[counters[cell] for cell in column] for column in cells]
-        self.sizes = [reduce(operator.add, column) for column in counts]
-        self.starts = self._offsets.starts(self.sizes)
-        for start, column, column_counts in zip(self.starts, cells, counts):
-            for cell, count in zip(column, column_counts):
-                counters[cell], start = start, start + count
-        k.barrier()
-        return [counters[own + digit] + rank for digit, rank in zip(digits, ranks)]
-
-    def _rank(self, cell: Value, digit: Value) -> Value:
-        """How many of the team's elements before this one have its digit. The team counts them in `cell`."""
-        team, seen, peers = self.team, self._counters[cell], self._match(digit)
-        rank = seen + bit_count(peers & (peers.like(1) << team.lane) - 1)
-        team.barrier()
-        with self._k.when(peers >> team.lane == 1):
-            self._counters[cell] = rank + 1
-        team.barrier()
-        return rank
+            part.varying.atomic_or(histogram[DIGITS + 1])
 
 
 def _distribute(k: Kernel, columns: Buffer | None, spare_columns: Buffer | None, *arguments: Any) -> None:
@@ -248,18 +209,18 @@ def _distribute(k: Kernel, columns: Buffer | None, spare_columns: Buffer | None,
     planes = [k.shared(U32, tile) for _ in range(max(word_count(dtype), word_count(column_dtype)))]
     # If all elements are equal, one pass still has to write the result.
     with part.unless_idle(maximum(part.varying.load(), 1)):
-        ranking, offsets = _Ranking(k), Offsets(k, column_dtype, _DIGITS // k.group_size)
-        cursors, displacements = [k.variable(x) for x in part.destinations(offsets)], Shared(k, column_dtype, _DIGITS)
+        ranking, offsets = Ranking(k), Offsets(k, column_dtype, DIGITS // k.group_size)
+        cursors, displacements = [k.variable(x) for x in part.destinations(offsets)], Shared(k, column_dtype, DIGITS)
         arriving, leaving = ranking.team.positions(stripes), striped(k, stripes)
         with k.loop(0, part.size, tile) as base:
             last = part.size - base - 1
             elements = part.load(part.source, base, arriving, last)
             # Positions beyond the end of the row get the last digit, and so stay behind all others.
-            places = ranking.places([select(i <= last, part.digit(x), _DIGITS - 1) for i, x in zip(arriving, elements)])
+            places = ranking.places([select(i <= last, part.digit(x), DIGITS - 1) for i, x in zip(arriving, elements)])
             for digit, cursor, start, size in zip(offsets.slots, cursors, ranking.starts, ranking.sizes):
                 displacements[digit] = cursor.load() - start.to(index_type)
                 cursor.store(cursor.load() + size.to(index_type))
-            elements = _exchange(k, planes, places, elements, dtype)
+            elements = exchange(k, planes, places, elements, dtype)
             targets = [real(displacements[part.digit(x)]) + i.to(index_type) for i, x in zip(leaving, elements)]
 
             def store(row: Buffer, elements: Sequence[Element], wanted: Value) -> None:
@@ -275,20 +236,8 @@ def _distribute(k: Kernel, columns: Buffer | None, spare_columns: Buffer | None,
                 store(part.out, elements, ~part.last)
                 origins = [select(part.first, own + i.to(index_type), real(x)) for i, x in zip(arriving, loaded)]
                 k.barrier()
-                moved = _exchange(k, planes, places, origins, column_dtype)
+                moved = exchange(k, planes, places, origins, column_dtype)
                 store(written, moved, ~part.last)
                 store(part.row(columns), [real(x).to(I64) for x in moved], part.last)
             else:
                 store(part.out, elements, k.value(BOOL, True))
-
-
-def _exchange(
-    k: Kernel, planes: Sequence[Array], places: Sequence[Value], elements: Sequence[Element], dtype: DType
-) -> list[Element]:
-    """Put the tile's elements in their places, and take those at the `striped` positions."""
-    planes = planes[: word_count(dtype)]
-    for place, x in zip(places, elements):
-        for plane, word in zip(planes, encode(x, dtype)):
-            plane[place] = word
-    k.barrier()
-    return [decode([plane[position] for plane in planes], dtype) for position in striped(k, len(places))]

@@ -6,7 +6,9 @@ each part from the total of those before it. No workgroup waits for another, and
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,12 +18,15 @@ from .access import Buffer
 from .casts import cast
 from .elements import DType, Element, Local, choose, constant
 from .lanes import GroupScan
-from .launch import In, Out, launch
+from .launch import In, Later, Prepared
 from .ops import OPS, Call
 from .tiles import allocate, index_dtype, window
 
 if TYPE_CHECKING:
     from ..device.logical import Device
+    from ..device.memory import Memory
+
+Plan: TypeAlias = "Callable[[Memory, Memory], None]"  # Scans the first buffer into the second.
 
 ASSOCIATIVE = frozenset({
     "add", "multiply", "maximum", "minimum", "fmax", "fmin", "logaddexp", "logaddexp2",
@@ -52,13 +57,26 @@ class Around(NamedTuple):
 
 def scan(device: Device, op: str, source: In, shape: Around, dtype: DType) -> In:
     """Accumulate with the operation `op`, in `dtype`. Only an associative one may be regrouped."""
-    call, out = Call(OPS[op], (dtype, dtype), dtype), allocate(device, shape.size, dtype)
-    # A processor gains nothing from coalescing, and pays dearly for barriers.
-    if op in ASSOCIATIVE and shape.inner == 1 and shape.size > 2 * _SHORTEST_WALK and not device.software:
-        _scan_rows(device, call, source, out, shape)
-    elif shape.size:
-        _scan_columns(device, call, source, out, shape)
+    out = allocate(device, shape.size, dtype)
+    if shape.size:
+        _plan(device, op, source.dtype, shape, dtype)(source.memory, out.memory)
     return In(*out)
+
+
+@lru_cache(256)
+def _plan(device: Device, op: str, source: DType, shape: Around, dtype: DType) -> Plan:
+    # A processor gains nothing from coalescing, and pays dearly for barriers.
+    by_rows = op in ASSOCIATIVE and shape.inner == 1 and shape.size > 2 * _SHORTEST_WALK and not device.software
+    return (_plan_rows if by_rows else _plan_columns)(device, Call(OPS[op], (dtype, dtype), dtype), source, shape)
+
+
+def _in_two_passes(device: Device, call: Call, parts: Around, add_up: Prepared, finish: Prepared) -> Plan:
+    def run(source: Memory, out: Memory) -> None:
+        totals = allocate(device, parts.size, call.output)
+        add_up(source, totals.memory)
+        finish(source, out, scan(device, call.op.name, In(*totals), parts, call.output).memory)
+
+    return run
 
 
 def _tile_shape(call: Call, source: DType) -> tuple[int, int]:
@@ -67,10 +85,10 @@ def _tile_shape(call: Call, source: DType) -> tuple[int, int]:
     return stripes, min(4, 16 // max(source.itemsize, call.output.itemsize))
 
 
-def _scan_rows(device: Device, call: Call, source: In, out: Out, shape: Around) -> None:
+def _plan_rows(device: Device, call: Call, source: DType, shape: Around) -> Plan:
     """A workgroup takes a band of whole rows, or one part of a band that is a single row."""
     rows, length, _ = shape
-    stripes, run = _tile_shape(call, source.dtype)
+    stripes, run = _tile_shape(call, source)
     tile = stripes * run * device.limits.group_size
     # A band may begin in the middle of a run, and then covers up to this much more.
     slack = run - 1
@@ -81,20 +99,20 @@ def _scan_rows(device: Device, call: Call, source: In, out: Out, shape: Around) 
     parts = -(-(band + slack) // chunk)
     groups = -(-shape.size // band) * parts
     sizes = *map(np.int64, (shape.size, band)), *map(np.uint32, (length if parts == 1 else _ENDLESS, chunk, parts))
-    carries = In(source.memory, call.output)  # A first part reads none.
-    if parts > 1:
-        totals = allocate(device, groups, call.output)
-        launch(device, _rows, groups, call, stripes, source, None, totals, *sizes)
-        carries = scan(device, call.op.name, In(*totals), Around(rows, parts, 1), call.output)
-    launch(device, _rows, groups, call, stripes, source, out, carries, *sizes)
+    written = Later(call.output, written=True)
+    finish = Prepared(device, _rows, groups, call, Later(source), written, Later(call.output), *sizes)
+    if parts == 1:
+        return lambda source, out: finish(source, out, source)  # A first part reads no carry.
+    add_up = Prepared(device, _rows, groups, call, Later(source), None, written, *sizes)
+    return _in_two_passes(device, call, Around(rows, parts, 1), add_up, finish)
 
 
 def _rows(
-    k: Kernel, call: Call, stripes: int, source: Buffer, out: Buffer | None, carries: Buffer,
+    k: Kernel, call: Call, source: Buffer, out: Buffer | None, carries: Buffer,
     size: Value, band: Value, length: Value, chunk: Value, parts: Value,
 ) -> None:  # fmt: skip
     """Scan a part tile by tile, starting afresh at each row. Without `out`, only write its total to `carries`."""
-    run = _tile_shape(call, source.dtype)[1]
+    stripes, run = _tile_shape(call, source.dtype)
     tile, part = stripes * run * k.group_size, k.group % parts
     begin = (k.group // parts).to(I64) * band
     # Accesses are aligned. What they bring in from other bands belongs to other rows, and reaches no result.
@@ -157,7 +175,7 @@ def _store_within(k: Kernel, out: Buffer, offset: Value, run: list[Element], fir
                 out[offset + i] = x
 
 
-def _scan_columns(device: Device, call: Call, source: In, out: Out, shape: Around) -> None:
+def _plan_columns(device: Device, call: Call, source: DType, shape: Around) -> Plan:
     """A thread walks down one part of one column, beside the threads of the neighbouring columns."""
     outer, length, inner = shape
     columns, group_size = outer * inner, device.limits.group_size
@@ -165,19 +183,20 @@ def _scan_columns(device: Device, call: Call, source: In, out: Out, shape: Aroun
     chunk = max(2, _LOOP_BUDGET // (call.cost + 1))
     if regroups:
         chunk = min(chunk, max(_SHORTEST_WALK, shape.size // (2 * _BUSY_GROUPS * group_size)))
-    parts = -(-length // chunk)
+    parts, written = -(-length // chunk), Later(call.output, written=True)
 
-    def walk(out: Out | None, carries: In | None, first_part: int, parts: int) -> None:
+    def walk(out: Later | None, carries: Later | None, first_part: int, parts: int) -> Prepared:
         sizes = map(index_dtype(shape.size).type, (outer, length, inner, chunk, first_part, parts))
-        launch(device, _columns, -(-columns * parts // group_size), call, source, out, carries, *sizes)
+        return Prepared(device, _columns, -(-columns * parts // group_size), call, Later(source), out, carries, *sizes)
 
-    if regroups:
-        totals = allocate(device, columns * parts, call.output)
-        walk(None, totals, 0, parts)
-        walk(out, scan(device, call.op.name, In(*totals), Around(outer, parts, inner), call.output), 0, parts)
-    else:
+    def in_order(source: Memory, out: Memory) -> None:
         for part in range(parts):
-            walk(out, None, part, 1)
+            walk(written, None, part, 1)(source, out)
+
+    if not regroups:
+        return walk(written, None, 0, 1) if parts == 1 else in_order
+    passes = walk(None, written, 0, parts), walk(written, Later(call.output), 0, parts)
+    return _in_two_passes(device, call, Around(outer, parts, inner), *passes)
 
 
 def _columns(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from spirv import I64, Kernel, Value, select
 
 from .access import Buffer
-from .launch import In, launch
+from .elements import DType
+from .launch import In, Later, Prepared
 from .ordering import precedes, sort_key
 from .reducers import INDEX
 from .tiles import allocate, index_dtype, real
@@ -19,11 +21,18 @@ if TYPE_CHECKING:
 
 
 def search(device: Device, table: In, length: int, needles: In, count: int, *, right: bool, sorter: In | None) -> In:
-    """Where each needle belongs in `table`, which has their dtype. Entries of `sorter` must be known to be in range."""
-    out, index = allocate(device, count, INDEX), index_dtype(max(length, count)).type
-    groups = -(-count // device.limits.group_size)
-    launch(device, _bisect, groups, table, sorter, index(length), needles, index(count), np.bool(right), out)
+    """Where each of one or more needles belongs in `table`, which has their dtype. `sorter` must be in range."""
+    out, read = allocate(device, count, INDEX), (table, sorter, needles) if sorter else (table, needles)
+    bisect = _prepare(device, table.dtype, sorter.dtype if sorter else None, length, count, right)
+    bisect(*(x.memory for x in read), out.memory)
     return In(*out)
+
+
+@lru_cache(256)
+def _prepare(device: Device, dtype: DType, sorter: DType | None, length: int, count: int, right: bool) -> Prepared:
+    index, groups = index_dtype(max(length, count)).type, -(-count // device.limits.group_size)
+    table = Later(dtype), None if sorter is None else Later(sorter), index(length)
+    return Prepared(device, _bisect, groups, *table, Later(dtype), index(count), np.bool(right), Later(INDEX, True))
 
 
 def _bisect(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ from spirv import U32, U64, Kernel, Value
 
 from .access import Buffer
 from .elements import DType, Element, Shared, parts
-from .launch import Out, launch
+from .launch import Later, Out, Prepared
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -29,9 +30,14 @@ def allocate(device: Device, size: int, dtype: DType) -> Out:
 
 
 def zeros(device: Device, size: int, dtype: DType) -> Out:
-    out, quads = allocate(device, size, dtype), -(-size * dtype.itemsize // 16)
-    launch(device, _clear, -(-quads // device.limits.group_size), Out(out.memory, WORD), np.uint64(quads))
+    out = allocate(device, size, dtype)
+    _clearing(device, -(-size * dtype.itemsize // 16))(out.memory)
     return out
+
+
+@lru_cache(256)
+def _clearing(device: Device, quads: int) -> Prepared:
+    return Prepared(device, _clear, -(-quads // device.limits.group_size), Later(WORD, written=True), np.uint64(quads))
 
 
 def _clear(k: Kernel, words: Buffer, quads: Value) -> None:

@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ..arrays import VkArray, as_array, assign, eager, implements
 from ..arrays.convert import warn_if_imaginary_is_lost
+from ..arrays.extremes import known_below
 from ..arrays.strided import stored
 from ..arrays.ufuncs import select
 from ..errors import NoKernel
@@ -27,6 +28,12 @@ def _covers(mask: Chooser, array: VkArray) -> bool:
 
 @implements(np.ndarray.__getitem__)
 def read(array: VkArray, subscript: tuple[Any, ...]) -> VkArray:
+    # The commonest subscripts need no parsing.
+    if len(subscript) == 1 and isinstance(only := subscript[0], VkArray) and only.ndim and only.size:
+        if only.dtype == bool and only.shape == array.shape:
+            return select_elements(array, only)
+        if array.ndim == 1 and known_below(only, array.size):
+            return take_unchecked(array, only, 0)
     key = Key(array, subscript)
     if key.mask and _covers(key.mask, array) and not key.rest.shape:
         return select_elements(array, as_array(key.mask.array, array))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import VkArray, arrays, as_array, cast, implements, new_array
+from ..arrays.shortcuts import repeated
 from ..errors import NoKernel, warn_at_user
 from .bins import bin_count, equal_edges, given_edges, outer_edges
 from .elementwise import from_parts
@@ -21,15 +22,15 @@ def _labels_by_search(x: VkArray, edges: VkArray) -> Any:
     return np.where(inside, searchsorted(edges[1:-1], x, "right"), len(edges) - 1)
 
 
-def _labels_by_arithmetic(x: VkArray, table: Any, edges: VkArray) -> Any:
+def _labels_by_arithmetic(x: VkArray, edges: VkArray, first: float, last: float) -> Any:
     """For equal bins, in one fused pass. Rounding may put the estimate one bin off, so the edges have the last word."""
-    x, bins = cast(x, edges.dtype), len(table) - 1
+    x, bins = cast(x, edges.dtype), len(edges) - 1
     working = np.promote_types(x.dtype, np.float32 if bins < 1 << 20 else np.float64)
-    low, high = table[[0, -1]].astype(working)
+    low, high = working.type(first), working.type(last)
     estimate = cast((cast(x, working) - low) / (high - low) * bins, np.int32 if bins < 1 << 31 else np.int64)
     label = estimate.clip(0, bins - 1)
     label = label - (x < take_unchecked(edges, label, 0)) + (x >= take_unchecked(edges[1:], label, 0))
-    return np.where((x >= table[0]) & (x <= table[-1]), label.clip(0, bins - 1), bins)
+    return np.where((x >= first) & (x <= last), label.clip(0, bins - 1), bins)
 
 
 def _totals(labels: VkArray, bins: int, weights: VkArray | None) -> Any:
@@ -83,7 +84,10 @@ def histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, we
     if len(edges) < 2:
         totals = new_array(x, (0,), np.intp)
     else:
-        labels = _labels_by_arithmetic(x, table, edges) if _is_count(bins) else _labels_by_search(x, edges)
+        if _is_count(bins):
+            labels = repeated(_labels_by_arithmetic, x, edges, float(table[0]), float(table[-1]))
+        else:
+            labels = _labels_by_search(x, edges)
         totals = _totals(labels, len(edges) - 1, weights)
     if weights is not None:
         totals = cast(totals, weights.dtype)

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..arrays import VkArray, as_array, cast, deliver, eager, implements
+from ..arrays.shortcuts import repeated
 from ..kernels.order_statistics import MOST_RANKS, order_statistics
 from ..kernels.tiles import NARROW_INDICES
 from ..layout.views import Shape
@@ -118,11 +119,15 @@ def _median(a: VkArray, axis: Any, out: Any, keepdims: Any, *, skip_nan: bool) -
         return _finish(mean(rows, -1), a, axes, out, keepdims)
     count = _count(rows, skip_nan)
     count = count if isinstance(count, VkArray) else _last(rows) + 1
-    *pair, last = _ranked(rows, [_index((count - 1) >> 1, count), _index(count >> 1, count), _last(rows)])
-    dtype = a.dtype if a.dtype.kind in "fc" else np.dtype(np.float64)
-    low, high = (cast(x, np.promote_types(dtype, np.float32)) for x in pair)
-    middle = np.where(count[..., 0] & 1, low, (low + high) / 2).astype(dtype, copy=False)
-    return _finish(_spoiled_by_nan(middle, last, skip_nan), a, axes, out, keepdims)
+    found = _ranked(rows, [_index((count - 1) >> 1, count), _index(count >> 1, count), _last(rows)])
+    odd = count[..., 0] & 1 if isinstance(count, VkArray) else rows.shape[-1] & 1
+    return _finish(repeated(_middle, *found, odd, skip_nan), a, axes, out, keepdims)
+
+
+def _middle(low: VkArray, high: VkArray, last: VkArray, odd: Any, skip_nan: bool) -> Any:
+    dtype = low.dtype if low.dtype.kind in "fc" else np.dtype(np.float64)
+    low, high = (cast(x, np.promote_types(dtype, np.float32)) for x in (low, high))
+    return _spoiled_by_nan(np.where(odd, low, (low + high) / 2).astype(dtype, copy=False), last, skip_nan)
 
 
 def _unweighted(rows: VkArray, q: Any, method: str, *, weak: bool, skip_nan: bool) -> Any:
@@ -137,12 +142,13 @@ def _unweighted(rows: VkArray, q: Any, method: str, *, weak: bool, skip_nan: boo
     share = (rank - below)[..., 0]
     if method == "averaged_inverted_cdf":
         share = np.where(share == 0, 0.5, 1).astype(share.dtype)
-    span = high - low
-    dtype = np.result_type(span.dtype, 1.0 if weak else share.dtype)
-    # Working from the nearer end keeps the result monotonic, and exact at both ends.
-    near_high = share >= 0.5
-    step = np.where(near_high, share - 1, share).astype(dtype)
-    return _spoiled_by_nan(np.where(near_high, high, low) + span * step, last, skip_nan)
+    step = np.where(share >= 0.5, -(1 - share), share).astype(np.result_type(low.dtype, 1.0 if weak else share.dtype))
+    return repeated(_blend, low, high, last, as_array(step, rows), skip_nan)
+
+
+def _blend(low: VkArray, high: VkArray, last: VkArray, step: VkArray, skip_nan: bool) -> Any:
+    """A step with its sign set starts from `high`. The nearer end keeps results monotonic, and exact at both ends."""
+    return _spoiled_by_nan(np.where(np.signbit(step), high, low) + (high - low) * step, last, skip_nan)
 
 
 def _weighted(rows: VkArray, weights: VkArray, q: Any, skip_nan: bool) -> Any:

@@ -37,7 +37,7 @@ def small_matrix_tile():
     if not unit:
         pytest.skip("the device has no cooperative matrices")
     n = 2 * unit.rows
-    sizes = {"rows": 2 * n, "columns": 2 * n, "depth": n, "team_rows": n, "team_columns": n, "unrolled": n}
+    sizes = {"rows": 2 * n, "columns": 2 * n, "depth": n, "team_rows": n, "team_columns": n}
     return matmul_tiles.MATRIX_TILES[0]._replace(unit=unit, **sizes)
 
 
@@ -71,7 +71,7 @@ def test_larger_products_load_vectors_in_either_order(inner):
     exact(lambda a, b: (a @ b.T, a.T[:64] @ b), *whole("f4", (68, inner), (68, inner)))
 
 
-@pytest.mark.parametrize(("dtype", "number"), [("f4", 0), ("f4", 1), ("f8", 0), ("f8", 1), ("c16", 0)])
+@pytest.mark.parametrize(("dtype", "number"), [("f4", 0), ("f4", 1), ("f8", 0), ("f8", 1), ("f8", 2), ("c16", 0)])
 def test_the_tiles_meant_for_gpus_give_the_same_products(force, dtype, number):
     size = np.dtype(dtype).itemsize
     tile = matmul_tiles.TILES[size][number]
@@ -145,6 +145,14 @@ def test_code_for_matrix_units_is_valid(force, tile):
 def test_wide_indices_give_the_same_product(monkeypatch, force):
     monkeypatch.setattr(tiles, "NARROW_INDICES", 0)
     exact(lambda a, b: a[::-1, ::-1] @ b, *whole("f4", (2, 37, 19), (2, 19, 41)))
+
+
+def test_a_tall_product_reads_a_transposed_operand_from_a_dense_copy():
+    a, b = whole("f4", (180_001, 3), (24, 3))
+    x, y = vk.asarray(a), vk.asarray(b)
+    with vk.profile() as profile:
+        assert_same(x @ y.T, a @ b.T, close=1e-9)
+    assert profile.dispatches == 2
 
 
 def test_a_very_long_inner_axis_is_covered():

@@ -11,7 +11,7 @@ from . import matmul_cooperative, matmul_scalar
 from .casts import HALF
 from .elements import DType
 from .launch import Later, Prepared
-from .matmul_steps import Reading, Variant
+from .matmul_job import Reading, Variant
 from .matmul_tiles import VECTOR_BYTES, choose_tile
 from .walks import Indexer, Strided
 

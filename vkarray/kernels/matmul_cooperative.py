@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from spirv import U32, U64, Kernel, Pointer, Value, compose, select, vector
+from collections.abc import Sequence
+from itertools import chain, product
+from typing import Any
+
+from spirv import U32, Kernel, Value, compose, select, vector
 from spirv.matrices import Matrices
 from spirv.spec import MatrixUse
 
 from .access import Buffer
 from .elements import Local, decode, encode
-from .matmul_steps import Job, Operand, Variant
+from .matmul_job import Job, Operand, Variant, summing, vector_at
 from .matmul_tiles import BANK_VECTORS, VECTOR_BYTES, Tile
 
-RUN = VECTOR_BYTES // 2
-
-
-def _vector_at(buffer: Buffer, offset: Value) -> Pointer:
-    return offset.k.at(buffer.address + offset.to(U64) * buffer.dtype.itemsize, vector(U32, 4))
+_RUN = VECTOR_BYTES // 2
+_WORDS = vector(U32, 4)
 
 
 class _Lines:
@@ -23,12 +24,12 @@ class _Lines:
 
     def __init__(self, tile: Tile, operand: Operand, start: int) -> None:
         near, self.count = (tile.depth, operand.width) if operand.reading.inner_is_near else (operand.width, tile.depth)
-        self.start, self.vectors = start, near // RUN
+        self.start, self.vectors = start, near // _RUN
         self.pitch = self.vectors + 1  # Being odd, it puts neighbouring lines in different banks.
-        self.end = start + tile.stages * self.count * self.pitch
+        self.end = start + self.count * self.pitch
 
-    def index(self, stage: Value, line: Value, near: Value) -> Value:
-        return stage * (self.count * self.pitch) + line * self.pitch + near + self.start
+    def index(self, line: Value, near: Value) -> Value:
+        return line * self.pitch + near + self.start
 
 
 class _Panel:
@@ -47,36 +48,77 @@ class _Panel:
 
     def _element(self, line: Value, near: Value, lane: int, start: Value) -> tuple[Value, Value]:
         """The place and the term of a lane of a vector."""
-        place, term = (line, near * RUN + lane) if self._operand.reading.inner_is_near else (near * RUN + lane, line)
+        place, term = (line, near * _RUN + lane) if self._operand.reading.inner_is_near else (near * _RUN + lane, line)
         return place, start + term.to(start.type)
 
     def fetch(self, start: Value, stop: Value | None) -> None:
+        """Load a step's terms into registers."""
         operand, buffer = self._operand, self._operand.buffer
         for carried, held in zip(self._carried, self._held):
             if operand.reading.aligned:
-                held.store(_vector_at(buffer, operand.offset(*self._element(*carried, 0, start), stop, RUN)).load())
+                offset = operand.offset(*self._element(*carried, 0, start), stop, _RUN)
+                held.store(vector_at(buffer, offset, _WORDS).load())
             else:
-                offsets = [operand.offset(*self._element(*carried, lane, start), stop, 1) for lane in range(RUN)]
+                offsets = [operand.offset(*self._element(*carried, lane, start), stop, 1) for lane in range(_RUN)]
                 halves = [encode(buffer[offset], buffer.dtype)[0] for offset in offsets]
                 held.store(compose([low | high << 16 for low, high in zip(halves[::2], halves[1::2])]))
 
-    def post(self, stage: Value, start: Value, stop: Value | None) -> None:
+    def post(self, start: Value, stop: Value | None) -> None:
+        """Move what was fetched from `start` to shared memory."""
         inner_is_near, aligned = self._operand.reading
         for carried, held in zip(self._carried, self._held):
             x = held.load()
             if stop is not None and inner_is_near and not aligned:
-                bits = [(self._element(*carried, lane, start)[1] < stop).to(U32) * 0xFFFF for lane in range(RUN)]
+                bits = [(self._element(*carried, lane, start)[1] < stop).to(U32) * 0xFFFF for lane in range(_RUN)]
                 x = compose([x[i] & (bits[2 * i] | bits[2 * i + 1] << 16) for i in range(4)])
             elif stop is not None:
                 x = compose([select(self._element(*carried, 0, start)[1] < stop, x[i], 0) for i in range(4)])
-            self._matrices[self._lines.index(stage, *carried)] = x
+            self._matrices[self._lines.index(*carried)] = x
 
-    def read(self, stage: Value, term: Value) -> list[Value]:
+    def read(self, term: Value) -> list[Value]:
         lines, inner_is_near = self._lines, self._operand.reading.inner_is_near
-        corners = [(place, term // RUN) if inner_is_near else (term, place // RUN) for place in self._places]
+        corners = [(place, term // _RUN) if inner_is_near else (term, place // _RUN) for place in self._places]
         column_major = inner_is_near == (self._use is MatrixUse.B)
-        indices = [lines.index(stage, *corner) for corner in corners]
+        indices = [lines.index(*corner) for corner in corners]
         return [self._matrices.load(self._use, index, lines.pitch, column_major=column_major) for index in indices]
+
+
+def _accumulate(
+    k: Kernel, job: Job, matrices: Matrices, panels: Sequence[_Panel], totals: list[list[Local]], terms: range
+) -> None:
+    """Factors are read one round ahead, so the matrix units have work while shared memory is being refilled.
+
+    That hides more than a second copy of the panels would, which takes half as long again on NVIDIA.
+    """
+
+    def refill(step: Value) -> None:
+        for panel in panels:
+            panel.post(step, job.edge)
+        for panel in panels:
+            panel.fetch(job.within(step + terms.stop), job.edge)
+        k.barrier()
+
+    def read(term: int) -> list[list[Value]]:
+        return [panel.read(k.value(U32, term)) for panel in panels]
+
+    def add_products(sums: list[list[Any]], of_a: list[Value], of_b: list[Value]) -> None:
+        for (i, p), (j, q) in product(enumerate(of_a), enumerate(of_b)):
+            sums[i][j] = matrices.multiply_add(p, q, sums[i][j])
+
+    for panel in panels:
+        panel.fetch(job.start, job.edge)
+    refill(job.start)
+    carried = [[k.variable(x) for x in side] for side in read(0)]
+    with k.loop(job.start, job.stop, terms.stop) as step, summing(totals) as sums:
+        factors = [[x.load() for x in side] for side in carried]
+        for term in terms[1:]:
+            factors, now = read(term), factors
+            add_products(sums, *now)
+        k.barrier()
+        refill(step + terms.stop)
+        for variable, x in zip(chain(*carried), chain(*read(0))):
+            variable.store(x)
+        add_products(sums, *factors)
 
 
 def multiply(k: Kernel, variant: Variant, a: Buffer, b: Buffer, result: Buffer, *numbers: Value) -> None:
@@ -97,7 +139,7 @@ def multiply(k: Kernel, variant: Variant, a: Buffer, b: Buffer, result: Buffer, 
         _Panel(matrices, tile, job.a, of_a, MatrixUse.A, a_places),
         _Panel(matrices, tile, job.b, of_b, MatrixUse.B, b_places),
     ]
-    job.accumulate(panels, totals, matrices.multiply_add, unit.depth)
+    _accumulate(k, job, matrices, panels, totals, range(0, tile.depth, unit.depth))
 
     # A matrix can only be stored whole, so results pass through shared memory, where the edges can be cut off.
     for i, row in enumerate(totals):
@@ -113,6 +155,6 @@ def multiply(k: Kernel, variant: Variant, a: Buffer, b: Buffer, result: Buffer, 
             for lane in range(1 if variant.aligned_result else run):
                 with job.storing(line + i * band, near * run + lane) as offset:
                     if variant.aligned_result:
-                        _vector_at(result, offset).store(words)
+                        vector_at(result, offset, _WORDS).store(words)
                     else:
                         result[offset] = decode([words[lane * size // 4] >> 8 * (lane * size % 4)], result.dtype)

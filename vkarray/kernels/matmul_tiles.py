@@ -15,13 +15,15 @@ VECTOR_BYTES = 16
 BANK_VECTORS = 8  # Shared memory serves this many neighbouring vectors at once.
 _LONGEST_PART = 16384  # Bounds the rounding error of one sum, and the iterations of one thread.
 _SHORTEST_PART = 256  # A shorter one does not repay the pass that adds the parts.
+_SHORTEST_MATRIX_PART = 1024
+_FILLING = 128 * 128  # Sums that take as many registers as a workgroup should have.
 
 
 class Tile(NamedTuple):
     """A workgroup computes `rows` by `columns` results, `depth` terms at a time. All sizes are powers of two.
 
     A team is one thread or, on matrix units, a subgroup. Its share must be whole vectors along both sides, and each
-    panel at least one vector a thread.
+    panel at least one vector a thread. Threads come in blocks of 4 by 8.
     """
 
     rows: int
@@ -29,11 +31,11 @@ class Tile(NamedTuple):
     depth: int
     team_rows: int
     team_columns: int
-    unrolled: int  # Terms in one turn of the innermost loop.
-    stages: int  # With two copies of the panels, a step needs one barrier instead of two.
-    ahead: int = 0
-    early: bool = False
-    knob: int = 0
+    # The next four are for single threads only. The last two reorder instructions, which is worth a few percent.
+    unrolled: bool = True  # The loop over a step's terms.
+    stages: int = 1  # With two copies of the panels, a step needs one barrier instead of two.
+    fetches_early: bool = False  # The next step's loads come before the barrier.
+    snaking: bool = False  # Sums are visited down one column and up the next, so each shares a factor with the last.
     unit: MatrixUnit | None = None
 
     @property
@@ -51,7 +53,7 @@ class Tile(NamedTuple):
             padding = 2 * max(self.depth, BANK_VECTORS) * VECTOR_BYTES
             return self.stages * ((self.rows + self.columns) * self.depth * itemsize + padding)
         band = self.teams[0] * self.unit.rows * (self.columns * itemsize + VECTOR_BYTES)
-        return max(band, self.stages * (self.rows + self.columns) * (2 * self.depth + VECTOR_BYTES))
+        return max(band, (self.rows + self.columns) * (2 * self.depth + VECTOR_BYTES))
 
     def needed(self, rows: int, columns: int) -> int:
         return -(-rows // self.rows) * -(-columns // self.columns)
@@ -59,11 +61,16 @@ class Tile(NamedTuple):
 
 # By the bytes in an accumulator, largest first. The last of each fits every device and compiles quickly.
 TILES = {
-    4: (Tile(128, 128, 16, 8, 8, 16, 2), Tile(64, 64, 16, 8, 4, 16, 1), Tile(32, 32, 8, 4, 4, 1, 1)),
-    8: (Tile(128, 128, 8, 8, 8, 8, 2), Tile(64, 64, 8, 8, 4, 8, 1), Tile(16, 16, 8, 2, 2, 1, 1)),
-    16: (Tile(64, 64, 8, 4, 4, 8, 2), Tile(16, 16, 8, 2, 2, 1, 1)),
+    4: (Tile(128, 128, 8, 16, 8, stages=2), Tile(64, 64, 16, 8, 4), Tile(32, 32, 8, 4, 4, unrolled=False)),
+    8: (
+        Tile(128, 128, 8, 8, 8, stages=2, fetches_early=True, snaking=True),
+        Tile(64, 64, 8, 8, 4),
+        Tile(32, 32, 8, 4, 4),
+        Tile(16, 16, 8, 2, 2, unrolled=False),
+    ),
+    16: (Tile(64, 64, 8, 4, 4, stages=2), Tile(16, 16, 8, 2, 2, unrolled=False)),
 }
-MATRIX_TILES = (Tile(128, 128, 32, 64, 64, 32, 2), Tile(64, 64, 32, 32, 32, 32, 2))
+MATRIX_TILES = (Tile(256, 128, 32, 64, 64), Tile(128, 128, 32, 64, 64), Tile(64, 64, 32, 32, 32))
 
 
 def _fitting(limits: Limits, itemsize: int, unit: MatrixUnit | None) -> Iterator[Tile]:
@@ -81,16 +88,17 @@ def choose_tile(
     """The largest tile that keeps the device busy and wastes little, and the terms in each part of the inner axis."""
     # A CPU would spend longer compiling a large tile than it saves on any but a large product.
     enough, least_work = (8, 1 << 28) if device.software else (256, 0)
-    most_parts = max(1, inner // _SHORTEST_PART)
-    # A CPU's matrix units are emulated.
+    # Its matrix units are emulated, and slower than its plain arithmetic.
     for tile in _fitting(device.limits, itemsize, None if device.software else unit):
         tiles = batch * tile.needed(rows, columns)
+        most_parts = max(1, inner // (_SHORTEST_MATRIX_PART if tile.unit else _SHORTEST_PART))
+        # Workgroups fill a processor with their threads or with their sums, whichever comes first.
+        busy = min(enough * device.limits.group_size // tile.threads, enough * _FILLING // (tile.rows * tile.columns))
         if (
             2 * tiles * tile.rows * tile.columns <= 3 * batch * rows * columns
             and 2 * tiles * most_parts >= enough
             and batch * rows * columns * inner >= least_work
         ):
             break
-    wanted = enough * device.limits.group_size // tile.threads
-    parts = max(min(wanted // tiles, most_parts), -(-inner // _LONGEST_PART))
-    return tile, -(-inner // (max(parts, 1) * tile.depth)) * tile.depth
+    parts = max(min(busy // tiles, most_parts), -(-inner // _LONGEST_PART))
+    return tile, -(-inner // (parts * tile.depth)) * tile.depth

@@ -12,16 +12,24 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
+from .. import graph
 from ..arrays import VkArray, arrays, cast, deliver, implements, new_array, supported
 from ..arrays.strided import adopted, stored
 from ..arrays.ufuncs import call
 from ..graph.forms import LONGEST_UNROLLED
+from ..graph.values import CHEAP
 from ..kernels.elements import DType
 from ..kernels.matmul import partial_products
+from ..kernels.ops import Call
+from ..kernels.ops.moves import COPY
+from ..kernels.ops.table import define
+from ..layout.views import dense
 from .reductions import reduce
 from .views import moveaxis
 
 _FEW_RESULTS = 64  # In one matrix: too few to fill even the smallest tile.
+_MANY_RESULTS = 1 << 22  # Enough to repay a dispatch that rearranges an operand.
+_STORED_COPY = define("stored_copy", CHEAP + 1, **COPY.by_kind)  # Its cost keeps it from being fused into its readers.
 
 
 def summing_dtype(dtype: DType) -> DType:
@@ -34,6 +42,14 @@ def _sum_of_products(a: VkArray, b: VkArray, axis: int | None) -> VkArray:
     return cast(reduce(np.add, call(np.multiply, cast(a, wide), cast(b, wide)), axis, wide), a.dtype)
 
 
+def _by_rows(b: VkArray) -> VkArray:
+    """Neighbouring threads of a fused product read along the rows of `b`, several times faster if those are dense."""
+    if b._view.strides[-1] in (0, 1):
+        return b
+    layout = graph.new_layout(b.device, b.dtype, dense(b.shape), "buffer")
+    return VkArray(graph.apply(Call(_STORED_COPY, (b.dtype,), b.dtype), [b._read()], layout))
+
+
 def matrix_product(a: VkArray, b: VkArray) -> VkArray:
     """`a @ b` in C order, for stacks of matrices that have one dtype and matching inner axes."""
     (rows, inner), columns = a.shape[-2:], b.shape[-1]
@@ -41,6 +57,8 @@ def matrix_product(a: VkArray, b: VkArray) -> VkArray:
     batch = a.shape[:-2] if alike else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     if 0 in (*batch, rows, inner, columns):
         return new_array(a, (*batch, rows, columns), a.dtype)
+    if inner <= LONGEST_UNROLLED and 2 < columns <= rows and rows * columns >= _MANY_RESULTS:
+        b = _by_rows(b)
     if inner <= LONGEST_UNROLLED or min(rows, columns) <= 2 or rows * columns <= _FEW_RESULTS:
         result = _sum_of_products(a[..., None], b[..., None, :, :], -2)
         return result if result._view.c_contiguous else result.copy()

@@ -1,9 +1,8 @@
-"""How a transform is cut into passes over memory, and a pass into stages in registers. All tuning is here."""
+"""How a transform is cut into passes over memory, and a pass into stages in registers."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,24 +10,12 @@ if TYPE_CHECKING:
     from ...device.adapters import Limits
 
 PRIMES = (2, 3, 5, 7, 11, 13)  # Those that have butterflies.
-
-
-@dataclass
-class Tuning:
-    radix: int = 16  # The largest butterfly, primes apart.
-    thread_bytes: int = 256  # The most data that a thread holds.
-    row_threads: int = 128  # Short rows share a workgroup until it has this many threads.
-    column_threads: int = 256
-    run_bytes: int = 64  # The narrowest strip of neighbouring columns that a workgroup takes.
-    exchange_bytes: int = 16 << 10  # A larger tile exchanges its points piece by piece.
-    twiddle_step: int = 4  # Twiddle i is read if i < step or step divides it; the others are products of two.
-    # Plain sums serve lengths that lack butterflies, and problems so small that compiling would take longer.
-    summed_rough_length: int = 64
-    summed_length: int = 256
-    summed_terms: int = 1 << 20
-
-
-TUNING = Tuning()
+_RADIX = 16  # The largest butterfly, primes apart.
+_THREAD_BYTES = 256  # The most data that a thread holds.
+_RUN_BYTES = 64  # The narrowest strip of neighbouring columns that a workgroup takes.
+_ROW_THREADS, _COLUMN_THREADS = 128, 256  # Short lines share a workgroup until it has this many.
+# A larger tile exchanges its points piece by piece: the more shared memory it takes, the fewer workgroups run at once.
+_ROW_EXCHANGE_BYTES, _COLUMN_EXCHANGE_BYTES = 16 << 10, 8 << 10
 
 
 class Stage(NamedTuple):
@@ -49,7 +36,6 @@ class Tile(NamedTuple):
     stages: tuple[Stage, ...]
     piece_bytes: int  # What passes through shared memory at once of each point.
     shared_bytes: int
-    twiddle_step: int
 
 
 def is_smooth(n: int) -> bool:
@@ -63,29 +49,30 @@ def convolution_length(n: int) -> int:
 
 def pass_lengths(limits: Limits, n: int, itemsize: int, *, rows: bool) -> tuple[int, ...]:
     """The factors of a smooth length that are transformed in one pass each."""
-    points = min(limits.group_size * TUNING.thread_bytes, limits.shared_bytes // 4 * itemsize) // itemsize
+    points = min(limits.group_size * _THREAD_BYTES, limits.shared_bytes // 4 * itemsize) // itemsize
     return (n,) if rows and n <= points else _split(n, points // _narrowest(itemsize))
 
 
 def choose_tile(limits: Limits, length: int, itemsize: int, *, reads_across: bool, writes_across: bool) -> Tile:
     # One thread to a short row would leave its accesses uncoalesced.
-    radices = _split(length, TUNING.radix if reads_across or length > TUNING.radix else 4)
+    radices = _split(length, _RADIX if reads_across or length > _RADIX else 4)
     fewest = _narrowest(itemsize) if reads_across else 1
     lanes = min(length // max(radices), limits.group_size // fewest)
-    threads = min(TUNING.column_threads if reads_across else TUNING.row_threads, limits.group_size)
+    threads = min(_COLUMN_THREADS if reads_across else _ROW_THREADS, limits.group_size)
     most = max(fewest, min(threads // lanes, limits.shared_bytes // (4 * length)))
     lines = 1 << most.bit_length() - 1
     stages = tuple(
         Stage(radix, length // radix, math.prod(radices[:i]), writes_across if i else reads_across)
         for i, radix in enumerate(radices)
     )
-    room = min(TUNING.exchange_bytes, limits.shared_bytes * 3 // 4)  # The rest is for padding.
+    # A quarter of the limit is left for padding.
+    room = min(_COLUMN_EXCHANGE_BYTES if reads_across else _ROW_EXCHANGE_BYTES, limits.shared_bytes * 3 // 4)
     piece = next((n for n in (itemsize, 8) if lines * length * n <= room), 4)
-    return Tile(length, lines, lanes, stages, piece, limits.shared_bytes, TUNING.twiddle_step)
+    return Tile(length, lines, lanes, stages, piece, limits.shared_bytes)
 
 
 def _narrowest(itemsize: int) -> int:
-    return max(1, TUNING.run_bytes // itemsize)
+    return max(1, _RUN_BYTES // itemsize)
 
 
 @lru_cache(maxsize=4096)

@@ -21,6 +21,7 @@ from .lines import Lines
 from .plan import Stage, Tile, choose_tile
 
 Points: TypeAlias = list[list[Complex]]  # Those of each of a thread's tasks.
+_TWIDDLE_STEP = 4  # Twiddle i is read if it is below this or a multiple of it; the others are products of two.
 
 
 def complex_pass(x: Lines, length: int, done: int, inverse: bool, scale: float) -> Lines:
@@ -49,18 +50,18 @@ def real_rows(x: Lines, inverse: bool, scale: float) -> Lines:
 
 
 def _pass(body: Callable[..., None], x: Lines, y: Lines, tile: Tile, count: int, *arguments: object) -> Lines:
-    twiddles = tables.Table(x.complex_dtype, _twiddle_table, tile.stages, tile.twiddle_step)
+    twiddles = tables.Table(x.complex_dtype, _twiddle_table, tile.stages)
     common = tile, twiddles, *(x if x.size > y.size else y).indices(count)
     return x.then(y, body, -(-count // tile.lines), *common, *arguments, group_size=tile.lines * tile.lanes)
 
 
-def _tabulated(stage: Stage, step: int) -> list[int]:
-    return [i for i in range(1, stage.radix) if i < step or i % step == 0]
+def _tabulated(stage: Stage) -> list[int]:
+    return [i for i in range(1, stage.radix) if i < _TWIDDLE_STEP or i % _TWIDDLE_STEP == 0]
 
 
-def _twiddle_table(stages: Sequence[Stage], step: int) -> tables.Entries:
+def _twiddle_table(stages: Sequence[Stage]) -> tables.Entries:
     """Stage after stage, a row for each tabulated power: neighbouring butterflies read neighbouring entries."""
-    rows = [tables.roots(np.outer(_tabulated(s, step), range(s.done)), s.done * s.radix) for s in stages]
+    rows = [tables.roots(np.outer(_tabulated(s), range(s.done)), s.done * s.radix) for s in stages]
     return np.concatenate(rows, axis=None)
 
 
@@ -90,10 +91,10 @@ class _Group:
 
     def transform(self, points: Points, inverse: bool) -> Points:
         """Point i of butterfly b is b + i * span in its line: of the first stage going in, of the last coming out."""
-        step, start = self._tile.twiddle_step, 0
+        start = 0
         points = [butterfly([z.swapped() if inverse else z for z in own]) for own in points]
         for before, stage in pairwise(self._tile.stages):
-            start += len(_tabulated(before, step)) * before.done
+            start += len(_tabulated(before)) * before.done
             points = [
                 butterfly(self._twiddled(own, stage, _from(self._twiddles, task.butterfly % stage.done + start)))
                 for task, own in zip(tasks(self._k, self._tile, stage), self.exchange.advance(points, before, stage))
@@ -101,8 +102,8 @@ class _Group:
         return [[z.swapped() if inverse else z for z in own] for own in points]
 
     def _twiddled(self, points: list[Complex], stage: Stage, column: Buffer) -> list[Complex]:
-        step = self._tile.twiddle_step
-        read = {i: load(column, row * stage.done) for row, i in enumerate(_tabulated(stage, step))}
+        step = _TWIDDLE_STEP
+        read = {i: load(column, row * stage.done) for row, i in enumerate(_tabulated(stage))}
         twiddles = [read.get(i) or times(read[i % step], read[i - i % step]) for i in range(1, stage.radix)]
         return [points[0], *map(times, points[1:], twiddles)]
 

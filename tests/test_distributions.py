@@ -91,6 +91,14 @@ def test_neighbours_and_successive_draws_are_independent(rng):
         assert_frequencies(np.histogram2d(*pair, 10, [(0, 1)] * 2)[0].ravel(), [0.01] * 100)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_the_normal_variates_of_a_pair_are_independent(rng, dtype):
+    x, y = np.asarray(rng.standard_normal((1 << 20, 2), dtype), "f8").T
+    assert_follows(np.arctan2(y, x), stats.uniform(-np.pi, 2 * np.pi))
+    assert_follows(np.hypot(x, y), stats.rayleigh())
+    assert_frequencies(np.histogram2d(*stats.norm.cdf([x, y]), 16, [(0, 1)] * 2)[0].ravel(), [1 / 256] * 256)
+
+
 def test_each_element_has_its_own_parameters(rng):
     means = [0.5, 300, 9, 12]
     for draws, mean in zip(np.asarray(rng.poisson(vk.asarray(means), (COUNT // 4, 4))).T, means):

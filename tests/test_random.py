@@ -102,6 +102,13 @@ def test_values_depend_on_neither_order_nor_views_nor_storage(monkeypatch):
     np.testing.assert_array_equal(np.asarray(part), expected[0].T[::-2, 1] + 1)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_large_normal_draw_begins_as_a_small_one_does(dtype):
+    large, small = (vk.random.default_rng(3).standard_normal(shape, dtype) for shape in ((1025, 1025), 2051))
+    assert (large.shape, large.flags.c_contiguous, large.flags.writeable) == ((1025, 1025), True, True)
+    np.testing.assert_array_equal(np.asarray(large).ravel()[:2051], np.asarray(small))
+
+
 def test_positions_beyond_32_bits_are_distinct(monkeypatch):
     monkeypatch.setattr(values, "_require_possible", lambda *_: None)  # Only two of the elements are ever stored.
     key = int(np.random.SeedSequence(1).generate_state(1, np.uint64)[0])

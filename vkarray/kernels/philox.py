@@ -8,17 +8,17 @@ from __future__ import annotations
 from math import pi
 from typing import NamedTuple
 
-from spirv import I64, U32, U64, Type, Value, compose, fma, maximum, vector
-from spirv.math.approximate import odd_polynomial, reciprocal_sqrt
+from spirv import U32, U64, Type, Value, compose, fma, select, vector
+from spirv.math.approximate import horner, odd_polynomial, reciprocal_sqrt
 from spirv.math.bits import FORMATS
 from spirv.math.logarithm import log_normal
-from spirv.math.tables.trigonometric import SIN
+from spirv.math.tables.trigonometric import COS, SIN
 
 BLOCKS_PER_DRAW = 1 << 16  # Offsets are multiples of this, and no element uses as many blocks.
 _MULTIPLIERS = (0xD2511F53, 0xCD9E8D57)
 _KEY_STEPS = (0x9E3779B9, 0xBB67AE85)
 _ROUNDS = 10
-_TINY = 2.0**-100
+_TINY = 2.0**-100  # Keeps a radius from zero, whose reciprocal is needed.
 
 
 def _halves(x: Value) -> tuple[Value, Value]:
@@ -69,11 +69,19 @@ def log_unit(bits: Value, type: Type) -> Value:
     return log_normal((bits | 1).to(type) * 2.0**-64)
 
 
-def gaussian(block: Block, type: Type) -> Value:
-    """Box and Muller's method. The angle spans a half turn, and a third of it needs no reduction."""
-    sine = odd_polynomial(block.high.to(I64).to(type) * (pi / 6 * 2.0**-63), SIN[type])
-    square = log_unit(block.low, type) * -2
-    return square * reciprocal_sqrt(maximum(square, _TINY)) * (sine * fma(sine * sine, -4, 3))
+def gaussian(block: Block, type: Type, second: Value | None = None) -> Value:
+    """One of the two independent variates of Box and Muller's method.
+
+    The angle spans a quarter turn, so it needs no reduction. Two spare bits mirror the point into the other three.
+    """
+    form, spare = FORMATS[type], _halves(block.high)[0]
+    mantissa = (block.high >> 65 - form.precision).to(type.unsigned)
+    angle = fma((mantissa | form.bias << form.precision - 1).bitcast(type), pi / 2, -3 * pi / 4)
+    sine, cosine = odd_polynomial(angle, SIN[type]), fma(angle * angle, horner(angle * angle, COS[type]), 1)
+    square = fma(log_unit(block.low, type), -2, _TINY)
+    radius = square * reciprocal_sqrt(square)
+    swapped = (spare if second is None else spare ^ second.to(U32)) & 1 != 0
+    return select(spare & 2 != 0, -radius, radius) * select(swapped, sine, cosine)
 
 
 def up_to(block: Block, last: Value) -> Value:

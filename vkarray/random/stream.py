@@ -13,13 +13,14 @@ from ..arrays import VkArray, device_of, supported
 from ..arrays.ufuncs import operands
 from ..kernels.elements import to_words
 from ..kernels.ops import Call, Op
-from ..kernels.ops.random import integers
+from ..kernels.ops.random import integers, normal, normal_pair
 from ..kernels.philox import BLOCKS_PER_DRAW
-from ..layout.views import Shape, dense
+from ..layout.views import Shape, View, dense
 
 _NAME = "Philox4x32-10"
-_BITS = supported(np.uint64)
-_SOURCE_DTYPES = supported(np.int64), _BITS, _BITS  # A position, the key and the offset.
+_PAIRED = 1 << 20  # A draw of this many normal variates is a view of pairs, which are nearly twice as quick to store.
+_POSITION, _BITS = supported(np.int64), supported(np.uint64)
+_SOURCE_DTYPES = _POSITION, _BITS, _BITS
 
 
 class Stream:
@@ -49,12 +50,18 @@ class Stream:
     def draw(self, variate: Op, shape: Shape, dtype: DTypeLike, *parameters: Any) -> VkArray:
         """A pending array of variates. The parameters have the dtypes that the op takes, and broadcast to `shape`."""
         layout = graph.new_layout(device_of(*parameters), supported(dtype), dense(shape), None)
-        positions, inputs = (graph.positions(layout.device, layout.size), layout.view), operands(parameters)
-        computed = _BITS if variate is integers else layout.dtype
-        call = Call(variate, (*_SOURCE_DTYPES, *(supported(x.dtype) for x in inputs)), computed)
-        counters = [number.to_bytes(8, "little") for number in self._advance()]
+        device, size, inputs = layout.device, layout.size, operands(parameters)
+        dtypes = [supported(x.dtype) for x in inputs]
         given = [x._read() if isinstance(x, VkArray) else to_words(x, x.dtype) for x in inputs]
-        return VkArray(graph.apply(call, [positions, *counters, *given], layout))
+        counters = [number.to_bytes(8, "little") for number in self._advance()]
+        if variate is normal and size >= _PAIRED and not layout.texture and VkArray not in map(type, inputs):
+            pairs = (size + 1) // 2, 2
+            position, second = ((graph.positions(device, size), View(0, pairs, step)) for step in ((1, 0), (0, 1)))
+            call = Call(normal_pair, (*_SOURCE_DTYPES, _POSITION, *dtypes), layout.dtype)
+            whole = graph.new_layout(device, layout.dtype, dense(pairs), "buffer")
+            return VkArray(graph.apply(call, [position, *counters, second, *given], whole))._with_view(layout.view)
+        call = Call(variate, (*_SOURCE_DTYPES, *dtypes), _BITS if variate is integers else layout.dtype)
+        return VkArray(graph.apply(call, [(graph.positions(device, size), layout.view), *counters, *given], layout))
 
     def for_host(self) -> np.random.BitGenerator:
         """One of NumPy's bit generators, seeded by the next draw's place in this stream."""

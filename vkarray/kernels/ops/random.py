@@ -38,7 +38,14 @@ def uniform(source: Source, low: Value, width: Value) -> Value:
 
 @_variate(110)
 def normal(source: Source, mean: Value, deviation: Value) -> Value:
-    return mean + deviation * gaussian(source.block(), mean.type)
+    """Two neighbours share a block."""
+    return _normal(source._replace(position=source.position >> 1), source.position, mean, deviation)
+
+
+@_variate(110)
+def normal_pair(source: Source, second: Value, mean: Value, deviation: Value) -> Value:
+    """`normal`, for pairs that lie along an axis of their own. A thread that has both does most of the work once."""
+    return _normal(source, second, mean, deviation)
 
 
 @_variate(80)
@@ -95,6 +102,10 @@ def binomial(source: Source, trials: Value, chance: Value) -> Value:
         count.store(_transformed_rejection(source, a, b, mean + 0.5, height, lambda i: log_mass(i) - peak))
     rarer = minimum(count.load().to(I64), trials)
     return select(chance > 0.5, trials - rarer, rarer)
+
+
+def _normal(source: Source, second: Value, mean: Value, deviation: Value) -> Value:
+    return mean + deviation * gaussian(source.block(), mean.type, second)
 
 
 def _first_accepted(default: Value, attempt: Callable[[Value], tuple[Value, Value]]) -> Value:

@@ -151,7 +151,8 @@ for _dtype in ("u1", "f4", "f8"):
     BENCHMARKS[f"stream transpose {_dtype}"] = of(lambda x: x.T.copy(), _matrix, moved=2)
 BENCHMARKS |= {
     "cumsum 2^26 f4": of(np.cumsum, (1 << 26,), moved=2),
-    "select 2^26 f4": of(lambda x, mask: x[mask], (1 << 26,), (1 << 26, "?")),
+    # A new mask each time, since vkarray remembers the count of one that it has seen.
+    "select 2^26 f4": of(lambda x, mask: x[~mask], (1 << 26,), (1 << 26, "?")),
     "sort 2^26 f4": of(np.sort, (1 << 26, "f4", -1, 1), calls=1),
     "matvec 16384 f4": of(lambda a: a @ a[0], ((16384, 16384),), moved=1),
     "normal 2^27 f8": Benchmark(_normal),

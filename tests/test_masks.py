@@ -36,6 +36,21 @@ def test_selection_reads_back_only_its_count():
     assert profile.downloaded == 4
 
 
+def test_a_mask_is_counted_once_until_it_changes(storage):
+    def program(a, mask):
+        results = [a[mask], a[mask[::-1]], a[mask]]
+        mask[:99] = True
+        results.append(a[mask])
+        mask[np.flatnonzero(mask)[::2]] = False
+        return results, a[mask]
+
+    agree(program, sample("f4", 301), sample("?", 301), storage=storage)
+    a, mask = vk.asarray(sample("f4", 301)), vk.asarray(sample("?", 301))
+    with vk.profile() as profile:
+        _ = a[mask], (a + 1)[mask], np.flatnonzero(mask)
+    assert profile.downloaded == 4
+
+
 @pytest.mark.parametrize("repeats", [0, 3, -1, [2], [2, 0, 3], [0, 0, 0], [1, 2], [1, -1, 1], [[1]], np.ones(3)])
 def test_repeat_takes_one_count_or_many(storage, repeats):
     agree(lambda a: a[::-1].repeat(repeats, 1), sample("f4", (2, 3, 5)), storage=storage)

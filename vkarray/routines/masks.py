@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,13 +18,25 @@ from .scans import along, cumsum
 from .selection import checked_indices, take_unchecked
 from .sorting import searchsorted
 
+# Values never change, so a mask that selects from several arrays is counted, and waited for, only once.
+_counted: WeakKeyDictionary[object, tuple[object, Selection]] = WeakKeyDictionary()
+
+
+def _selection(mask: VkArray) -> Selection:
+    window, chosen = _counted.get(mask._base.value, (None, None))
+    if chosen is None or window != (mask._view, mask.dtype):
+        chosen = Selection(mask.device, eager.source(mask, bool), mask.size)
+        if mask.dtype == bool:  # Any other would keep its converted copy alive.
+            _counted[mask._base.value] = (mask._view, mask.dtype), chosen
+    return chosen
+
 
 def select_elements(a: VkArray, mask: VkArray) -> VkArray:
     """`a[mask]`, for arrays of one size."""
     require_one_device(a, mask)
     if not mask.size:
         return new_array(a, (0,), a.dtype)
-    chosen = Selection(mask.device, eager.source(mask, bool), mask.size)
+    chosen = _selection(mask)
     return eager.result(chosen.elements(eager.source(a)), (chosen.count,), a, mask)
 
 
@@ -32,7 +45,7 @@ def flatnonzero(a: Any) -> VkArray:
     a = as_array(a)
     if not a.size:
         return new_array(a, (0,), np.intp)
-    chosen = Selection(a.device, eager.source(a, bool), a.size)
+    chosen = _selection(a)
     return bounded(eager.result(chosen.positions(), (chosen.count,), a), a.size)
 
 

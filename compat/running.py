@@ -21,7 +21,7 @@ def write(folder, **files):
 
 
 def python(folder, *arguments, path=(), **environment):
-    search = os.pathsep.join(map(str, [ROOT, *path]))
+    search = os.pathsep.join(map(str, [ROOT, *path, *filter(None, [os.environ.get("PYTHONPATH")])]))
     environment = {**os.environ, "PYTHONPATH": search, "MPLBACKEND": "agg", "PYTHONUTF8": "1", **environment}
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8", timeout=600)

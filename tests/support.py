@@ -104,4 +104,5 @@ def run_python(code, *, check=True, **environment):
     command = [sys.executable, "-c", textwrap.dedent(code)]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
     assert not check or done.returncode == 0, done.stdout + done.stderr
+    print(done.stdout)  # The validation layers write there.
     return done

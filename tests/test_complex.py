@@ -102,7 +102,8 @@ def test_branch_cuts_and_special_values_are_those_of_the_standard(name, dtype):
 def test_power_has_numpys_special_values(dtype):
     z, w = plane([0.0, 0.75, 2.0, np.inf, np.nan], dtype), plane([0.0, 0.25, 1.0, 2.0, 3.0, 5.0, np.inf, np.nan], dtype)
     z, w = (grid.ravel() for grid in np.meshgrid(z, w))
-    assert_same_class(compute("power", z, w), z**w, z, w)
+    # C99 leaves the signs of exp(-inf + nan j) open, and they follow those of the processor's NaN.
+    assert_same_class(compute("power", z, w), z**w, z, w, np.where((z**w == 0) & (z != 0), w * np.log(z), 0))
 
 
 def test_whole_powers_of_whole_numbers_are_exact(dtype):

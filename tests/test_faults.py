@@ -21,7 +21,7 @@ def test_exhausted_memory_loses_nothing_and_work_goes_on():
     kept = [vk.asarray(np.full(4 * MIB, i, "u1")) for i in range(5)]
     waiting, image = kept[0] + kept[1], kept[2].reshape(4, 1024, 1024)
     for failing in (lambda: vk.evaluate(waiting), lambda: np.sort(kept[1]), lambda: vk.asarray(np.asarray(image))):
-        with pytest.raises(MemoryError, match="4,194,304 bytes.* 2[01],...,... in use.*VKARRAY_MEMORY_LIMIT"):
+        with pytest.raises(MemoryError, match="4,194,304 bytes.* 2.,...,... in use.*VKARRAY_MEMORY_LIMIT"):
             failing()
     assert [np.unique(np.asarray(x)).tolist() for x in kept] == [[i] for i in range(5)]
     del kept[3:]

@@ -5,11 +5,6 @@ import subprocess
 from support import run_python
 
 SELF_TEST = "from vkarray.cli import main; raise SystemExit(main(['info', '--check']))"
-VALIDATED = {
-    "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
-    "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
-    "VK_LOADER_DEBUG": "layer",
-}
 
 
 def test_a_device_with_only_the_minimum_passes_validation(tmp_path):
@@ -29,7 +24,9 @@ def test_a_device_with_only_the_minimum_passes_validation(tmp_path):
     vk.trim_memory()
     """
     features = "high_limits float64 subgroups fma cooperative_matrix"
-    done = run_python(code, VKARRAY_DISABLE=features, VKARRAY_CACHE_DIR=str(tmp_path), **VALIDATED)
+    done = run_python(
+        code, VKARRAY_DISABLE=features, VKARRAY_CACHE_DIR=str(tmp_path), VK_LOADER_DEBUG="layer", **VALIDATION
+    )
     assert "VK_LAYER_KHRONOS_validation" in done.stderr, "the layers were not loaded"
     assert "Validation" not in done.stdout + done.stderr.replace("Validation Layer", "")
     kernels = list(tmp_path.glob("*/*.kernel"))

@@ -80,6 +80,8 @@ def expected_results(ufunc, operands, loop):
     results = as_tuple(ufunc(*operands, signature=loop))
     if ufunc is np.floor_divide and loop[0].kind == "f":  # The array API standard's rule.
         return [np.where(np.isinf(operands).any(axis=0), np.divide(*operands), results[0])]
+    if ufunc is np.nextafter:  # Its rule again: before 2.5, NumPy's float16 stayed at the first of two zeros.
+        return [np.where(np.equal(*operands), operands[1], results[0])]
     return results
 
 

@@ -36,7 +36,9 @@ class _Ufunc:
             raise TypeError(f"{self.__name__}() takes {self.nin} operand(s) and one optional out, not {len(args)}")
         out = args[self.nin] if len(args) > self.nin else out
         inputs = operands(args[: self.nin], out)
-        loop = self._loop([np.result_type(x) for x in inputs], dtype, casting)
+        # A Python number takes the other operand's precision.
+        given = [x.dtype if hasattr(x, "dtype") else np.result_type(*inputs) for x in inputs]
+        loop = self._loop(given, dtype, casting)
         if loop.kind in OPS[self.__name__].by_kind:
             result = elementwise(Call(OPS[self.__name__], (loop,) * self.nin, loop), inputs)
         else:

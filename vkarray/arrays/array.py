@@ -141,10 +141,12 @@ class VkArray(Operators, Methods, HostAccess):
         return dispatch(operator.getitem, self, key)  # type: ignore[no-any-return]
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        # `a[key] += b` ends by assigning a view to itself.
-        same_base = type(value) is VkArray and value._base is self._base and value._dtype is self._dtype
-        if not (same_base and self._writeable and plain_view(self._view, key) == value._view):
+        alike = type(value) is VkArray and value._dtype is self._dtype is self._base.layout.dtype
+        region = plain_view(self._view, key) if alike and self._writeable and not self._scalar else None
+        if not region or region.shape != value._view.shape:
             dispatch(operator.setitem, self, key, value)
+        elif (value._base, value._view) != (self._base, region):  # `a[key] += b` ends by assigning a view to itself.
+            graph.write((self._base, region), value._read())
 
     def __hash__(self) -> int:
         if not self._scalar:

@@ -98,6 +98,9 @@ def warn_if_imaginary_is_lost(source: DType, to: DType) -> None:
 def assign(target: VkArray, value: object, *, fusable: bool = False) -> None:
     """`target[...] = value`."""
     if isinstance(value, VkArray):
+        itself = (value._base, value._view, value.dtype) == (target._base, target._view, target.dtype)
+        if itself and target._writeable:
+            return
         warn_if_imaginary_is_lost(value.dtype, target.dtype)
     elif isinstance(value, np.generic):
         value = np.asarray(value).astype(target.dtype)

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 
 from ..layout.views import View, dense
 from .evaluation import LOCK, backlog, run
-from .forms import Map, Patch, Write
+from .forms import Form, Map, Patch, Write
 from .record import copy_call, map_form, pending, require_support
 from .values import LOAD_COST, Layout, Value, Window, new_layout, result_layout
 
@@ -35,22 +35,29 @@ def _rides_along(old: Value, region: View, source: Value) -> bool:
     return False
 
 
+@lru_cache(4096)
+def _whole_pass(layout: Layout, region: View, source: Layout, view: View, fusable: bool) -> Form | None:
+    """The form of a write that is best made in a pass over the whole base."""
+    if region == layout.view:
+        return map_form(copy_call(layout.dtype), layout, (source, view))
+    if region.size and (fusable or region.size > _MOST * layout.size):
+        return _patch_form(Patch, layout, region, source, view)
+    return None
+
+
 def write(target: Window, source: Window, *, fusable: bool = False) -> None:
     """Broadcast and cast `source` into `target`. A `fusable` write stays pending even if its region is small."""
-    (base, region), (source_base, view) = target, source
-    layout, source_layout = base.layout, source_base.layout
+    (base, region), (origin, view) = target, source
+    form = _whole_pass(base.layout, region, origin.layout, view, fusable)
     with LOCK:
-        if region == layout.view:
-            value = pending(map_form(copy_call(layout.dtype), layout, (source_layout, view)), [source_base.value])
-        else:
-            fusable = fusable or region.size > _MOST * layout.size
-            kind = Patch if fusable or _rides_along(base.value, region, source_base.value) else Write
-            form = _patch_form(kind, layout, region, source_layout, view)
+        if form is None:
+            kind = Patch if _rides_along(base.value, region, origin.value) else Write
+            form = _patch_form(kind, base.layout, region, origin.layout, view)
             if not region.size:
                 return
-            value = pending(form, [base.value, source_base.value])
-            if kind is Write:
-                backlog.deferred = partial(_write_in_place, value)
+        value = pending(form, (origin.value,) if type(form) is Map else (base.value, origin.value))
+        if type(form) is Write:
+            backlog.deferred = partial(_write_in_place, value)
         base.replace(value)
 
 

@@ -15,10 +15,11 @@ if TYPE_CHECKING:
 # Below this many iterations a kernel is not worth specialising for vector accesses.
 SMALL = 4096
 # Nested tiles, in steps along x and y: what a subgroup of 32 threads covers, then a workgroup.
-TILES = ((4, 8), (1, 8))
+_TILES = ((4, 8), (1, 8))
+_NARROW_TILES = ((2, 16), (1, 8))  # For elements so small that eight of them fill no memory transaction.
 _BUSY_THREADS = 1 << 18
 _ACCESS_BYTES = 16
-_BATCH, _WORTH_BATCHING = 4, 1 << 18
+_LONGEST_BATCH, _WORTH_BATCHING = 8, 1 << 18
 _CODE_BUDGET = 1500  # Lanes multiply a kernel's length, and with it the time to compile.
 _LONGEST_RUN = 256  # Bounds the rounding error of one thread's sum.
 _LOOP_BUDGET = 60_000  # Some drivers silently stop a subgroup after 65,535 loop iterations.
@@ -112,16 +113,15 @@ def tile(program: Program, terms: list[Term], device: Device) -> Tiling:
         tiling.kept.append(Digit(program.split, program.split.extent, 1))
     if program.reduced:
         tiling.runners_adjacent = guide.nearest(kept + reduced) in reduced
-        _choose_runners(tiling, program, max(1, min(_LONGEST_RUN, _LOOP_BUDGET // (cost * tiling.lanes))), device)
-        tiling.batch = _batch(tiling, program, cost)
+        # A light loop waits for memory, unless each thread has several loads on their way. Then fewer threads do.
+        light = cost * tiling.lanes * _LONGEST_BATCH <= 2 * _CODE_BUDGET and not any(d.side for d in tiling.reduced)
+        batched = light and tiling.rows * tiling.length >= _WORTH_BATCHING
+        enough = 1 << 11 if device.software else _BUSY_THREADS >> batched
+        longest_run = max(1, min(_LONGEST_RUN, _LOOP_BUDGET // (cost * tiling.lanes)))
+        _choose_runners(tiling, program, longest_run, enough, device)
+        run = tiling.length // (tiling.runners * (program.split.extent if program.split else 1))
+        tiling.batch = 1 if not batched or run < 8 else _LONGEST_BATCH if run >= 32 else 4
     return tiling
-
-
-def _batch(tiling: Tiling, program: Program, cost: int) -> int:
-    """A light loop waits for memory, unless each thread has several loads on their way."""
-    run = tiling.length // (tiling.runners * (program.split.extent if program.split else 1))
-    light = cost * tiling.lanes * _BATCH <= _CODE_BUDGET and not any(digit.side for digit in tiling.reduced)
-    return _BATCH if light and run >= 2 * _BATCH and tiling.rows * tiling.length >= _WORTH_BATCHING else 1
 
 
 def _merge(fastest_first: list[Term], indices: list[Linear], extents: dict[Term, int]) -> list[Term]:
@@ -173,7 +173,7 @@ def _digits(tiling: Tiling, axes: list[Term], guide: Access, heaviest: Access) -
     if y is None or y is x:
         return whole
     tiles, covered = list[Digit](), dict.fromkeys(axes, 1)
-    for sides in TILES:
+    for sides in _NARROW_TILES if tiling.lanes > 4 else _TILES:
         for axis, side in zip((x, y), sides):
             side = _side(tiling.steps(axis), covered[axis] * side) // covered[axis]
             if side > 1:
@@ -189,10 +189,10 @@ def _side(steps: int, side: int) -> int:
     return side
 
 
-def _choose_runners(tiling: Tiling, program: Program, longest_run: int, device: Device) -> None:
+def _choose_runners(tiling: Tiling, program: Program, longest_run: int, enough: int, device: Device) -> None:
+    """`enough` threads keep the device busy."""
     rows, group_size = tiling.rows, device.limits.group_size
     length = -(-tiling.length // (program.split.extent if program.split else 1))
-    enough = 1 << 11 if device.software else _BUSY_THREADS  # Threads that keep the device busy.
     adjacent = 8 if device.software else 32  # Threads whose loads are served together.
     most = group_size if tiling.runners_adjacent else group_size // min(adjacent, 1 << (rows - 1).bit_length())
     runners = 1

@@ -42,8 +42,7 @@ def _nextafter(form: _Fields, x: Value, y: Value) -> Value:
     x_size, y_size = x & form.sign - 1, y & form.sign - 1
     inwards = (x_size > y_size) | ((x ^ y) & form.sign != 0)
     moved = select(x_size == 0, y & form.sign | 1, select(inwards, x - 1, x + 1))
-    # Between two zeros, NumPy's float16 keeps the sign of the first, and C that of the second.
-    result = select((x == y) | (x_size | y_size == 0), x if form is _HALF else y, moved)
+    result = select((x == y) | (x_size | y_size == 0), y, moved)
     return select(maximum(x_size, y_size) > form.infinity, form.nan, result)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -83,6 +83,18 @@ class Prepared:
 
     def __call__(self, *memories: Memory) -> None:
         """Run it, with memory for each buffer in the order of the arguments."""
+        parameters, reads, writes, nbytes = self._given(memories)
+        self._device.pipelines.dispatch(self._pipeline, self._groups, bytes(parameters), (), reads, writes, nbytes)
+
+    def passes(self, *memories: Memory) -> Callable[[int], None]:
+        """A function that runs it with its number as the first argument, a uint32. The caller keeps the memory."""
+        parameters, reads, writes, nbytes = self._given(memories)
+        dispatch, head, tail = self._device.pipelines.dispatch, bytes(parameters[:4]), bytes(parameters[8:])
+        return lambda number: dispatch(
+            self._pipeline, self._groups, head + number.to_bytes(4, "little") + tail, (), reads, writes, nbytes
+        )
+
+    def _given(self, memories: Sequence[Memory]) -> tuple[bytearray, list[Block], list[Block], int]:
         parameters, nbytes = self._parameters.copy(), self.arithmetic
         reads: list[Block] = []
         writes: list[Block] = []
@@ -91,7 +103,7 @@ class Prepared:
             (writes if written else reads).append(block)
             parameters[start : start + 8] = block.address.to_bytes(8, "little")
             nbytes += block.size
-        self._device.pipelines.dispatch(self._pipeline, self._groups, bytes(parameters), (), reads, writes, nbytes)
+        return parameters, reads, writes, nbytes
 
 
 _BUFFERS = (In, Later)

@@ -32,27 +32,28 @@ _MOST_TURNS = 2048  # Each has a loop over the ranks, and lavapipe stops a threa
 
 def order_statistics(device: Device, source: In, length: int, ranks: In, wanted: int) -> In:
     """`sort(source)[ranks]`, for fewer than 2**31 real numbers. Ranks are uint32, and must be in range."""
-    start, passes, finish = _prepare(device, source.dtype, length, wanted)
+    start, narrowing, finish = _prepare(device, source.dtype, length, wanted)
     # Level n has a table of counts for byte n - 1, and for each rank a prefix and the rank among the keys with it.
-    entries = (len(passes) + 1) * wanted
+    entries = (source.dtype.itemsize + 1) * wanted
     state = allocate(device, entries * _PITCH, WORD).memory, allocate(device, entries * 2, _WIDE).memory
     out = allocate(device, wanted, source.dtype)
     start(*state, ranks.memory)
-    for narrow in passes:
-        narrow(*state, source.memory)
+    narrow = narrowing.passes(*state, source.memory)
+    for level in range(source.dtype.itemsize):
+        narrow(level)
     finish(*state, out.memory)
     return In(*out)
 
 
 @lru_cache(64)
-def _prepare(device: Device, dtype: DType, length: int, wanted: int) -> tuple[Prepared, list[Prepared], Prepared]:
+def _prepare(device: Device, dtype: DType, length: int, wanted: int) -> tuple[Prepared, Prepared, Prepared]:
     size, bits = dtype.itemsize, np.dtype(f"u{dtype.itemsize}")
     state, coding = (Later(WORD, True), Later(_WIDE, True), np.uint32(wanted)), _coding(dtype, bits)
     groups = counting_groups(device, length, device.limits.group_size * _IN_FLIGHT, _MOST_TURNS)
     row = Later(bits), np.uint32(length), np.uint32(groups)
     return (
         Prepared(device, _start, size + 1, *state, Later(WORD)),
-        [Prepared(device, _narrow, groups, *state, np.uint32(level), *row, *coding) for level in range(size)],
+        Prepared(device, _narrow, groups, np.uint32(0), *state, *row, *coding),
         Prepared(device, _finish, 1, *state, np.uint32(size), Later(bits, True), *coding[:2]),
     )
 
@@ -100,7 +101,7 @@ def _advance(
 
 
 def _narrow(
-    k: Kernel, counts: Buffer, searches: Buffer, wanted: Value, level: Value,
+    k: Kernel, level: Value, counts: Buffer, searches: Buffer, wanted: Value,
     source: Buffer, length: Value, groups: Value, if_clear: Value, if_set: Value, largest: Value,
 ) -> None:  # fmt: skip
     """Every workgroup reads the last pass's counts for itself, which saves a dispatch between passes."""

@@ -56,7 +56,7 @@ def _tile_shape(device: Device, words: int, column_dtype: DType) -> tuple[int, i
 def radix_sort(device: Device, source: In, rows: int, length: int, *, descending: bool, indices: bool) -> In:
     """Each row in order or, with `indices`, the int64 columns that its elements come from."""
     dtype, size, passes = source.dtype, rows * length, source.dtype.itemsize
-    parts, bundles, launches = _prepare(device, dtype, rows, length, descending, indices)
+    parts, bundles, counting, distributing = _prepare(device, dtype, rows, length, descending, indices)
     counts = allocate(device, rows * parts * DIGITS, WORD)
     # A row whose first word has a bit for each byte that varies, and then an array (passes, rows, bundles, digits).
     sums = zeros(device, (1 + passes * rows * bundles) * DIGITS, WORD)
@@ -64,18 +64,19 @@ def radix_sort(device: Device, source: In, rows: int, length: int, *, descending
     out = allocate(device, size if passes > 2 or not indices else 0, dtype)
     spare = allocate(device, size if passes > 1 else 0, dtype)
     columns = [allocate(device, size, INDEX), allocate(device, size, index_dtype(length))] if indices else []
-    memories, column_memories = [x.memory for x in (counts, sums, source, out, spare)], [x.memory for x in columns]
-    for count, distribute in launches:
-        count(*memories)
-        distribute(*column_memories, *memories)
+    memories = [x.memory for x in (counts, sums, source, out, spare)]
+    count, distribute = counting.passes(*memories), distributing.passes(*(x.memory for x in columns), *memories)
+    for byte in range(passes):
+        count(byte)
+        distribute(byte)
     return In(*(columns[0] if indices else out))
 
 
 @lru_cache(64)
 def _prepare(
     device: Device, dtype: DType, rows: int, length: int, descending: bool, indices: bool
-) -> tuple[int, int, list[tuple[Prepared, Prepared]]]:
-    """The parts and bundles in a row, and the launches of each pass."""
+) -> tuple[int, int, Prepared, Prepared]:
+    """The parts and bundles in a row, and the launches of a pass."""
     column_dtype = index_dtype(length)
     threads, stripes = _tile_shape(device, word_count(dtype), column_dtype)
     tile = threads * stripes
@@ -89,13 +90,9 @@ def _prepare(
     columns = (Later(INDEX, written=True), Later(column_dtype, written=True)) if indices else (None, None)
     shape = np.uint64(length), *map(np.uint32, (rows, span, parts, fan, bundles, descending))
     common = stripes, column_dtype, table, table, Later(dtype), moved, moved, *shape
-    return parts, bundles, [
-        (
-            Prepared(device, _count, rows * parts, byte, *common, group_size=threads),
-            Prepared(device, _distribute, rows * parts, *columns, byte, *common, group_size=threads),
-        )
-        for byte in map(np.uint32, range(dtype.itemsize))
-    ]  # fmt: skip
+    counting = Prepared(device, _count, rows * parts, np.uint32(0), *common, group_size=threads)
+    distributing = Prepared(device, _distribute, rows * parts, np.uint32(0), *columns, *common, group_size=threads)
+    return parts, bundles, counting, distributing
 
 
 class _Part:
@@ -201,9 +198,9 @@ def _count(k: Kernel, *arguments: Any) -> None:
             part.varying.atomic_or(histogram[DIGITS + 1])
 
 
-def _distribute(k: Kernel, columns: Buffer | None, spare_columns: Buffer | None, *arguments: Any) -> None:
+def _distribute(k: Kernel, byte: Value, columns: Buffer | None, spare_columns: Buffer | None, *arguments: Any) -> None:
     """Move the elements, and their original `columns` if those are wanted: then the last pass gives only them."""
-    part = _Part(k, *arguments)
+    part = _Part(k, byte, *arguments)
     stripes, dtype, column_dtype = part.stripes, part.dtype, part.column_dtype
     tile, index_type = stripes * k.group_size, REGISTER[column_dtype]
     planes = [k.shared(U32, tile) for _ in range(max(word_count(dtype), word_count(column_dtype)))]

@@ -4,6 +4,8 @@ import subprocess
 
 from support import run_python
 
+from conftest import VALIDATION
+
 SELF_TEST = "from vkarray.cli import main; raise SystemExit(main(['info', '--check']))"
 
 

@@ -108,6 +108,14 @@ class HostAccess:
         element = self.ravel()[index] if len(index) == 1 else self[index]
         return np.asarray(element).item()
 
+    def to_numpy(self) -> NDArray[Any]:
+        """A download. Libraries such as matplotlib look for this method to tell an array from a list of rows."""
+        return np.asarray(self)
+
+    def __sizeof__(self: Any) -> int:
+        """Caches and schedulers weigh objects by this. As with an ndarray, a view counts no data."""
+        return object.__sizeof__(self) + (self.nbytes if self.base is None else 0)
+
     def __str__(self) -> str:
         return str(_printed_part(self))
 

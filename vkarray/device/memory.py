@@ -93,6 +93,7 @@ class Pool:
     def __init__(self, device: Handle, adapter: Adapter, stream: Stream) -> None:
         self._device, self._adapter, self._stream = device, adapter, stream
         self.limit = settings.memory_limit()
+        self.capacity = min(adapter.limits.heap_bytes, self.limit or adapter.limits.heap_bytes)
         self._allocations: set[Allocation] = set()
         # By size, and by the memory types an image accepts (0 for buffers).
         self._free: defaultdict[tuple[int, int], list[Block]] = defaultdict(list)
@@ -169,7 +170,7 @@ class Pool:
     def _grow(self, size: int, image_types: int) -> None:
         self._stream.require_usable()
         heap = self._adapter.limits.heap_bytes
-        room = min(heap, self.limit or heap) - self._reserved
+        room = self.capacity - self._reserved
         if size > room:
             limited = self.limit and self.limit < heap
             raise MemoryError(f"VKARRAY_MEMORY_LIMIT={self.limit}" if limited else f"its heap has {heap:,}")

@@ -83,9 +83,10 @@ class Backlog:
     def release_stranded(self, at_least: int = 0) -> None:
         """Flush if pending values keep too much memory from being freed."""
         stranded = {x for v in self.alive() for x in v.operands if type(x) is Value and x.memory and not x.held}
-        if len(stranded) > _MOST_STRANDED:
+        if stranded:
             sizes = [value.layout.nbytes for value in stranded]
-            if sum(sizes) > max(at_least, _MOST_STRANDED * max(sizes)):
+            affordable = min(value.layout.device.pool.capacity for value in stranded) // 4
+            if sum(sizes) > min(affordable, max(at_least, _MOST_STRANDED * max(sizes))):
                 self.flush()
 
 

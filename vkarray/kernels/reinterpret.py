@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from spirv import Value, select
+from spirv import select
 
 from .elements import DType, Element, decode, encode, parts, word_count
 from .ops import Call, Op

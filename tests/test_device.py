@@ -113,7 +113,7 @@ def test_an_installed_copy_runs_outside_the_checkout(source, tmp_path):
         wanted = f"git+{project.as_uri()}"
     call(*pip, "install", "--no-deps", "--no-build-isolation", "--no-compile", "--target", site, wanted)
     assert (site / "vkarray" / "py.typed").exists()
-    code = f"import sys; sys.path.insert(0, {str(site)!r}); import spirv, vkarray as vk; print(spirv, vk, vk.ones(4).sum())"
-    said = call(sys.executable, "-c", code)
+    code = "import spirv, vkarray as vk; print(spirv, vk, vk.ones(4).sum())"
+    said = call(sys.executable, "-c", f"import sys; sys.path.insert(0, {str(site)!r}); {code}")
     assert said.count(str(site)) == 2
     assert said.endswith(" 4.0\n")

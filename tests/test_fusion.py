@@ -1,7 +1,6 @@
 """What shares a kernel, what is stored, and what is compiled: counted, not timed."""
 
 import numpy as np
-import pytest
 from support import assert_same, sample
 
 import vkarray as vk

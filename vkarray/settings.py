@@ -1,7 +1,6 @@
 """The VKARRAY_* environment variables."""
 
 import os
-from pathlib import Path
 
 
 def _choice(name: str, *choices: str) -> str:
@@ -30,10 +29,10 @@ def memory_limit() -> int | None:
     return int(value) if value else None
 
 
-def cache_dir() -> Path:
+def cache_dir() -> str:
     import platformdirs  # Slow to import, and not needed until the first kernel.
 
-    return Path(os.environ.get("VKARRAY_CACHE_DIR") or platformdirs.user_cache_dir("vkarray"))
+    return os.environ.get("VKARRAY_CACHE_DIR") or platformdirs.user_cache_dir("vkarray")
 
 
 def disabled() -> set[str]:

@@ -26,7 +26,7 @@ def _directory() -> Path:
     for package in (Path(spirv.__file__).parent, Path(__file__).parents[1]):
         for source in sorted(package.rglob("*.py")):
             fingerprint.update(source.read_bytes())
-    return settings.cache_dir() / fingerprint.hexdigest()[:16]
+    return Path(settings.cache_dir(), fingerprint.hexdigest()[:16])
 
 
 def _path(key: str) -> Path:
@@ -48,7 +48,7 @@ def load(key: str) -> bytes | None:
 
 def _prune() -> None:
     """Delete the oldest kernels, of any version, that exceed the cache's size. Other files are left alone."""
-    files = [(path.stat(), path) for path in settings.cache_dir().glob(f"{'[0-9a-f]' * 16}/*.kernel")]
+    files = [(path.stat(), path) for path in Path(settings.cache_dir()).glob(f"{'[0-9a-f]' * 16}/*.kernel")]
     files.sort(key=lambda file: -file[0].st_mtime)
     for total, (_, path) in zip(accumulate(status.st_size for status, _ in files), files):
         if total > MOST_BYTES:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
 
-class _Announcing(Loader):
+class _Announcing:
     """Stands in for a module's own loader until the module runs."""
 
     def __init__(self, loader: Any, then: Callable[[], None]) -> None:
@@ -40,7 +39,7 @@ class _Watcher:
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             if spec := finder.find_spec(name, path, target):
                 if spec.loader:
-                    spec.loader = _Announcing(spec.loader, self.awaited[name])
+                    spec.loader = _Announcing(spec.loader, self.awaited[name])  # type: ignore[assignment]
                 return spec
         return None
 

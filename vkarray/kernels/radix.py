@@ -79,10 +79,8 @@ def _prepare(
     """The parts and bundles in a row, and the launches of a pass."""
     column_dtype = index_dtype(length)
     threads, stripes = _tile_shape(device, word_count(dtype), column_dtype)
-    tile = threads * stripes
-    span = tile * min(
-        -(-length // (tile * max(1, (_SOFTWARE_PARTS if device.software else _PARTS) // rows))), _LONGEST_PART
-    )
+    tile, wanted_parts = threads * stripes, max(1, (_SOFTWARE_PARTS if device.software else _PARTS) // rows)
+    span = tile * min(-(-length // (tile * wanted_parts)), _LONGEST_PART)
     parts = -(-length // span)
     fan = math.isqrt(parts)
     bundles = -(-parts // fan)

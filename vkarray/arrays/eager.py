@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from numpy.typing import DTypeLike
@@ -11,9 +11,15 @@ from numpy.typing import DTypeLike
 from .. import graph
 from ..graph.record import require_support
 from ..kernels.launch import In, Out
+from ..kernels.walks import Strided
 from ..layout.views import Shape, View, dense
 from .array import VkArray
 from .convert import supported
+
+
+def require_one_device(*operands: VkArray) -> None:
+    """An address means nothing on another device."""
+    graph.common_device([x._base.layout for x in operands])
 
 
 def strided(array: VkArray) -> tuple[In, View]:
@@ -21,6 +27,13 @@ def strided(array: VkArray) -> tuple[In, View]:
     require_support(array.device, array.dtype)
     memory, view = graph.buffer_of(array._read())
     return In(memory, array.dtype), view
+
+
+def stored(array: VkArray, beside: VkArray) -> Strided:
+    """The elements of an array that is not empty, for a kernel on the device of `beside`."""
+    require_one_device(beside, array)
+    buffer, view = strided(array)
+    return Strided(buffer.memory, buffer.dtype, view)
 
 
 def contiguous(array: VkArray, dtype: DTypeLike | None = None, *, copy: bool = False) -> Out:
@@ -50,6 +63,21 @@ def result(buffer: In, shape: Shape, *operands: VkArray) -> VkArray:
     """The array in a filled buffer, stored as befits a result of these operands. It takes the buffer over."""
     layout = graph.result_layout([x._base.layout for x in operands], supported(buffer.dtype), dense(shape))
     return VkArray(graph.wrap(buffer.memory, layout) if layout.size else graph.fill(layout, 0))
+
+
+def adopted(filled: Strided, *operands: VkArray) -> VkArray:
+    """The array in a kernel's dense output."""
+    return result(filled.read, filled.view.shape, *operands)
+
+
+def transposed_result(buffer: In, like: VkArray, filled: Sequence[int], wanted: Sequence[int]) -> VkArray:
+    """A result with the shape of `like`, whose axes are in the order `filled` in the buffer and `wanted` in it."""
+    dtype, found = supported(buffer.dtype), dense(like.shape, filled)
+    layout = graph.result_layout([like._base.layout], dtype, dense(like.shape, wanted))
+    if found == layout.view:
+        return VkArray(graph.wrap(buffer.memory, layout))
+    stored = graph.wrap(buffer.memory, graph.new_layout(like.device, dtype, found, "buffer"))
+    return VkArray(graph.apply(graph.copy_call(dtype), [stored.whole], layout))
 
 
 @contextmanager

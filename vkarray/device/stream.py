@@ -17,7 +17,7 @@ _BATCHES = 8
 _COMMANDS_PER_BATCH = 64
 _BYTES_PER_BATCH = 1 << 30
 _BYTES_WORTH_STARTING = 16 << 20
-_SECONDS_BETWEEN_BATCHES = 200e-6
+_SECONDS_BETWEEN_BATCHES = 300e-6
 _POLLING_SECONDS = 2e-3  # Waking a thread that the driver has put to sleep takes longer than a small kernel.
 _WAIT_SLICE_NS = 100_000_000  # Python handles Ctrl-C between slices.
 

@@ -8,11 +8,11 @@ from .evaluation import LOCK, evaluate
 from .record import Lookup, apply, copy, copy_call, fill, gather, positions, reduce
 from .reinterpret import read_as, write_as
 from .storage import buffer_of, download, modified, texels, upload, wrap
-from .values import Base, Layout, Window, new_layout, result_layout
+from .values import Base, Layout, Window, common_device, new_layout, result_layout
 from .writes import write
 
 __all__ = [
-    "LOCK", "Base", "Layout", "Lookup", "Window", "apply", "buffer_of", "copy", "copy_call", "download", "evaluate",
-    "fill", "gather", "modified", "new_layout", "positions", "read_as", "reduce", "result_layout", "texels", "upload",
-    "wrap", "write", "write_as",
+    "LOCK", "Base", "Layout", "Lookup", "Window", "apply", "buffer_of", "common_device", "copy", "copy_call",
+    "download", "evaluate", "fill", "gather", "modified", "new_layout", "positions", "read_as", "reduce",
+    "result_layout", "texels", "upload", "wrap", "write", "write_as",
 ]  # fmt: skip

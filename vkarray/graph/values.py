@@ -91,12 +91,17 @@ def new_layout(device: Device, dtype: DType, view: View, storage: str | None) ->
     return _layout(device, dtype, view, wanted and fits, rule == "texture")
 
 
-def result_layout(operands: Sequence[Layout], dtype: DType, view: View) -> Layout:
-    """For an array computed from others."""
+def common_device(operands: Sequence[Layout]) -> Device:
     device = operands[0].device
     for operand in operands:
         if operand.device is not device:
             raise ValueError(f"operands are on different devices, {device} and {operand.device}; use to_device")
+    return device
+
+
+def result_layout(operands: Sequence[Layout], dtype: DType, view: View) -> Layout:
+    """For an array computed from others."""
+    device = common_device(operands)
     _require_possible(device, dtype, view, _MOST_HEAPS * device.limits.heap_bytes)
     pinned = any(operand.pinned for operand in operands)
     wanted = pinned or (any(operand.texture for operand in operands) and suits_texture(view.shape, dtype.itemsize))

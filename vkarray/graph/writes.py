@@ -8,7 +8,7 @@ from ..layout.views import View, dense
 from .evaluation import LOCK, backlog, run
 from .forms import Form, Map, Patch, Write
 from .record import copy_call, map_form, pending, require_support
-from .values import LOAD_COST, Layout, Value, Window, new_layout, result_layout
+from .values import LOAD_COST, Layout, Value, Window, common_device, new_layout
 
 _MOST = 0.75  # Past this share of a base, one pass over all of it is as quick as a write in place, and it fuses.
 _MOST_PATCHES = 6
@@ -16,7 +16,7 @@ _MOST_PATCHES = 6
 
 @lru_cache(4096)
 def _patch_form(kind: type[Patch], layout: Layout, region: View, source: Layout, view: View) -> Patch:
-    device = result_layout([layout, source], layout.dtype, layout.view).device
+    device = common_device([layout, source])
     if source.dtype != layout.dtype:
         require_support(device, layout.dtype, source.dtype)
     return kind(layout, region, view.broadcast(region.shape))

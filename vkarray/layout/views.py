@@ -32,7 +32,12 @@ class View(NamedTuple):
 
     @property
     def c_contiguous(self) -> bool:
-        return not self.size or self.squeezed().strides == dense(self.squeezed().shape).strides
+        step = 1
+        for n, stride in zip(self.shape[::-1], self.strides[::-1]):
+            if n != 1 and stride != step:
+                return 0 in self.shape
+            step *= n
+        return True
 
     @property
     def f_contiguous(self) -> bool:

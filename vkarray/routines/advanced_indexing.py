@@ -10,8 +10,8 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ..arrays import VkArray, as_array, assign, eager, implements
 from ..arrays.convert import warn_if_imaginary_is_lost
+from ..arrays.eager import stored
 from ..arrays.extremes import known_below
-from ..arrays.strided import stored
 from ..arrays.ufuncs import select
 from ..errors import NoKernel
 from ..kernels.scatter import scatter

@@ -11,9 +11,9 @@ from numpy.typing import DTypeLike
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, eager, implements, new_array
 from ..arrays.convert import holds_arrays, host_array, warn_if_imaginary_is_lost
+from ..arrays.eager import adopted, stored
 from ..arrays.extremes import extremes, known_below
 from ..arrays.loops import calls_for, resolve
-from ..arrays.strided import adopted, stored
 from ..graph.record import require_support
 from ..kernels.bincount import count_labels, most_weighted_bins, weigh_labels
 from ..kernels.ops import Call

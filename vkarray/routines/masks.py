@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, eager, implements, new_array
+from ..arrays.eager import require_one_device
 from ..arrays.extremes import bounded
-from ..arrays.transposed import require_one_device
 from ..kernels.compact import Selection
 from ..kernels.tiles import index_dtype
 from .creation import positions

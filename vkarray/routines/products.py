@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 
 from .. import graph
 from ..arrays import VkArray, arrays, cast, deliver, implements, new_array, supported
-from ..arrays.strided import adopted, stored
+from ..arrays.eager import adopted, stored
 from ..arrays.ufuncs import call
 from ..graph.forms import LONGEST_UNROLLED
 from ..graph.values import CHEAP

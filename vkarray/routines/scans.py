@@ -11,8 +11,8 @@ from numpy.typing import DTypeLike
 
 from ..arrays import VkArray, as_array, cast, deliver, eager, implements, new_array
 from ..arrays.convert import warn_if_imaginary_is_lost
+from ..arrays.eager import transposed_result
 from ..arrays.loops import calls_for
-from ..arrays.transposed import transposed_result
 from ..arrays.ufuncs import select
 from ..graph.record import require_support
 from ..kernels.elements import DType

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, eager, implements, new_array
+from ..arrays.eager import require_one_device, transposed_result
 from ..arrays.extremes import bounded, known_below
-from ..arrays.transposed import require_one_device, transposed_result
 from ..kernels import search
 from ..kernels import sort as kernel
 from ..layout.views import copy_order

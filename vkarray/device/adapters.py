@@ -35,9 +35,12 @@ _LOWEST_LIMITS = vk.VkPhysicalDeviceLimits(
     maxDescriptorSetStorageImages=24,
     maxImageArrayLayers=256,
     maxImageDimension2D=4096,
+    maxMemoryAllocationCount=4096,
     maxPerStageDescriptorStorageImages=4,
     maxPushConstantsSize=128,
 )
+# Allocating from these types takes features that are not enabled.
+_SPECIAL_MEMORY = lib.VK_MEMORY_PROPERTY_PROTECTED_BIT | vk.VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD
 _KINDS = ("other", "integrated", "discrete", "virtual", "software")  # In the order of VkPhysicalDeviceType.
 _PORTABILITY = "VK_KHR_portability_enumeration"
 
@@ -51,6 +54,8 @@ class Limits:
     image_side: int
     image_layers: int
     heap_bytes: int
+    allocations: int
+    allocation_bytes: int  # Some drivers serve more than this.
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +69,9 @@ class Adapter:
     float64: bool
     extensions: frozenset[str]
     queue_family: int
-    memory_flags: tuple[int, ...]
+    memory_flags: dict[int, int]  # By memory type, the best first.
     seconds_per_tick: float
+    timestamp_bits: int
     limits: Limits
     target: Target
     matrix_unit: MatrixUnit | None
@@ -129,15 +135,27 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
         float64=float64,
         extensions=extensions,
         queue_family=computing[0] if computing else 0,
-        memory_flags=tuple(memory.memoryTypes[i].propertyFlags for i in range(memory.memoryTypeCount)),
+        memory_flags=_memory_flags(memory, heap_bytes),
         seconds_per_tick=basics.limits.timestampPeriod * 1e-9,
-        limits=_limits(limits, heap_bytes),
+        timestamp_bits=families[computing[0]].timestampValidBits if computing else 0,
+        limits=_limits(limits, heap_bytes, properties11.maxMemoryAllocationSize),
         target=_target(properties11, properties12, float64, min(limits.maxPushConstantsSize, 256) // 4),
         matrix_unit=_matrix_unit(instance, handle, properties12) if has_matrices else None,
     )
 
 
-def _limits(limits: Any, heap_bytes: int) -> Limits:
+def _memory_flags(memory: Any, heap_bytes: int) -> dict[int, int]:
+    """Vulkan's order, but for the device's lesser heaps, which go last: the pool counts on having the largest."""
+
+    def lesser(index: int) -> bool:
+        heap = memory.memoryHeaps[memory.memoryTypes[index].heapIndex]
+        return bool(heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT and heap.size < heap_bytes)
+
+    flags = {i: memory.memoryTypes[i].propertyFlags for i in sorted(range(memory.memoryTypeCount), key=lesser)}
+    return {i: offered for i, offered in flags.items() if not offered & _SPECIAL_MEMORY}
+
+
+def _limits(limits: Any, heap_bytes: int, allocation_bytes: int) -> Limits:
     threads = min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0])
     return Limits(
         group_size=256 if threads >= 256 else 128,
@@ -147,6 +165,8 @@ def _limits(limits: Any, heap_bytes: int) -> Limits:
         image_side=limits.maxImageDimension2D,
         image_layers=limits.maxImageArrayLayers,
         heap_bytes=heap_bytes,
+        allocations=limits.maxMemoryAllocationCount,
+        allocation_bytes=allocation_bytes,
     )
 
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
@@ -14,6 +17,7 @@ from .adapters import Adapter
 from .api import Handle, check, create, ffi, lib, vk
 from .stream import Resource, Stream
 
+HOST_BUFFERS = 12  # Allocations that are kept for staging, so that arrays can always be read.
 _SMALLEST = 256
 _LARGEST_IN_SLAB = 256 << 10
 _IDLE_IMAGES = 256
@@ -103,7 +107,7 @@ class Pool:
         self._reserved = self.peak = self.used = 0
 
     def buffer(self, nbytes: int) -> Memory:
-        """At least `nbytes`, aligned to 256 and with a size that is a multiple of it."""
+        """At least `nbytes`, and a multiple of 256. It lies a multiple of 256 from the start of an allocation."""
         self._collect()
         free = self._free[size_class(nbytes), 0]
         return self._lend(free.pop() if free else self._take(size_class(nbytes), 0))
@@ -116,7 +120,9 @@ class Pool:
     def host_buffer(self, nbytes: int) -> tuple[Handle, Handle]:
         """A buffer in host memory, and its mapping."""
         buffer, memory = self._new_buffer(nbytes, _COPYABLE, _COHERENT, vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
-        return buffer, vk.vkMapMemory(self._device, memory, 0, nbytes, 0)
+        mapping = ffi.new("void**")
+        check(lib.vkMapMemory(self._device, memory, 0, nbytes, 0, mapping))
+        return buffer, ffi.buffer(mapping[0], nbytes)
 
     def usage(self) -> Usage:
         self._collect()
@@ -174,18 +180,33 @@ class Pool:
         if size > room:
             limited = self.limit and self.limit < heap
             raise MemoryError(f"VKARRAY_MEMORY_LIMIT={self.limit}" if limited else f"its heap has {heap:,}")
+        if len(self._allocations) + HOST_BUFFERS >= (most := self._adapter.limits.allocations):
+            raise MemoryError(f"it allows {most:,} allocations at once (maxMemoryAllocationCount)")
         blocks = max(1, min(256, (2 << 20) // size, room // 16 // size)) if size <= _LARGEST_IN_SLAB else 1
         local = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
-        if image_types:
-            buffer, memory, address = ffi.NULL, self._allocate(blocks * size, image_types, 0, local), 0
-        else:
-            buffer, memory = self._new_buffer(blocks * size, _ADDRESSABLE, 0, local)
-            info = vk.VkBufferDeviceAddressInfo(buffer=buffer)
-            address = lib.vkGetBufferDeviceAddress(self._device, ffi.addressof(info))
+        with self._attempt(blocks * size):
+            if image_types:
+                buffer, memory, address = ffi.NULL, self._allocate(blocks * size, image_types, 0, local), 0
+            else:
+                buffer, memory = self._new_buffer(blocks * size, _ADDRESSABLE, 0, local)
+                info = vk.VkBufferDeviceAddressInfo(buffer=buffer)
+                address = lib.vkGetBufferDeviceAddress(self._device, ffi.addressof(info))
         allocation, free = Allocation(memory, buffer, blocks * size), self._free[size, image_types]
         self._allocations.add(allocation)
         self._reserved += allocation.size
         free += [Block(allocation, i * size, size, address + i * size, free) for i in reversed(range(blocks))]
+
+    @contextmanager
+    def _attempt(self, nbytes: int) -> Iterator[None]:
+        """NVIDIA serves allocations above its advertised limit, so that limit only explains a failure."""
+        try:
+            yield
+        except MemoryError as error:
+            if nbytes > (most := self._adapter.limits.allocation_bytes):
+                raise MemoryError(
+                    f"{error}; {nbytes:,} bytes in one piece exceed its maxMemoryAllocationSize of {most:,}"
+                ) from None
+            raise
 
     def _new_buffer(self, nbytes: int, usage: int, needed: int, preferred: int) -> tuple[Handle, Handle]:
         buffer = create("Buffer", self._device, size=nbytes, usage=usage)
@@ -200,7 +221,7 @@ class Pool:
 
     def _allocate(self, nbytes: int, types: int, needed: int, preferred: int) -> Handle:
         flags = self._adapter.memory_flags
-        usable = [i for i, offered in enumerate(flags) if types >> i & 1 and offered & needed == needed]
+        usable = [i for i, offered in flags.items() if types >> i & 1 and offered & needed == needed]
         info = vk.VkMemoryAllocateInfo(
             pNext=vk.VkMemoryAllocateFlagsInfo(flags=lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT),
             allocationSize=nbytes,
@@ -214,17 +235,18 @@ class Pool:
         self._stream.require_usable()
         if sum(map(len, self._free_images.values())) >= _IDLE_IMAGES:
             self._destroy_idle_images()
-        image = create(
-            "Image",
-            self._device,
-            imageType=vk.VK_IMAGE_TYPE_2D,
-            format=_FORMATS[extent.bits],
-            extent=(extent.width, extent.height, 1),
-            mipLevels=1,
-            arrayLayers=extent.layers,
-            samples=vk.VK_SAMPLE_COUNT_1_BIT,
-            usage=vk.VK_IMAGE_USAGE_STORAGE_BIT | vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT,
-        )
+        with self._attempt(math.prod(extent) * 4 // 8):  # Four lanes of so many bits.
+            image = create(
+                "Image",
+                self._device,
+                imageType=vk.VK_IMAGE_TYPE_2D,
+                format=_FORMATS[extent.bits],
+                extent=(extent.width, extent.height, 1),
+                mipLevels=1,
+                arrayLayers=extent.layers,
+                samples=vk.VK_SAMPLE_COUNT_1_BIT,
+                usage=vk.VK_IMAGE_USAGE_STORAGE_BIT | vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT,
+            )
         needs = vk.vkGetImageMemoryRequirements(self._device, image)
         try:
             block = self._take(size_class(max(needs.size, needs.alignment)), needs.memoryTypeBits)

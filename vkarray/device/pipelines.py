@@ -163,7 +163,7 @@ class Pipelines:
 
     @cached_property
     def _stopwatch(self) -> Stopwatch:
-        return Stopwatch(self._device, self._stream, self._adapter.seconds_per_tick)
+        return Stopwatch(self._device, self._stream, self._adapter)
 
     @cached_property
     def _descriptor_pool(self) -> Handle:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import time
 
+from ..errors import DeviceError
 from ..profiling import Event, Timeline
+from .adapters import Adapter
 from .api import Handle, check, create, ffi, lib, vk
 from .stream import Stream
 
@@ -12,8 +14,11 @@ _QUERIES = 4096
 
 
 class Stopwatch:
-    def __init__(self, device: Handle, stream: Stream, seconds_per_tick: float) -> None:
-        self._device, self._stream, self._tick = device, stream, seconds_per_tick
+    def __init__(self, device: Handle, stream: Stream, adapter: Adapter) -> None:
+        if not adapter.timestamp_bits:
+            raise DeviceError(f"{adapter.name} has no clock to time kernels by")
+        self._device, self._stream, self._tick = device, stream, adapter.seconds_per_tick
+        self._wrap = 1 << adapter.timestamp_bits  # As few as 36 bits, which can run out within minutes.
         self._queries = create("QueryPool", device, queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=_QUERIES)
         self._running: list[tuple[Timeline, Event]] = []
 
@@ -37,7 +42,7 @@ class Stopwatch:
         flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
         check(lib.vkGetQueryPoolResults(self._device, self._queries, 0, count, 8 * count, ticks, 8, flags))
         for i, (timeline, event) in enumerate(self._running):
-            start, end = (now - (ticks[count - 1] - ticks[2 * i + edge]) * self._tick for edge in (0, 1))
+            start, end = (now - (ticks[count - 1] - ticks[2 * i + edge]) % self._wrap * self._tick for edge in (0, 1))
             timeline.events.append(event._replace(start=start, seconds=end - start))
         self._running.clear()
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from .. import profiling
 from .api import Handle, ffi, lib, vk
-from .memory import Block, Extent, Pool
+from .memory import HOST_BUFFERS, Block, Extent, Pool
 from .stream import Resource, Stream
 
 if TYPE_CHECKING:
@@ -25,7 +25,6 @@ Bytes: TypeAlias = NDArray[np.uint8]
 
 _CHUNK = 4 << 20
 _THREADS = 8
-_SLOTS = 12
 _INLINE = 65536  # The most that vkCmdUpdateBuffer takes.
 
 
@@ -92,7 +91,7 @@ class Transfers:
         for profile in profiling.active:
             profile.downloaded += into.size
         with profiling.span("download", into.size):
-            self._in_chunks(into.size, fetch, empty, _SLOTS - _THREADS)
+            self._in_chunks(into.size, fetch, empty, HOST_BUFFERS - _THREADS)
 
     def download_texels(self, image: Block, extent: Extent, into: Bytes) -> None:
         rows = self._pool.buffer(into.size)
@@ -113,7 +112,7 @@ class Transfers:
             return second(slot, 0, nbytes)
         between: deque[tuple[_Slot, int, int]] = deque()
         for i, start in enumerate(range(0, nbytes, _CHUNK)):
-            between.append((self._free_slot(i % _SLOTS), start, min(_CHUNK, nbytes - start)))
+            between.append((self._free_slot(i % HOST_BUFFERS), start, min(_CHUNK, nbytes - start)))
             first(*between[-1])
             if len(between) == lead:
                 second(*between.popleft())

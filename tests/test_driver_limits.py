@@ -1,0 +1,89 @@
+"""Rules of Vulkan that this driver is too generous to enforce, with its limits lowered or its answers replaced."""
+
+from dataclasses import replace
+
+import pytest
+
+import vkarray as vk
+from vkarray import profiling
+from vkarray.device import adapters, api, default_device, memory, timing
+
+MIB = 1 << 20
+
+
+def lower(monkeypatch, **limits):
+    vk.trim_memory()
+    pool, adapter = default_device().pool, default_device().adapter
+    monkeypatch.setattr(pool, "_adapter", replace(adapter, limits=replace(adapter.limits, **limits)))
+    return pool
+
+
+class Driver:
+    """The real driver, but for some entry points."""
+
+    def __init__(self, **entries):
+        vars(self).update(entries, _real=api.lib)
+
+    def __getattr__(self, name):
+        return getattr(self._real, name)
+
+
+@pytest.mark.parametrize(
+    ("storage", "refusing"),
+    [
+        ("buffer", "vkCreateBuffer"),
+        ("buffer", "vkAllocateMemory"),
+        ("texture", "vkCreateImage"),
+        ("texture", "vkAllocateMemory"),
+    ],
+)
+def test_an_oversized_allocation_is_tried_and_its_failure_names_the_limit(storage, refusing, monkeypatch):
+    def allocate(mebibytes):
+        return (
+            pool.image(memory.Extent(8, mebibytes, 512, 512)) if storage == "texture" else pool.buffer(mebibytes * MIB)
+        )
+
+    pool = lower(monkeypatch, allocation_bytes=4 * MIB)
+    assert allocate(5).block.size >= 5 * MIB
+    driver = Driver(**{refusing: lambda *_: api.vk.VK_ERROR_OUT_OF_DEVICE_MEMORY})
+    for module in (api, memory):
+        monkeypatch.setattr(module, "lib", driver)
+    with pytest.raises(MemoryError, match="maxMemoryAllocationSize of 4,194,304"):
+        allocate(7)
+    with pytest.raises(MemoryError, match=r"OutOfDeviceMemory$"):
+        allocate(3)
+
+
+def test_the_number_of_allocations_is_kept_within_the_limit(monkeypatch):
+    vk.trim_memory()
+    pool = lower(monkeypatch, allocations=len(default_device().pool._allocations) + memory.HOST_BUFFERS + 2)
+    kept = [pool.buffer(7 * MIB), pool.buffer(7 * MIB)]
+    with pytest.raises(MemoryError, match="maxMemoryAllocationCount"):
+        pool.buffer(7 * MIB)
+    kept.pop()
+    assert pool.buffer(9 * MIB).block.size == 9 * MIB
+
+
+def test_memory_types_of_the_largest_heap_come_first_and_special_ones_are_left_out():
+    local, visible, coherent, protected, device_coherent = 1, 2, 4, 32, 64
+    types = [(local, 0), (local | protected, 1), (local | visible | coherent, 1), (local | device_coherent, 1)]
+    heaps = [(256 * MIB, local), (4096 * MIB, local)]
+    offered = api.ffi.new("VkPhysicalDeviceMemoryProperties*", (len(types), types, len(heaps), heaps))
+    assert list(adapters._memory_flags(offered, 4096 * MIB)) == [2, 0]
+
+
+def test_a_clock_that_wraps_gives_true_durations(monkeypatch):
+    def results(device, pool, first, count, size, ticks, *_):
+        ticks[0:3] = [(1 << 36) - 100, 200, 500]
+        return 0
+
+    device, timeline = default_device(), profiling.Timeline(())
+    handles, adapter = (device.pipelines._device, device.stream), replace(device.adapter, seconds_per_tick=1e-3)
+    with pytest.raises(vk.DeviceError, match="no clock"):
+        timing.Stopwatch(*handles, replace(adapter, timestamp_bits=0))
+    monkeypatch.setattr(timing, "lib", Driver(vkGetQueryPoolResults=results))
+    stopwatch = timing.Stopwatch(*handles, replace(adapter, timestamp_bits=36))
+    stopwatch.start()
+    stopwatch.stop(timeline, profiling.Event("kernel", "none", profiling.user_line()))
+    stopwatch.collect()
+    assert timeline.events[0].seconds == pytest.approx(0.3)

@@ -3,14 +3,12 @@
 import os
 
 import pytest
+from support import VALIDATION
+
+from vkarray.device import default_device
 
 os.environ["VKARRAY_FALLBACK"] = "error"
 os.environ.pop("VKARRAY_STORAGE", None)
-
-VALIDATION = {
-    "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
-    "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
-}
 
 
 def pytest_addoption(parser):
@@ -33,6 +31,12 @@ def pytest_runtest_makereport():
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     os.environ["VKARRAY_CACHE_DIR"] = str(tmp_path_factory.mktemp("kernels"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _named_device():
+    """The processes that tests start use it too, and so do not warn if it is software."""
+    os.environ["VKARRAY_DEVICE"] = str(default_device().adapter.index)
 
 
 @pytest.fixture(params=["buffer", "texture"])

@@ -19,6 +19,10 @@ REALS = ["?", *INTEGERS, *FLOATS]
 DTYPES = [*REALS, "c8", "c16"]
 # Relative, by the bytes of a real component: a few roundings.
 TOLERANCE = {2: 2e-3, 4: 2e-6, 8: 1e-14}
+VALIDATION = {
+    "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+    "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
+}
 
 
 def sample(dtype, shape, seed=0, *, special=False):

@@ -144,7 +144,7 @@ def test_ctrl_c_at_any_moment_leaves_arrays_usable():
 
 def test_exit_is_clean_with_work_in_flight():
     code = "import numpy as np, vkarray as vk; vk.evaluate(np.sin(vk.arange(5e6))); x = vk.ones(3) + 1"
-    assert run_python(code, VKARRAY_DEVICE=str(default_device().adapter.index)).stderr == ""
+    assert run_python(code).stderr == ""
 
 
 def test_a_lost_device_raises_from_then_on():

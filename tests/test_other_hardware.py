@@ -2,9 +2,7 @@
 
 import subprocess
 
-from support import run_python
-
-from conftest import VALIDATION
+from support import VALIDATION, run_python
 
 SELF_TEST = "from vkarray.cli import main; raise SystemExit(main(['info', '--check']))"
 

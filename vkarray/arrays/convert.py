@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -95,8 +96,15 @@ def warn_if_imaginary_is_lost(source: DType, to: DType) -> None:
         warn_at_user("Casting complex values to real discards the imaginary part", np.exceptions.ComplexWarning)
 
 
+@cache
+def _scalar_layout(device: Device, dtype: DType) -> graph.Layout:
+    return graph.new_layout(device, dtype, dense(()), "buffer")
+
+
 def assign(target: VkArray, value: object, *, fusable: bool = False) -> None:
     """`target[...] = value`."""
+    if type(value) in (bool, int, float):
+        return target._write(graph.fill(_scalar_layout(target.device, target.dtype), value).whole, fusable=fusable)
     if isinstance(value, VkArray):
         itself = (value._base, value._view, value.dtype) == (target._base, target._view, target.dtype)
         if itself and target._writeable:

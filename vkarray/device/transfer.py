@@ -73,7 +73,7 @@ class Transfers:
         for profile in profiling.active:
             profile.uploaded += data.size
         with profiling.span("upload", data.size):
-            if data.size <= _INLINE:
+            if 0 < data.size <= _INLINE:
                 write_inline(self._stream, data.tobytes(), block)
             else:
                 self._in_chunks(data.size, fill, send, _THREADS)
@@ -106,7 +106,7 @@ class Transfers:
 
     def _in_chunks(self, nbytes: int, first: Callable[..., None], second: Callable[..., None], lead: int) -> None:
         """Take each chunk through two stages, with the first running up to `lead` chunks ahead."""
-        if nbytes <= _CHUNK:
+        if 0 < nbytes <= _CHUNK:
             slot = self._free_slot(0)
             first(slot, 0, nbytes)
             return second(slot, 0, nbytes)

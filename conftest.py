@@ -9,6 +9,8 @@ from vkarray.device import default_device
 
 os.environ["VKARRAY_FALLBACK"] = "error"
 os.environ.pop("VKARRAY_STORAGE", None)
+# Mesa's cache has a thread that reads the environment, and it can crash when a test sets a variable just then.
+os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
 
 
 def pytest_addoption(parser):

@@ -28,6 +28,7 @@ def run(suite, arguments, **variables):
         command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short", "--disable-warnings"]
         command += ["--disable-deadline", "--json-report", f"--json-report-file={report}", *arguments]
         variables |= {"ARRAY_API_TESTS_MODULE": "vkarray", "HYPOTHESIS_STORAGE_DIRECTORY": scratch}
+        variables["MESA_SHADER_CACHE_DISABLE"] = "true"  # Its thread can crash as pytest changes the environment.
         status = subprocess.run(command, cwd=suite, env=os.environ | variables).returncode
         if status not in (0, 1):
             sys.exit(f"the suite did not run to its end: pytest's exit status was {status}")

@@ -1,7 +1,5 @@
 import multiprocessing
-import os
 from concurrent.futures import ProcessPoolExecutor
-from unittest import mock
 
 import pytest
 
@@ -14,6 +12,7 @@ def with_array_api():
     """
     spawn = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, spawn) as process:
-        with mock.patch.dict(os.environ, SCIPY_ARRAY_API="1"):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("SCIPY_ARRAY_API", "1")
             process.submit(int).result()  # The first job starts the process.
         yield lambda function, *arguments: process.submit(function, *arguments).result()

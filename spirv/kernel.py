@@ -26,6 +26,7 @@ class Target:
     float_modes: tuple[ExecutionMode, ...] = ()  # Float controls to declare for every width in use.
     push_words: int = 32
     subgroup: int = 0  # Threads in every subgroup, if `spirv.subgroups` may be used.
+    coherent_groups: bool = False  # A barrier shows a workgroup its writes to buffers, even ones not marked Coherent.
 
 
 class Kernel:
@@ -40,6 +41,8 @@ class Kernel:
         self._known: dict[tuple[object, ...], Value] = {}
         self._builtins: dict[BuiltIn, int] = {}
         self._images = 0
+        self._shares_buffers = False
+        self._coherent_blocks: dict[Type, int] = {}
         self.thread = self.builtin(BuiltIn.LocalInvocationIndex, U32)
         # One dimension allows as few as 65,535 workgroups, so a launch folds them into two.
         position = self.builtin(BuiltIn.WorkgroupId, vector(U32, 3))
@@ -84,9 +87,18 @@ class Kernel:
 
     def at(self, address: Value, type: Type) -> Pointer:
         """Device memory at a byte address that is aligned to the size of `type`."""
-        pointer_type = self.module.pointer(StorageClass.PhysicalStorageBuffer, self.module.type(type))
-        pointer = self.result(Op.ConvertUToPtr, pointer_type, self.value(U64, address).id)
-        return Pointer(self, type, pointer, StorageClass.PhysicalStorageBuffer)
+        module, storage, address = self.module, StorageClass.PhysicalStorageBuffer, self.value(U64, address)
+        pointer_type = module.pointer(storage, module.type(type))
+        if not self._shares_buffers or self.target.coherent_groups:
+            return Pointer(self, type, self.result(Op.ConvertUToPtr, pointer_type, address.id), storage)
+        if type not in self._coherent_blocks:  # An address cannot be decorated, but a member of a struct can.
+            self._coherent_blocks[type] = module.pointer(storage, module.block([type], Decoration.Coherent))
+        block = self.result(Op.ConvertUToPtr, self._coherent_blocks[type], address.id)
+        return Pointer(self, type, self.result(Op.AccessChain, pointer_type, block, module.constant(U32, 0)), storage)
+
+    def share_buffers(self) -> None:
+        """From here on, threads may pass data through buffers. Without this, each may read from a cache of its own."""
+        self._shares_buffers = True
 
     def variable(self, initial: Value) -> Pointer:
         variable = self.module.variable(StorageClass.Function, self.module.type(initial.type))
@@ -111,6 +123,8 @@ class Kernel:
         """Wait for the workgroup and see its writes to shared memory (and to `buffers`). All threads must get here."""
         semantics = MemorySemantics.AcquireRelease | MemorySemantics.WorkgroupMemory
         if buffers:
+            if not self._shares_buffers:
+                raise ValueError("a barrier orders only those accesses to buffers that follow share_buffers()")
             semantics |= MemorySemantics.UniformMemory
         self.emit(
             Op.ControlBarrier, *(self.value(U32, int(x)).id for x in (Scope.Workgroup, Scope.Workgroup, semantics))
@@ -176,13 +190,10 @@ class Kernel:
         module, pushed = self.module, min(count, self.target.push_words)
         if not count:
             return []
-        block = module.declare_type(Op.TypeStruct, *[module.type(U32)] * pushed)
-        module.decorate(block, Decoration.Block)
-        variable = module.variable(StorageClass.PushConstant, block)
+        variable = module.variable(StorageClass.PushConstant, module.block([U32] * pushed))
         member_type = module.pointer(StorageClass.PushConstant, module.type(U32))
         words = []
         for member in range(pushed):
-            module.annotations += instruction(Op.MemberDecorate, block, member, Decoration.Offset, 4 * member)
             pointer = self.result(Op.AccessChain, member_type, variable, module.constant(U32, member))
             words.append(Pointer(self, U32, pointer, StorageClass.PushConstant).load())
         if count > pushed:

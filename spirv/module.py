@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import struct
 from array import array
+from collections.abc import Sequence
 
-from .spec import MAGIC, VERSION, AddressingModel, Capability, ExecutionModel, MemoryModel, Op, StorageClass
+from .spec import MAGIC, VERSION, AddressingModel, Capability, Decoration, ExecutionModel, MemoryModel, Op, StorageClass
 from .types import F64, I64, U8, U16, U64, Type
 
 _NEEDS = {
@@ -75,6 +76,19 @@ class Module:
             if t in _NEEDS:
                 self.capabilities.add(_NEEDS[t])
         return self.types[t]
+
+    def block(self, members: Sequence[Type], *decorations: Decoration) -> int:
+        """A new type for memory outside the shader: a struct without gaps, whose members have these decorations."""
+        block, offset = self.new_id(), 0
+        declaration = instruction(Op.TypeStruct, block, *map(self.type, members))
+        self._declarations += declaration
+        self.decorate(block, Decoration.Block)
+        for index, member in enumerate(members):
+            self.annotations += instruction(Op.MemberDecorate, block, index, Decoration.Offset, offset)
+            for decoration in decorations:
+                self.annotations += instruction(Op.MemberDecorate, block, index, decoration)
+            offset += member.nbytes
+        return block
 
     def pointer(self, storage: StorageClass, type_id: int) -> int:
         return self.declare_type(Op.TypePointer, storage, type_id)

@@ -184,6 +184,7 @@ class StorageClass(IntEnum):
 class Decoration(IntEnum):
     Block = 2
     BuiltIn = 11
+    Coherent = 23
     NonWritable = 24
     Binding = 33
     DescriptorSet = 34

@@ -1,10 +1,13 @@
 """Rules of Vulkan that this driver is too generous to enforce, with its limits lowered or its answers replaced."""
 
+import subprocess
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 import vkarray as vk
+from spirv import F32, U32, U64, Kernel, Target
 from vkarray import profiling
 from vkarray.device import adapters, api, default_device, memory, timing
 
@@ -87,3 +90,28 @@ def test_a_clock_that_wraps_gives_true_durations(monkeypatch):
     stopwatch.stop(timeline, profiling.Event("kernel", "none", profiling.user_line()))
     stopwatch.collect()
     assert timeline.events[0].seconds == pytest.approx(0.3)
+
+
+def test_a_matrix_shape_needs_an_offer_for_float16_results_too():
+    def offer(side, sums):
+        half, subgroup = api.vk.VK_COMPONENT_TYPE_FLOAT16_KHR, api.vk.VK_SCOPE_SUBGROUP_KHR
+        types = {"AType": half, "BType": half, "CType": sums, "ResultType": sums}
+        return SimpleNamespace(MSize=side, NSize=side, KSize=16, scope=subgroup, **types)
+
+    half, single = api.vk.VK_COMPONENT_TYPE_FLOAT16_KHR, api.vk.VK_COMPONENT_TYPE_FLOAT32_KHR
+    assert adapters._matrix_shape([offer(16, single)]) is None
+    assert adapters._matrix_shape([offer(16, single), offer(8, single), offer(8, half)]) == (8, 8, 16)
+
+
+def test_buffers_that_a_workgroup_shares_are_marked_coherent():
+    k = Kernel(Target(), 64, 1)
+    with pytest.raises(ValueError, match="share_buffers"):
+        k.barrier(buffers=True)
+    k.share_buffers()
+    address = k.parameter(U32, 0).to(U64)
+    k.at(address, U32).store(k.thread)
+    k.barrier(buffers=True)
+    k.at(address + 4, F32).store(k.at(address, U32).load().to(F32))
+    code = k.encode()
+    subprocess.run(["spirv-val", "--target-env", "vulkan1.2", "-"], input=code, check=True)
+    assert subprocess.run(["spirv-dis", "-"], input=code, capture_output=True).stdout.count(b" Coherent") == 2

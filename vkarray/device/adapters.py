@@ -125,6 +125,7 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
         and all(getattr(features12, name) for name in MATRIX_FEATURES)
         and "cooperative_matrix" not in disabled
     )
+    target = _target(properties11, properties12, float64, min(limits.maxPushConstantsSize, 256) // 4)
     return Adapter(
         index=index,
         handle=handle,
@@ -139,8 +140,8 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
         seconds_per_tick=basics.limits.timestampPeriod * 1e-9,
         timestamp_bits=families[computing[0]].timestampValidBits if computing else 0,
         limits=_limits(limits, heap_bytes, properties11.maxMemoryAllocationSize),
-        target=_target(properties11, properties12, float64, min(limits.maxPushConstantsSize, 256) // 4),
-        matrix_unit=_matrix_unit(instance, handle, properties12) if has_matrices else None,
+        target=target,
+        matrix_unit=_matrix_unit(instance, handle, properties12, target) if has_matrices else None,
     )
 
 
@@ -178,13 +179,17 @@ def _extensions(handle: Handle) -> frozenset[str]:
     return frozenset(ffi.string(extension.extensionName).decode() for extension in found)
 
 
-def _matrix_unit(instance: Handle, handle: Handle, properties12: Any) -> MatrixUnit | None:
+def _matrix_unit(instance: Handle, handle: Handle, properties12: Any, target: Target) -> MatrixUnit | None:
     """The largest product on offer, if results round to nearest and a kernel can know the size of its subgroups."""
     sizes = vk.VkPhysicalDeviceSubgroupSizeControlProperties()
     properties = vk.VkPhysicalDeviceProperties2(pNext=sizes)
     lib.vkGetPhysicalDeviceProperties2(handle, ffi.addressof(properties))
     modes = tuple(mode for mode in _FLOAT_MODES if getattr(properties12, f"shader{mode.name}Float16"))
     if sizes.minSubgroupSize != sizes.maxSubgroupSize or ExecutionMode.RoundingModeRTE not in modes:
+        return None
+    # Such a device needs the same controls for float16 as for the float32 sums.
+    independence = properties12.denormBehaviorIndependence, properties12.roundingModeIndependence
+    if vk.VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE in independence and modes != target.float_modes:
         return None
 
     name, count = "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR", ffi.new("uint32_t*")
@@ -193,13 +198,18 @@ def _matrix_unit(instance: Handle, handle: Handle, properties12: Any) -> MatrixU
     blank = (vk.VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR,)
     offers = ffi.new("VkCooperativeMatrixPropertiesKHR[]", [blank] * count[0])
     check(query(handle, count, offers))
+    shape = _matrix_shape(offers)
+    return MatrixUnit(*shape, sizes.minSubgroupSize, modes) if shape else None
+
+
+def _matrix_shape(offers: Any) -> tuple[int, int, int] | None:
+    """Sums are made in float32 and stored as float16, and each type of matrix must be part of some offer."""
     half, single = vk.VK_COMPONENT_TYPE_FLOAT16_KHR, vk.VK_COMPONENT_TYPE_FLOAT32_KHR
-    wanted = half, half, single, single, vk.VK_SCOPE_SUBGROUP_KHR
-    shapes = [
-        (x.MSize, x.NSize, x.KSize) for x in offers if (x.AType, x.BType, x.CType, x.ResultType, x.scope) == wanted
-    ]
-    usable = [shape for shape in shapes if set(shape) <= {8, 16}]
-    return MatrixUnit(*max(usable), sizes.minSubgroupSize, modes) if usable else None
+    offers = [x for x in offers if x.scope == vk.VK_SCOPE_SUBGROUP_KHR]
+    storable = {(x.MSize, x.NSize) for x in offers if half in (x.CType, x.ResultType)}
+    wanted = half, half, single, single
+    shapes = [(x.MSize, x.NSize, x.KSize) for x in offers if (x.AType, x.BType, x.CType, x.ResultType) == wanted]
+    return max((shape for shape in shapes if set(shape) <= {8, 16} and shape[:2] in storable), default=None)
 
 
 def _target(properties11: Any, properties: Any, float64: bool, push_words: int) -> Target:
@@ -220,4 +230,5 @@ def _target(properties11: Any, properties: Any, float64: bool, push_words: int) 
         float_modes=tuple(modes),
         push_words=push_words,
         subgroup=properties11.subgroupSize if subgroups else 0,
+        coherent_groups=nvidia,
     )

@@ -189,6 +189,7 @@ def _factor_panel(
     k: Kernel, a: Matrix, exchanges: Matrix, pivots: Matrix, flag: Matrix, n: Value, left: Value, right: Value
 ) -> None:
     """One workgroup factors a matrix's columns from `left` to `right`, where they lie."""
+    k.share_buffers()
     a, exchanges, pivots = (x.member(k.group) for x in (a, exchanges, pivots))
     y, x, height = panel_position(k)
     column, heads = left + x, Shared(k, a.dtype, PANEL)

@@ -90,6 +90,7 @@ class _Step:
     """
 
     def __init__(self, k: Kernel, a: Matrix, v: Matrix, width: Value, j: Value, top: Value, bottom: Value) -> None:
+        k.share_buffers()
         self.y, self.x, self.height = panel_position(k)
         self._k, self._a, self._v, self._j, self._width = k, a, v, j, width
         self._rows = select(top == 0, j + 1, top) + self.y, bottom, self.height

@@ -75,6 +75,8 @@ def test_two_devices_in_one_process():
 
 def test_dlpack_goes_through_the_host():
     x = vk.arange(6.0).reshape(2, 3)
+    assert x.__dlpack_device__() == (7, x.device.adapter.index)
+    assert x.__dlpack_device__()[0].name == "VULKAN"
     np.testing.assert_array_equal(np.from_dlpack(x, device="cpu"), np.asarray(x))
     assert_same(vk.from_dlpack(np.arange(6)[::2]), np.arange(6)[::2])
     with pytest.raises(BufferError):

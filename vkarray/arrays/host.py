@@ -6,6 +6,7 @@ import math
 import os
 import pickle
 from collections.abc import Callable
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,11 @@ from numpy.typing import NDArray
 from ..kernels.elements import DTYPES, DType
 
 PICKLE_VERSION = 1
-_DL_CPU, _DL_VULKAN = 1, 7
+
+
+class DLDeviceType(IntEnum):
+    CPU = 1
+    VULKAN = 7
 
 
 class VkArray(np.ndarray):
@@ -141,8 +146,8 @@ class HostAccess:
         with open(file, "wb") as opened:
             pickle.dump(self, opened)
 
-    def __dlpack_device__(self: Any) -> tuple[int, int]:
-        return _DL_VULKAN, self.device.adapter.index
+    def __dlpack_device__(self: Any) -> tuple[DLDeviceType, int]:
+        return DLDeviceType.VULKAN, self.device.adapter.index
 
     def __dlpack__(
         self,
@@ -154,7 +159,7 @@ class HostAccess:
         copy: bool | None = None,
     ) -> Any:
         """A copy on the host. DLPack has no way to share Vulkan memory between two instances of the driver."""
-        if dl_device is not None and tuple(dl_device) != (_DL_CPU, 0):
+        if dl_device is not None and tuple(dl_device) != (DLDeviceType.CPU, 0):
             raise BufferError(f"a VkArray can be exported to the host only, not to DLPack device {dl_device}")
         if copy is False:
             raise BufferError("exporting a VkArray copies it to the host, which copy=False forbids")

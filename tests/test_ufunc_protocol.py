@@ -41,6 +41,29 @@ HOST = np.arange(7, dtype="f4")
         lambda a, i: operator.itruediv(i, 2),
         lambda a, i: ~a,
         lambda a, i: -(a > 0),
+        lambda a, i: ((a > 0) ** 2, (a > 0).any() ** 2),
+        lambda a, i: np.add(a, 1, out=a, where=[1, 0, 2, 0, 0, 1, 1]),
+        lambda a, i: i.sum(where=[1, 0, 2, 0, 0, 1, 1]),
+        lambda a, i: np.copyto(a, 1, where=[1, 0, 2, 0, 0, 1, 1]),
+        lambda a, i: np.copyto(a, 1, where=a[None] > 0),
+        lambda a, i: np.copyto([0], a),
+        lambda a, i: np.power(i, i % 5 - 2, out=i, where=i % 5 >= 2),
+        lambda a, i: np.power(i, i % 5 - 2, out=i.copy(), where=i % 5 >= 1),
+        lambda a, i: np.divmod(a, 2, out=(a, a[0].copy())),
+        lambda a, i: np.divmod(a, 2, out=(a, np.broadcast_to(a[0], a.shape))),
+        lambda a, i: np.add(a, 1, out=[0] * 7),
+        lambda a, i: np.add(a, 1, order="f").strides,
+        lambda a, i: np.add(a, 1, order="X"),
+        lambda a, i: np.add(i, 1, dtype=np.dtypes.Float32DType),
+        lambda a, i: a.astype(None),
+        lambda a, i: (-abs(a) * 0).sum(0),
+        lambda a, i: a[:0].sum(initial=None),
+        lambda a, i: a.sum(0, initial=[1] * 7),
+        lambda a, i: np.broadcast_to(a[0], (2, 7)).ravel("K"),
+        lambda a, i: operator.setitem(a, (0, 0), a[1, :1]),
+        lambda a, i: operator.setitem(a, (0, 0, ...), a[1, :1]),
+        lambda a, i: operator.setitem(i, 0, np.int64(40_000)),
+        lambda a, i: operator.setitem(i, (0, 0), np.float64("nan")),
     ],
 )
 def test_a_call_does_what_numpys_does(program, storage):
@@ -78,3 +101,30 @@ def test_a_full_reduction_acts_like_a_numpy_scalar():
     total += 1
     assert {alias: "six"}[6] == "six"
     assert (int(total), [10, 20][x[1]], f"{x.mean():.2f}") == (7, 20, "1.50")
+    assert {total.T, total.squeeze(), total.reshape(()), total.imag} == {7, 0}
+
+
+def test_an_integer_result_repeats_a_sequence():
+    count = (vk.arange(4) > 1).sum()
+    assert ([0] * count, count * (1,), "-" * count) == ([0, 0], (1, 1), "--")
+    assert ([1, 2] * vk.asarray(2)).tolist() == [2, 4]
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        lambda z, a: np.add(z, 1, out=a, where=a > 0, casting="unsafe"),
+        lambda z, a: np.add(z, 1, dtype=float, casting="unsafe"),
+        lambda z, a: np.copyto(a, z, "unsafe", a > 0),
+    ],
+)
+def test_losing_imaginary_parts_warns_every_time(program):
+    for _ in range(2):
+        with pytest.warns(np.exceptions.ComplexWarning):
+            program(vk.ones(3, complex), vk.ones(3))
+
+
+def test_a_cast_that_must_keep_values_is_checked_on_the_host(monkeypatch):
+    monkeypatch.setenv("VKARRAY_FALLBACK", "allow")
+    for numbers in ([1.0, 2.0], [1.0, 2.5]):
+        agree(lambda a: a.astype(int, casting="same_value"), np.array(numbers))

@@ -67,6 +67,13 @@ def as_array(obj: object, like: VkArray | None = None, dtype: DTypeLike | None =
     return from_host(host_array(obj, dtype), device_of(like), None if like is None else "buffer")
 
 
+def as_mask(where: object, like: VkArray | None) -> VkArray:
+    """The argument `where=`. An array must be boolean already, but lists and numbers count by their truth."""
+    if isinstance(where, VkArray | np.ndarray) and where.dtype != bool:
+        raise TypeError(f"Cannot cast array data from {where.dtype!r} to dtype('bool') according to the rule 'safe'")
+    return as_array(where, like, bool)
+
+
 def holds_arrays(nested: list[Any] | tuple[Any, ...]) -> bool:
     kinds = set(map(type, nested))
     if VkArray in kinds or kinds.isdisjoint((list, tuple)):

@@ -27,6 +27,12 @@ def _defers(other: object) -> bool:
     return overrides is None or (not overrides and getattr(other, "__array_priority__", 0) > 0)
 
 
+def _repeats(ufunc: np.ufunc, array: Any, other: object) -> bool:
+    """Whether this is `[0] * count` or the like, which Python does itself when the count is a NumPy integer."""
+    is_count = array._scalar and array._dtype.kind in "iu"
+    return bool(ufunc is np.multiply and is_count and isinstance(other, list | tuple | str | bytes))
+
+
 def call_plainly(ufunc: np.ufunc, array_type: type[Any], inputs: tuple[Any, ...]) -> Any:
     """A call without keywords, on VkArrays, ndarrays and numbers."""
     result = repeat_ufunc(ufunc, array_type, *inputs) if len(inputs) <= 2 else None
@@ -37,7 +43,7 @@ def _binary(ufunc: np.ufunc) -> _Binary:
     def method(self: Any, other: Any) -> Any:
         kind = type(self)
         if type(other) is not kind and type(other) not in PLAIN:
-            return NotImplemented if _defers(other) else ufunc(self, other)
+            return NotImplemented if _defers(other) or _repeats(ufunc, self, other) else ufunc(self, other)
         result = repeat_ufunc(ufunc, kind, self, other)
         if result is not None:
             return result
@@ -49,8 +55,9 @@ def _binary(ufunc: np.ufunc) -> _Binary:
 
 def _reflected(ufunc: np.ufunc) -> _Binary:
     def method(self: Any, other: Any) -> Any:
-        plain = type(other) in PLAIN and not ufunc.signature
-        return call_plainly(ufunc, type(self), (other, self)) if plain else ufunc(other, self)
+        if type(other) in PLAIN and not ufunc.signature:
+            return call_plainly(ufunc, type(self), (other, self))
+        return NotImplemented if _repeats(ufunc, self, other) else ufunc(other, self)
 
     return method
 
@@ -87,7 +94,7 @@ def _equality(ufunc: np.ufunc) -> _Binary:
 
     def method(self: Any, other: Any) -> Any:
         if other is None or isinstance(other, str):
-            return np.full_like(self, ufunc is np.not_equal, bool)
+            return np.full_like(self, ufunc is np.not_equal, bool)._as_scalar()
         return compare(self, other)
 
     return method
@@ -122,7 +129,7 @@ class Operators:
     __abs__, __invert__ = _unary(np.absolute), _unary(np.invert)
 
     def __pow__(self: Any, exponent: Any) -> VkArray:
-        squares = type(exponent) is int and exponent == 2 and self._dtype.kind != "b"
+        squares = type(exponent) is int and exponent == 2 and not (self._scalar and self._dtype.kind == "b")
         return call_plainly(np.square, type(self), (self,)) if squares else _power(self, exponent)
 
     def __contains__(self, value: Any) -> bool:

@@ -12,10 +12,20 @@ from .. import graph
 from ..kernels.elements import DType, to_words
 from ..kernels.ops import OPS, Call
 from ..kernels.ops.moves import WHERE
-from ..layout.views import dense
+from ..layout.views import as_order, dense
 from . import shortcuts
 from .array import VkArray
-from .convert import as_array, cast, deliver, device_of, holds_arrays, host_array, supported
+from .convert import (
+    as_array,
+    as_mask,
+    cast,
+    deliver,
+    device_of,
+    holds_arrays,
+    host_array,
+    supported,
+    warn_if_imaginary_is_lost,
+)  # fmt: skip
 from .loops import resolve
 from .registry import dispatch, implements
 
@@ -54,11 +64,11 @@ def select(condition: Any, if_true: Any, if_false: Any, dtype: DType) -> VkArray
     return elementwise(Call(WHERE, (dtype, dtype, _BOOL), dtype), (if_true, if_false, condition))
 
 
-def _power(call: Call, base: Any, exponent: Any) -> VkArray:
+def _power(call: Call, base: Any, exponent: Any, mask: Any) -> VkArray:
     kind = call.inputs[1].kind
     if kind == "i" and (type(exponent) is not VkArray or exponent.dtype.kind == "i"):
-        negative = (exponent < 0).any() if type(exponent) is VkArray else exponent < 0
-        if negative and np.size(base):
+        negative = exponent < 0 if mask is True else (exponent < 0) & mask
+        if (negative.any() if type(negative) is VkArray else negative) and np.size(base):
             raise ValueError("Integers to negative integer powers are not allowed.")
     if type(exponent) is not VkArray and exponent in _POWERS and (kind in "fc" or exponent in (1, 2)):
         return elementwise(Call(OPS[_POWERS[exponent]], call.inputs[:1], call.output), [base])
@@ -79,9 +89,9 @@ def _compare(ufunc: np.ufunc, call: Call, inputs: Sequence[Any]) -> VkArray:
     return np.full_like(as_array(other), outcome, bool)  # type: ignore[return-value]
 
 
-def _results(ufunc: np.ufunc, calls: tuple[Call, ...], inputs: Sequence[Any]) -> list[VkArray]:
+def _results(ufunc: np.ufunc, calls: tuple[Call, ...], inputs: Sequence[Any], mask: Any) -> list[VkArray]:
     if ufunc is np.power:
-        return [_power(calls[0], *inputs)]
+        return [_power(calls[0], inputs[0], inputs[1], mask)]
     if ufunc in _COMPARISONS:
         return [_compare(ufunc, calls[0], inputs)]
     return [elementwise(call, inputs) for call in calls]
@@ -95,19 +105,25 @@ def _remember(ufunc: np.ufunc, inputs: tuple[Any, ...], call: Call, result: VkAr
         shortcuts.remember_ufunc(ufunc, inputs, call.inputs, form)
 
 
+def _check_output(out: Any, result: VkArray, mask: Any) -> None:
+    shape = np.broadcast_shapes(result.shape, out.shape, () if mask is True else mask.shape)
+    if shape != out.shape:
+        raise ValueError(
+            f"non-broadcastable output operand with shape {out.shape} doesn't match the broadcast shape {shape}"
+        )
+    if not out.flags.writeable:
+        raise ValueError("output array is read-only")
+
+
 def _finish(result: VkArray, out: Any, mask: Any, order: str) -> Any:
     if out is None:
         if mask is not True:
             result = select(mask, result, 0, result.dtype)
         return deliver(VkArray(graph.copy(result._read(), order=order)) if order in "CF" else result)
-    shape = np.broadcast_shapes(result.shape, out.shape, np.shape(mask))
-    if shape != out.shape:
-        raise ValueError(
-            f"non-broadcastable output operand with shape {out.shape} doesn't match the broadcast shape {shape}"
-        )
     if mask is not True:
+        warn_if_imaginary_is_lost(result.dtype, out.dtype)
         result = select(mask, cast(result, out.dtype), as_array(out, result), supported(out.dtype))
-    return deliver(result._with_view(result._view.broadcast(shape)), out)
+    return deliver(result._with_view(result._view.broadcast(out.shape)), out)
 
 
 @implements(np.ufunc.__call__)
@@ -124,21 +140,29 @@ def call(
     subok: bool = True,
 ) -> Any:
     outs = (None,) * ufunc.nout if out is None or out is ... else out
-    values = operands(inputs, outs[0])
+    if not all(x is None or isinstance(x, VkArray | np.ndarray) for x in outs):
+        raise TypeError("return arrays must be of ArrayType")
+    values, order = operands(inputs, outs[0]), as_order(order)
+    if where is not True:
+        like = next((x for x in (*values, *outs, where) if isinstance(x, VkArray)), None)
+        # A copy, since the mask may be the first of two outputs.
+        where = as_mask(where, like).copy("K") if ufunc.nout > 1 else as_mask(where, like)
     kinds = [type(x) if type(x) in _WEAK else x.dtype for x in values] + [x if x is None else x.dtype for x in outs]
     if dtype is not None:
-        signature = (None,) * ufunc.nin + (np.dtype(dtype),) * ufunc.nout
+        signature = (None,) * ufunc.nin + (
+            dtype if isinstance(dtype, type(np.dtype)) else np.dtype(dtype),
+        ) * ufunc.nout
     calls = resolve(ufunc, tuple(kinds), signature, casting)
-    results = _results(ufunc, calls, values)
+    if casting == "unsafe":
+        for kind, wanted in zip(kinds, calls[0].inputs):
+            warn_if_imaginary_is_lost(np.dtype(kind), wanted)
+    results = _results(ufunc, calls, values, where)
     if out is None and signature is None and where is True and order == "K":
         _remember(ufunc, inputs, calls[0], results[0])
-    if where is not True:
-        where = operand(where, results[0])
-        if type(where) not in _WEAK and where.dtype != bool:
-            raise TypeError(
-                f"Cannot cast array data from {where.dtype!r} to dtype('bool') according to the rule 'safe'"
-            )
-    finished = [_finish(result, out, where, order or "K") for result, out in zip(results, outs)]
+    for result, target in zip(results, outs):
+        if target is not None:
+            _check_output(target, result, where)
+    finished = [_finish(result, target, where, order) for result, target in zip(results, outs)]
     return finished[0] if ufunc.nout == 1 else tuple(finished)
 
 

@@ -120,6 +120,13 @@ def dense(shape: Shape, order: Sequence[int] | None = None) -> View:
     return View(0, shape, tuple(strides))
 
 
+def as_order(order: str | None, allowed: str = "KCFA") -> str:
+    """The first of the `allowed` orders is the default."""
+    if order is not None and (len(order) != 1 or order.upper() not in allowed):
+        raise ValueError(f"order must be one of {', '.join(map(repr, allowed))} (got {order!r})")
+    return order.upper() if order else allowed[0]
+
+
 def copy_order(view: View, order: str = "K") -> list[int]:
     """The order of axes in memory that NumPy gives a copy."""
     axes = list(range(len(view.shape)))

@@ -13,7 +13,7 @@ from .. import graph
 from ..arrays import VkArray, as_array, assign, device_of, implements, supported
 from ..arrays.convert import from_host, holds_arrays, host_array, warn_if_imaginary_is_lost
 from ..errors import NoKernel
-from ..layout.views import Shape, copy_order, dense
+from ..layout.views import Shape, as_order, copy_order, dense
 
 # The flag that each of the words of `require` asks for. Every VkArray is aligned, and of the base class.
 _REQUIREMENTS = {
@@ -27,13 +27,6 @@ def as_shape(shape: Any) -> Shape:
     if any(n < 0 for n in extents):
         raise ValueError("negative dimensions are not allowed")
     return extents
-
-
-def as_order(order: str | None, allowed: str = "KCFA") -> str:
-    """The first of the `allowed` orders is the default."""
-    if order is not None and (len(order) != 1 or order.upper() not in allowed):
-        raise ValueError(f"order must be one of {', '.join(map(repr, allowed))} (got {order!r})")
-    return order.upper() if order else allowed[0]
 
 
 def positions(like: VkArray, count: int) -> VkArray:

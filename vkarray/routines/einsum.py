@@ -11,8 +11,7 @@ from numpy.typing import DTypeLike
 from ..arrays import VkArray, arrays, cast, deliver, implements
 from ..layout import subscripts
 from ..layout.subscripts import Labels
-from ..layout.views import View
-from .creation import as_order
+from ..layout.views import View, as_order
 from .products import contract, summing_dtype
 
 

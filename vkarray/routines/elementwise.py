@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..arrays import VkArray, as_array, assign, cast, deliver, implements, supported
+from ..arrays.convert import as_mask, warn_if_imaginary_is_lost
 from ..arrays.loops import CLIP
 from ..arrays.ufuncs import elementwise, operand, operands, select
+from ..errors import NoKernel
 from ..kernels.ops import Call
 from ..kernels.ops.moves import COMPLEX
 from .creation import asarray
@@ -41,7 +43,9 @@ def where(condition: Any, x: Any = _UNSET, y: Any = _UNSET, /) -> Any:
 def astype_method(
     a: VkArray, dtype: DTypeLike, order: str = "K", casting: Any = "unsafe", subok: bool = True, copy: bool = True
 ) -> VkArray:
-    if not np.can_cast(a.dtype, dtype, casting):
+    if casting == "same_value":
+        raise NoKernel("there is no kernel that checks a cast")
+    if not np.can_cast(a.dtype, np.dtype(dtype), casting):
         raise TypeError(
             f"Cannot cast array data from {a.dtype!r} to {np.dtype(dtype)!r} according to the rule {casting!r}"
         )
@@ -57,13 +61,15 @@ def astype(x: Any, dtype: DTypeLike, /, *, copy: bool = True, device: Any = None
 
 @implements(np.copyto)
 def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
-    if isinstance(dst, np.ndarray):
+    if not isinstance(dst, VkArray):
         host = [np.asarray(x) if isinstance(x, VkArray) else x for x in (src, where)]
         return np.copyto(dst, host[0], casting, host[1])
     src = operand(src, dst)
     np.copyto(np.empty(0, dst.dtype), np.empty(0, src.dtype) if isinstance(src, VkArray) else src, casting)
     if where is not True:
-        mask = as_array(where, dst).astype(bool, casting="safe")
+        mask = np.broadcast_to(as_mask(where, dst), dst.shape)
+        if isinstance(src, VkArray):
+            warn_if_imaginary_is_lost(src.dtype, dst.dtype)
         src = select(mask, cast(src, dst.dtype) if isinstance(src, VkArray) else src, dst, dst.dtype)
     assign(dst, src)
 

@@ -11,7 +11,8 @@ from numpy.typing import DTypeLike
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, implements
 from ..arrays.extremes import extremes
-from .creation import as_order, as_shape, placed, zeros
+from ..layout.views import as_order
+from .creation import as_shape, placed, zeros
 from .masks import flatnonzero
 from .ranges import arange
 from .views import side_by_side

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 
 from .. import graph
 from ..arrays import VkArray, as_array, cast, deliver, implements, new_array, supported
+from ..arrays.convert import as_mask
 from ..arrays.extremes import bounded
 from ..arrays.loops import calls_for
 from ..arrays.ufuncs import select
@@ -92,9 +93,12 @@ def reduce(
     a, out = as_array(array), out[0] if isinstance(out, tuple) else None if out is ... else out
     axes, keepdims = reduced_axes(a, axis), keepdims is not NO_VALUE and bool(keepdims)
     loop = _loop_dtype(ufunc, a.dtype, None if dtype is None else np.dtype(dtype), None if out is None else out.dtype)
+    if initial is not None and initial is not NO_VALUE and np.ndim(initial):
+        raise ValueError("initial must be a number, not a sequence")
+    from_identity = initial is NO_VALUE and ufunc.identity is not None
     initial, masked = None if initial is NO_VALUE else initial, where is not True and where is not NO_VALUE
     length, identity = math.prod(map(a.shape.__getitem__, axes)), _identity(ufunc, loop)
-    if initial is None and ufunc.identity is None:
+    if initial is None and not from_identity:
         if masked:
             raise ValueError(
                 f"reduction operation '{ufunc.__name__}' does not have an identity, "
@@ -108,14 +112,15 @@ def reduce(
         return deliver(_in_order(ufunc, a, axes, loop, keepdims, initial), out)
 
     if masked:
-        mask = as_array(where, a).astype(bool, casting="safe", copy=False)
-        a = select(np.broadcast_to(mask, a.shape), cast(a, loop), identity, loop)
+        a = select(np.broadcast_to(as_mask(where, a), a.shape), cast(a, loop), identity, loop)
     if length:
         # GPUs add 64-bit integers in two steps, which narrow elements need only in very long sums.
         narrow = ufunc is np.add and a.dtype.kind in "biu" and loop.kind in "iu" and length << 8 * a.itemsize < 1 << 31
         working = supported(np.int32) if narrow else loop
         reducer = _reducer(ufunc, working, length > LONGEST_UNROLLED)
         result = VkArray(graph.reduce(reducer, cast(a, working)._read(), axes, keepdims, loop))
+        if from_identity and ufunc is np.add and loop.kind in "fc" and length <= LONGEST_UNROLLED:
+            result = result + 0  # An unrolled sum starts from its first term, so negative zeros would keep their sign.
     else:
         shape = [1 if axis in axes else n for axis, n in enumerate(a.shape) if keepdims or axis not in axes]
         result = new_array(a, tuple(shape), loop, identity)

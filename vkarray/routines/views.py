@@ -15,8 +15,8 @@ from ..arrays.convert import holds_arrays
 from ..arrays.either import ndarray
 from ..arrays.host import is_numeric
 from ..errors import NoKernel
-from ..layout.views import View, copy_order
-from .creation import as_order, as_shape, require_native
+from ..layout.views import View, as_order, copy_order, result_order
+from .creation import as_shape, require_native
 
 
 def stand_in(array: VkArray) -> NDArray[Any]:
@@ -57,6 +57,8 @@ def size(a: Any, axis: Any = None) -> int:
 def reshape(a: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> VkArray:
     array, order = as_array(a), as_order(order, "CFA")
     shape = stand_in(array).reshape(shape).shape
+    if array._scalar and not shape:
+        return array.copy()
     if order == "F" or (order == "A" and array.flags.fnc):
         return reshape(array.T, shape[::-1], copy=copy).T
     view = None if copy else array._view.reshaped(shape)
@@ -70,7 +72,9 @@ def reshape(a: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None
 @implements(np.ravel)
 def ravel(a: Any, order: str = "C") -> VkArray:
     a, order = as_array(a), as_order(order, "CKFA")
-    ordered = a._with_view(a._view.permuted(copy_order(a._view, order)))
+    # A copy puts broadcast axes innermost, but a walk through memory leaves them where they are.
+    axes = result_order([a._view], a.ndim) if order == "K" else copy_order(a._view, order)
+    ordered = a._with_view(a._view.permuted(axes))
     return reshape(ordered, -1, copy=None if ordered._view.c_contiguous else True)
 
 
@@ -80,7 +84,7 @@ def transpose(a: Any, axes: Any = None) -> VkArray:
     axes = range(array.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, array.ndim, "axes")
     if len(axes) != array.ndim:
         raise ValueError("axes don't match array")
-    return array._with_view(array._view.permuted(axes))
+    return array.copy() if array._scalar else array._with_view(array._view.permuted(axes))
 
 
 @implements(np.swapaxes)
@@ -222,4 +226,7 @@ def real(val: Any) -> VkArray:
 @implements(np.imag)
 def imag(val: Any) -> Any:
     val = as_array(val)
-    return _part(val, 1) if val.dtype.kind == "c" else broadcast_to(np.zeros_like(val), val.shape)
+    if val.dtype.kind == "c":
+        return _part(val, 1)
+    zeros = as_array(np.zeros_like(val))
+    return zeros._as_scalar() if val._scalar else broadcast_to(zeros, val.shape)

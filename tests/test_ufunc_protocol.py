@@ -56,6 +56,8 @@ HOST = np.arange(7, dtype="f4")
         lambda a, i: np.add(a, 1, order="X"),
         lambda a, i: np.add(i, 1, dtype=np.dtypes.Float32DType),
         lambda a, i: a.astype(None),
+        lambda a, i: operator.imatmul(a[0], a[1]),
+        lambda a, i: (np.concatenate([a, 1.5], None), np.append(a, 1.5)),
         lambda a, i: (-abs(a) * 0).sum(0),
         lambda a, i: a[:0].sum(initial=None),
         lambda a, i: a.sum(0, initial=[1] * 7),

@@ -76,6 +76,8 @@ def _in_place(ufunc: np.ufunc) -> _Binary:
                     else:
                         self._write((made, result._view))
                     return self
+        if ufunc is np.matmul and np.ndim(other) < 2:
+            raise ValueError("inplace matrix multiplication requires the second operand to have at least two axes")
         return ufunc(self, other, out=(self,))
 
     return method
@@ -94,7 +96,7 @@ def _equality(ufunc: np.ufunc) -> _Binary:
 
     def method(self: Any, other: Any) -> Any:
         if other is None or isinstance(other, str):
-            return np.full_like(self, ufunc is np.not_equal, bool)._as_scalar()
+            return ROUTINES[np.full_like](self, ufunc is np.not_equal, bool)._as_scalar()
         return compare(self, other)
 
     return method

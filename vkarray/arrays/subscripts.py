@@ -43,6 +43,6 @@ def setitem(array: VkArray, key: Any, value: Any) -> None:
     if isinstance(value, np.integer | np.floating) and array.dtype.kind == "i":
         np.empty((), array.dtype)[()] = value  # NumPy refuses one of its scalars that does not fit.
     is_element = not view.shape and array.dtype.kind != "b" and not any(item is ... for item in key)
-    if is_element and (isinstance(value, list | tuple) or getattr(value, "ndim", 0)):
+    if is_element and (isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0):
         raise ValueError("setting an array element with a sequence.")
     assign(array._with_view(view), value)

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 
 from .. import graph
 from ..arrays import VkArray, arrays, as_array, assign, deliver, implements, supported
+from ..arrays.ufuncs import operands
 from ..layout.views import dense, result_order
 from .creation import positions
 from .selection import take_unchecked
@@ -30,6 +31,11 @@ def concatenate(
     dtype: DTypeLike | None = None,
     casting: Any = "same_kind",
 ) -> Any:
+    if axis is None and dtype is None and out is None and not {int, float, complex}.isdisjoint(map(type, pieces)):
+        # Python's numbers adapt to the arrays beside them.
+        pieces = operands(pieces)
+        dtype = np.result_type(*pieces)
+        pieces = [x if isinstance(x, VkArray) else np.asarray(x).astype(dtype) for x in pieces]
     members = arrays(*pieces)
     if axis is None:
         members, axis = [x.ravel() for x in members], 0

@@ -122,7 +122,7 @@ def rollaxis(a: Any, axis: int, start: int = 0) -> VkArray:
 @implements(np.expand_dims)
 def expand_dims(a: Any, axis: Any = 0) -> VkArray:
     a = as_array(a)
-    return reshape(a, np.expand_dims(stand_in(a), axis).shape)
+    return reshape(a._detached() if a._scalar else a, np.expand_dims(stand_in(a), axis).shape)
 
 
 @implements(np.squeeze)

@@ -23,7 +23,7 @@ if hasattr(os, "register_at_fork"):  # A child would wait for ever for a lock th
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 BUDGET = 192  # About this many light operations may wait, and at most twice as many.
-_MOST_STRANDED = 4  # Arrays that may stay alive for the sake of pending readers alone.
+_MOST_STRANDED = 2  # Arrays that may stay alive for the sake of pending readers alone.
 
 _HELD, _ROOT = int(Interest.HELD), bytes([Interest.ROOT])
 _cached_plan = lru_cache(1024)(plan)

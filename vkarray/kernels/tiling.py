@@ -118,7 +118,9 @@ def tile(program: Program, terms: list[Term], device: Device) -> Tiling:
         batched = light and tiling.rows * tiling.length >= _WORTH_BATCHING
         enough = 1 << 11 if device.software else _BUSY_THREADS >> batched
         longest_run = max(1, min(_LONGEST_RUN, _LOOP_BUDGET // (cost * tiling.lanes)))
-        _choose_runners(tiling, program, longest_run, enough, device)
+        # Pooling costs a round for each state that a thread keeps, so many states call for longer runs.
+        shortest_run = 4 if sum(term.kind is Kind.FOLD for term in terms) <= 4 else 16
+        _choose_runners(tiling, program, min(shortest_run, longest_run), longest_run, enough, device)
         run = tiling.length // (tiling.runners * (program.split.extent if program.split else 1))
         tiling.batch = 1 if not batched or run < 8 else _LONGEST_BATCH if run >= 32 else 4
     return tiling
@@ -189,14 +191,16 @@ def _side(steps: int, side: int) -> int:
     return side
 
 
-def _choose_runners(tiling: Tiling, program: Program, longest_run: int, enough: int, device: Device) -> None:
-    """`enough` threads keep the device busy."""
+def _choose_runners(
+    tiling: Tiling, program: Program, shortest_run: int, longest_run: int, enough: int, device: Device
+) -> None:
+    """`enough` threads keep the device busy. A run is the steps that one thread takes."""
     rows, group_size = tiling.rows, device.limits.group_size
     length = -(-tiling.length // (program.split.extent if program.split else 1))
     adjacent = 8 if device.software else 32  # Threads whose loads are served together.
     most = group_size if tiling.runners_adjacent else group_size // min(adjacent, 1 << (rows - 1).bit_length())
     runners = 1
-    while runners < most and length > 4 * runners and (
+    while runners < most and length > shortest_run * runners and (
         rows * runners < enough or length > longest_run * runners or (tiling.runners_adjacent and runners < adjacent)
     ):  # fmt: skip
         runners *= 2

@@ -130,7 +130,6 @@ class Glsl(IntEnum):
     UMax = 41
     SMax = 42
     Fma = 50
-    FindUMsb = 75
 
 
 class Capability(IntEnum):

@@ -40,7 +40,7 @@ def test_xlogy_broadcasts_and_lets_zero_win(dtype, storage):
 
 
 def test_result_dtypes_are_scipys():
-    """For Python numbers and operands narrower than float32, SciPy's own choice differs between its releases."""
+    """For mixed operands and those narrower than float32, SciPy's own choice differs between its releases."""
     wide = [dtype for dtype in DTYPES if np.dtype(dtype).itemsize >= 4]
     assert {vk.special.erf(vk.ones(2, dtype)).dtype.name for dtype in DTYPES if dtype not in wide} == {"float64"}
     for dtype in wide:
@@ -50,7 +50,7 @@ def test_result_dtypes_are_scipys():
             assert getattr(vk.special, name)(x).dtype == getattr(scipy.special, name)(host).dtype, (name, dtype)
         assert vk.special.xlogy(x, 2.0).dtype == (host * 2.0).dtype
         for other in (np.ones(2, t) for t in wide):
-            assert vk.special.xlogy(x, other).dtype == scipy.special.xlogy(host, other).dtype, (dtype, other)
+            assert vk.special.xlogy(x, other).dtype == np.result_type(host, other, "f4"), (dtype, other)
             assert vk.special.logsumexp(x, b=other).dtype == scipy.special.logsumexp(host, b=other).dtype
 
 

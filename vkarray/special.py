@@ -82,7 +82,7 @@ gamma = _Ufunc("gamma", "dfDF", "The gamma function.")
 gammaln = _Ufunc("gammaln", "df", "log(abs(gamma(x))).")
 expit = _Ufunc("expit", "df", "The logistic function, 1 / (1 + exp(-x)).")
 logit = _Ufunc("logit", "df", "The inverse of `expit`, log(p / (1 - p)).")
-xlogy = _Ufunc("xlogy", "dfDF", "x * log(y), but zero where x is zero.", nin=2)
+xlogy = _Ufunc("xlogy", "fdFD", "x * log(y), but zero where x is zero.", nin=2)
 i0 = _Ufunc("i0", "df", "The modified Bessel function of the first kind and order zero.")
 
 

@@ -90,7 +90,7 @@ def _lcm(x: Value, y: Value) -> Value:
     return (_size(x) // maximum(_gcd(x, y).to(x.type.unsigned), 1) * _size(y)).to(x.type)
 
 
-ADD = define("add", b=operator.or_, iufc=operator.add)
+define("add", b=operator.or_, iufc=operator.add)
 define("subtract", iufc=operator.sub)
 define("multiply", b=operator.and_, iufc=operator.mul)
 define("divide", 8, f=math.divide)

@@ -55,10 +55,6 @@ class Call(NamedTuple):
     output: DType
 
     @property
-    def defined(self) -> bool:
-        return self.inputs[0].kind in self.op.by_kind
-
-    @property
     def cost(self) -> int:
         return self.op.costs[self.inputs[0].kind] + (12 if HALF in self.inputs else 0)
 

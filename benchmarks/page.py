@@ -29,7 +29,7 @@ def _ms(seconds):
 
 
 def _mib(nbytes):
-    return f"{nbytes / 2**20:,.0f}"
+    return f"{nbytes / 2**20:,.{0 if nbytes >= 10 << 20 else 2}f}"
 
 
 def _chart(rows, libraries, title, path):

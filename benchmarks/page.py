@@ -56,7 +56,7 @@ def _workloads(figures, peer, chart):
     ratios = {name: row[peer] / row["vkarray"] for name, row in rows.items()}
     _chart(rows, libraries, figures["device"] + ("" if figures["large"] else ": a CPU"), chart)
     yield f"### Whole programs\n\n![Times of the workloads]({chart.relative_to(DOCS).as_posix()})\n"
-    sizes = "large sizes; NumPy's time is of one run" if figures["large"] else "small sizes"
+    sizes = "large sizes; NumPy's times are of one run each, several at once" if figures["large"] else "small sizes"
     mean = statistics.geometric_mean(ratios.values())
     yield f"The programs of `benchmarks/workloads.py` at their {sizes}."
     yield f"Geometric mean: **{mean:.2f}x {_LIBRARIES[peer]}**.\n"
@@ -68,6 +68,7 @@ def _first_runs(figures, peer, chart):
     rows = dict(figures["first_runs"])
     yield "### First runs and peak memory\n"
     yield "Each workload once in a fresh process: with empty caches, and again with what that run left on disk."
+    yield "One such process runs at a time for every three cores."
     yield f"Importing vkarray adds {_ms(rows.pop('import'))} ms to importing NumPy.\n"
     peers = [peer] if peer != "numpy" else []
     header = ["", "empty caches", "warm", "kernels made", "made when warm", "peak, MiB"]
@@ -94,7 +95,7 @@ def _operations(figures, peer, chart):
 
 def _growth(figures, peer, chart):
     yield "### Ten times the work\n"
-    yield "The programs of `benchmarks/growth.py`, at a size and at ten times that size.\n"
+    yield "The programs of `benchmarks/growth.py`, at a size and at ten times that size, rounded to whole grids.\n"
     cells = []
     for name, sizes in figures["growth"].items():
         times, peaks = ([size["vkarray"][what] for size in sizes] for what in ("seconds", "peak"))

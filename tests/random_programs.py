@@ -8,6 +8,9 @@ from support import DTYPES, assert_same, sample
 
 import vkarray as vk
 
+# Above this, a number times a difference of numbers is never a float32 subnormal, which a device may flush.
+SMALLEST_FACTOR = 1e-15
+
 
 class Program:
     """Keeps each variable twice, as an ndarray and as a VkArray, and runs the same source text on both."""
@@ -17,8 +20,6 @@ class Program:
         self.host, self.device, self.lines = {}, {}, []
         self.count = 0
         self.dtypes = self.random.sample([*DTYPES, "f4"], 2)
-        # NumPy's complex products depend on the processor.
-        self.times = "+" if {"c8", "c16"} & set(self.dtypes) else "*"
         self.last = None
         self.large = self.random.random() < 0.25  # Enough elements for vector accesses and several workgroups.
 
@@ -36,6 +37,15 @@ class Program:
             error.add_note("\n".join(self.lines))
             raise
 
+    @property
+    def times(self):
+        """`*` where it is exact. NumPy's complex products depend on the processor."""
+        return "+" if {"c8", "c16"} & set(self.dtypes) or self.may_underflow() else "*"
+
+    def may_underflow(self):
+        wide = (x for x in self.host.values() if x.dtype in ("f4", "f8"))
+        return any(((x != 0) & (abs(x) < SMALLEST_FACTOR)).any() for x in wide)
+
     def execute(self, line, on_host=None):
         self.lines.append(line)
         self.last = line, on_host
@@ -44,7 +54,7 @@ class Program:
 
     def repeat(self):
         """A line that has run before takes the short cuts of a loop."""
-        if self.last and not self.last[0].startswith("del"):
+        if self.last and not self.last[0].startswith("del") and not self.may_underflow():
             self.execute(*self.last)
 
     def evaluate(self):

@@ -122,7 +122,7 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
     has_matrices = (
         basics.apiVersion >= VULKAN_1_3
         and MATRIX_EXTENSION in extensions
-        and all(getattr(features12, name) for name in MATRIX_FEATURES)
+        and _has_matrix_features(handle, features12)
         and "cooperative_matrix" not in disabled
     )
     target = _target(properties11, properties12, float64, min(limits.maxPushConstantsSize, 256) // 4)
@@ -177,6 +177,14 @@ def _extensions(handle: Handle) -> frozenset[str]:
     found = ffi.new("VkExtensionProperties[]", count[0])
     check(lib.vkEnumerateDeviceExtensionProperties(handle, ffi.NULL, count, found))
     return frozenset(ffi.string(extension.extensionName).decode() for extension in found)
+
+
+def _has_matrix_features(handle: Handle, features12: Any) -> bool:
+    """A device may list the extension and yet lack its feature."""
+    matrices = vk.VkPhysicalDeviceCooperativeMatrixFeaturesKHR()
+    features = vk.VkPhysicalDeviceFeatures2(pNext=matrices)
+    lib.vkGetPhysicalDeviceFeatures2(handle, ffi.addressof(features))
+    return bool(matrices.cooperativeMatrix) and all(getattr(features12, name) for name in MATRIX_FEATURES)
 
 
 def _matrix_unit(instance: Handle, handle: Handle, properties12: Any, target: Target) -> MatrixUnit | None:

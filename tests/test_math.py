@@ -159,6 +159,17 @@ def test_exact_functions_match_numpy_on_the_device_as_it_is(name, dtype, rng):
     assert_all(identical(got, expected) | excused, *operands, got)
 
 
+@pytest.mark.parametrize("name", ["trunc", "rint"])
+def test_rounding_built_from_floor_matches_numpy(name, dtype):
+    wholes = (2.0 ** np.arange(np.finfo(dtype).nmant + 3))[:, None] + np.arange(-4, 5) / 2
+    x = np.concatenate([wholes.ravel(), [np.inf, np.nan]], dtype=dtype)
+    x = np.concatenate([x, np.nextafter(x, dtype(0)), np.nextafter(x, dtype(np.inf))])
+    x = np.concatenate([x, -x])
+    x = x[~subnormal(x, dtype)]
+    got = run(getattr(math, name), x, target=replace(default_device().adapter.target, rounds_by_floor=(32, 64)))
+    assert_all(identical(got, getattr(np, name)(x)), x, got)
+
+
 def test_sign_and_class_come_from_the_bits(dtype):
     x, y = combinations(landmarks(dtype), landmarks(dtype))
     assert run(math.copysign, x, y).tobytes() == np.copysign(x, y).tobytes()

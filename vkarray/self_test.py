@@ -33,6 +33,7 @@ _PROGRAMS: dict[str, tuple[Callable[[Any], Any], int]] = {
     "arithmetic": (lambda x: np.sqrt(abs(x * x - x)) / (x + 5), 0),
     "integers": (lambda x: (x * 1e6).astype(np.int64) ** 2 // -7 % 1001 + (x * 30).astype(np.int8), 0),
     "float16": (lambda x: x.astype(np.float16) * np.float16(0.3), 0),
+    "rounding": (lambda x: np.rint(np.floor(x * 8) / 2) + np.trunc(x * 1e9) % 7, 0),
     "functions": (lambda x: np.exp(np.sin(x * 1000)) + np.log(abs(x) + 1) + np.tanh(x), 8),
     "views and writes": (_stencil, 0),
     "selection": (lambda x: np.take(x, -2, axis=1).transpose(2, 0, 1)[::-2], 0),

@@ -2,11 +2,11 @@
 
 import math
 
-from ..spec import Glsl
-from ..values import Value, extended, isnan, minimum, select
+from ..values import Value, isnan, minimum, select
 from .approximate import reciprocal
 from .bits import copysign, format_of, isfinite, iszero, magnitude, split, within
 from .pairs import residual
+from .rounding import nearest_whole
 from .scaling import integer_significand, ldexp
 
 _DIVISOR_RANGE = 2.0**64  # Within this factor of 1, no step of the short method overflows or underflows.
@@ -16,7 +16,7 @@ def fmod(x: Value, y: Value) -> Value:
     """x - trunc(x / y) * y without any rounding. It has the sign of `x`."""
     dividend, divisor = magnitude(x), magnitude(y)
     ratio = dividend * reciprocal(divisor)
-    left = residual(dividend, extended(Glsl.RoundEven, ratio), divisor)
+    left = residual(dividend, nearest_whole(ratio), divisor)
     result = x.k.variable(select(dividend < divisor, dividend, select(left < 0, left + divisor, left)))
     # Below this bound the ratio is less than 1/2 off, so that at most one divisor too many was taken.
     short = (ratio < 1 / (16 * format_of(x).roundoff)) & within(divisor, 1 / _DIVISOR_RANGE, _DIVISOR_RANGE)

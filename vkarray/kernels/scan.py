@@ -130,7 +130,7 @@ def _rows(
     carry = Local(constant(k, 0, call.output))
     if out:
         with k.when(part > 0):
-            carry.store(carries[k.group - 1])
+            carry.store(carries[maximum(k.group, 1) - 1])  # lavapipe 26 makes this load even for a first part.
     totals = GroupScan(k, call.output, call.__call__, stripes)
     with k.loop(0, stop, tile) as base:
         offsets = [base + slot * run for slot in totals.slots]

@@ -155,7 +155,8 @@ def _exchange(
     a, exchanges = a.member(k.group // groups), exchanges.member(k.group // groups)
     counted = k.group % groups * k.group_size + k.thread
     with k.when(counted < columns), k.loop(start, stop) as j:
-        _swap(a, j, real_part(exchanges.load(0, j)), select(counted < start, counted, counted + skipped))
+        other = exchanges.load(0, minimum(j, stop - 1))  # lavapipe 26 may make this load once more, as the loop ends.
+        _swap(a, j, real_part(other), select(counted < start, counted, counted + skipped))
 
 
 def _swap(a: Matrix, first: Value, second: Value, column: Value) -> None:

@@ -20,11 +20,11 @@ def fresh_plans():
 
 
 def assert_accurate(name, dtype, shape, storage="buffer", **options):
-    """Against extended precision. Without a factor to apply, NumPy would compute float32 in float64."""
+    """Against extended precision."""
     x = sample(dtype, shape)
     transform = getattr(np.fft, name)
-    exact = transform(x.astype(np.result_type(x, np.longdouble)), norm="ortho", **options)
-    ours, numpys = (np.asarray(transform(a, norm="ortho", **options)) for a in (upload(x, storage), x))
+    exact = transform(x.astype(np.result_type(x, np.longdouble)), **options)
+    ours, numpys = (np.asarray(transform(a, **options)) for a in (upload(x, storage), x))
     assert (ours.shape, ours.dtype) == (numpys.shape, numpys.dtype)
     for measure in (np.mean, np.max):
         assert measure(abs(ours - exact)) <= 4 * measure(abs(numpys - exact))
@@ -59,7 +59,13 @@ CASES = {
 
 @pytest.mark.parametrize(("name", "dtype", "shape", "options"), CASES.values(), ids=CASES)
 def test_error_is_within_four_times_numpys(name, dtype, shape, options):
-    assert_accurate(name, dtype, shape, **options)
+    assert_accurate(name, dtype, shape, norm="ortho", **options)
+
+
+@pytest.mark.parametrize(("name", "dtype", "shape", "options"), CASES.values(), ids=CASES)
+def test_unscaled_single_precision_is_as_accurate_as_numpys_in_double(name, dtype, shape, options):
+    single, unscaled = {"f": "f4", "c": "c8"}[dtype[0]], "forward" if name.startswith("i") else None
+    assert_accurate(name, single, shape, norm=unscaled, **options)
 
 
 def test_a_stack_of_images_is_transformed_in_either_storage(storage):

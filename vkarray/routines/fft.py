@@ -85,7 +85,9 @@ def _plan(device: Device, given: DType, view: View, step: _Step, power: float, l
         return _Plan(length, order, source_dtype, None, layout)
 
     inner, scale = result.strides[axis], n ** (power - 1 if inverse else -power)
-    lines = Lines(device, source_dtype, result.size // (result.shape[axis] * inner), length, inner)
+    # NumPy computes a transform that it need not scale in double precision, whatever the dtype.
+    precision = supported(complex) if scale == 1 and device.adapter.float64 else complex_dtype
+    lines = Lines(device, source_dtype, result.size // (result.shape[axis] * inner), length, inner, precision)
     if real:
         lines = real_inverse(lines, n, scale) if inverse else real_forward(lines, scale)
     else:

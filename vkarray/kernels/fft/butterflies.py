@@ -9,14 +9,21 @@ from operator import add
 from spirv import Complex, Value, fma
 
 from ..access import Buffer
+from ..casts import cast
+from ..elements import REGISTER, DType, parts
 from .plan import PRIMES
 from .tables import roots
 
 
-def load(buffer: Buffer, offset: Value | int) -> Complex:
-    """An element as a complex number, though the buffer may be real."""
-    x = buffer[offset]
-    return x if isinstance(x, Complex) else Complex(x, x.like(0))
+def load(buffer: Buffer, offset: Value | int, precision: DType | None = None) -> Complex:
+    """An element as a complex number. `precision` is the complex dtype to compute in, if not the buffer's own."""
+    return Complex(*parts(cast(buffer[offset], buffer.dtype, precision or buffer.dtype)))
+
+
+def store(buffer: Buffer, offset: Value | int, z: Complex) -> None:
+    """Rounded to the buffer's dtype. A real buffer takes the real part."""
+    z = z.partwise(lambda part: part.to(REGISTER[buffer.dtype]))
+    buffer[offset] = z if buffer.dtype.kind == "c" else z.real
 
 
 def times(z: Complex, w: Complex) -> Complex:

@@ -34,6 +34,7 @@ class Lines(NamedTuple):
     outer: int
     length: int
     inner: int
+    precision: DType  # The complex dtype of tables and arithmetic. Each pass rounds its result to that of the lines.
     passes: tuple[_Pass, ...] = ()
 
     @property
@@ -48,6 +49,9 @@ class Lines(NamedTuple):
     def complex_dtype(self) -> DType:
         return np.result_type(self.dtype, 1j)
 
+    def factor(self, scale: float) -> np.generic:
+        return np.float32(scale) if self.precision == np.complex64 else np.float64(scale)
+
     def indices(self, *numbers: int) -> list[np.generic]:
         """Launch parameters of a type that reaches every element, in the whole of a halved spectrum too."""
         return list(map(index_dtype(2 * self.size).type, numbers))
@@ -57,7 +61,7 @@ class Lines(NamedTuple):
 
     def then(self, y: Lines, body: Callable[..., None], groups: int, *arguments: object, group_size: int = 0) -> Lines:
         """`y`, as `body(k, these lines, y, *arguments)` computes it. A `Table` reaches the body as a buffer."""
-        given = [Later(self.complex_dtype) if isinstance(x, Table) else x for x in arguments]
+        given = [Later(self.precision) if isinstance(x, Table) else x for x in arguments]
         buffers = Later(self.dtype), Later(y.dtype, written=True)
         launch = Prepared(self.device, body, groups, *buffers, *given, group_size=group_size)
         tables = [x for x in arguments if isinstance(x, Table)]

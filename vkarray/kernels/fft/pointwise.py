@@ -12,7 +12,7 @@ from spirv import Complex, Kernel, Value, minimum, select
 from ..access import Buffer
 from ..elements import DType
 from . import tables
-from .butterflies import load, split_root, times, untangled
+from .butterflies import load, split_root, store, times, untangled
 from .lines import Lines
 
 _BLOCK = 16  # Terms are added in blocks, so that rounding errors grow more slowly than in one running sum.
@@ -21,11 +21,11 @@ _BLOCK = 16  # Terms are added in blocks, so that rounding errors grow more slow
 class _Line:
     """The line of the input that a thread's element comes from."""
 
-    def __init__(self, buffer: Buffer, start: Value, length: Value, stride: Value) -> None:
-        self._buffer, self._start, self.length, self._stride = buffer, start, length, stride
+    def __init__(self, buffer: Buffer, start: Value, length: Value, stride: Value, precision: DType) -> None:
+        self._buffer, self._start, self.length, self._stride, self._precision = buffer, start, length, stride, precision
 
     def __getitem__(self, point: Value) -> Complex:
-        return load(self._buffer, self._start + point * self._stride)
+        return load(self._buffer, self._start + point * self._stride, self._precision)
 
     def hermitian(self, point: Value, n: Value) -> Complex:
         """A point of the whole spectrum of n real numbers, of which this line is the first half."""
@@ -40,7 +40,7 @@ def _compute(formula: Callable[..., Complex], x: Lines, length: int, dtype: DTyp
     larger = x if x.size > y.size else y
     values = [larger.indices(argument)[0] if type(argument) is int else argument for argument in arguments]
     sizes, groups = larger.indices(y.size, x.length, length, x.inner), -(-y.size // x.device.limits.group_size)
-    return x.then(y, _each_point, groups, _Named(formula), *sizes, *values)
+    return x.then(y, _each_point, groups, _Named(formula), x.precision, *sizes, *values)
 
 
 class _Named(NamedTuple):
@@ -57,6 +57,7 @@ def _each_point(
     x: Buffer,
     y: Buffer,
     formula: _Named,
+    precision: DType,
     size: Value,
     x_length: Value,
     y_length: Value,
@@ -65,15 +66,14 @@ def _each_point(
 ) -> None:
     offset = k.group.to(size.type) * k.group_size + k.thread.to(size.type)
     with k.when(offset < size):
-        line = _Line(x, offset // inner // y_length * x_length * inner + offset % inner, x_length, inner)
-        z = formula.function(line, offset // inner % y_length, *arguments)
-        y[offset] = z if y.dtype.kind == "c" else z.real
+        line = _Line(x, offset // inner // y_length * x_length * inner + offset % inner, x_length, inner, precision)
+        store(y, offset, formula.function(line, offset // inner % y_length, *arguments))
 
 
 def summed(x: Lines, n: int, length: int, dtype: DType, inverse: bool, scale: float) -> Lines:
     """The first `length` points of a transform of n, by its definition. A real result takes half a spectrum."""
-    circle = tables.Table(x.complex_dtype, tables.circle, n)
-    return _compute(_sum, x, length, dtype, n, circle, dtype.kind == "f", np.bool_(inverse), x.real_dtype.type(scale))
+    circle = tables.Table(x.precision, tables.circle, n)
+    return _compute(_sum, x, length, dtype, n, circle, dtype.kind == "f", np.bool_(inverse), x.factor(scale))
 
 
 def _sum(line: _Line, point: Value, n: Value, circle: Buffer, halved: bool, inverse: Value, scale: Value) -> Complex:
@@ -105,7 +105,7 @@ class _Sum:
 
 def modulated(x: Lines, length: int, factors: tables.Table, scale: float = 1) -> Lines:
     """Each point times its factor, in lines that are cut or padded with zeros to `length`."""
-    return _compute(_modulate, x, length, x.dtype, factors, x.real_dtype.type(scale))
+    return _compute(_modulate, x, length, x.dtype, factors, x.factor(scale))
 
 
 def _modulate(line: _Line, point: Value, factors: Buffer, scale: Value) -> Complex:
@@ -144,7 +144,7 @@ def _transpose(line: _Line, point: Value, rows: Value, columns: Value) -> Comple
 def untangle(x: Lines, inverse: bool) -> Lines:
     """`butterflies.untangled` for whole lines: from m points to m + 1 frequencies, or back."""
     half = x.length - inverse
-    circle, bits = tables.Table(x.complex_dtype, tables.split_circle, 2 * half), np.uint32(tables.fine_bits(2 * half))
+    circle, bits = tables.Table(x.precision, tables.split_circle, 2 * half), np.uint32(tables.fine_bits(2 * half))
     return _compute(_untangle, x, half + (not inverse), x.dtype, half, circle, bits, inverse)
 
 

@@ -15,7 +15,7 @@ from spirv import U64, Complex, Kernel, Value, minimum
 
 from ..access import Buffer
 from . import tables
-from .butterflies import butterfly, load, rotated, split_root, times, untangled
+from .butterflies import butterfly, load, rotated, split_root, store, times, untangled
 from .exchange import Exchange, Task, tasks
 from .lines import Lines
 from .plan import Stage, Tile, choose_tile
@@ -31,9 +31,11 @@ def complex_pass(x: Lines, length: int, done: int, inverse: bool, scale: float) 
     done * inner neighbours. Only the last pass scales.
     """
     rest, run = x.length // (done * length), done * x.inner
-    tile = choose_tile(x.device.limits, length, x.dtype.itemsize, reads_across=rest * run > 1, writes_across=run > 1)
-    circle = tables.Table(x.complex_dtype, tables.split_circle, length * rest) if rest > 1 else None
-    ending = circle, np.uint32(tables.fine_bits(length * rest)), x.real_dtype.type(scale)
+    tile = choose_tile(
+        x.device.limits, length, x.precision.itemsize, reads_across=rest * run > 1, writes_across=run > 1
+    )
+    circle = tables.Table(x.precision, tables.split_circle, length * rest) if rest > 1 else None
+    ending = circle, np.uint32(tables.fine_bits(length * rest)), x.factor(scale)
     return _pass(_complex_pass, x, x, tile, x.size // length, inverse, *x.indices(rest * run, run), run > 1, *ending)
 
 
@@ -41,16 +43,16 @@ def real_rows(x: Lines, inverse: bool, scale: float) -> Lines:
     """Between rows of m pairs of real numbers and their m + 1 frequencies. Both are complex lines."""
     half = x.length - inverse
     y = x.resized(half + (not inverse), x.dtype)
-    tile = choose_tile(x.device.limits, half, x.dtype.itemsize, reads_across=False, writes_across=False)
+    tile = choose_tile(x.device.limits, half, x.precision.itemsize, reads_across=False, writes_across=False)
     circle, factor = (
-        tables.Table(x.complex_dtype, tables.circle, 2 * half),
-        x.real_dtype.type(scale if inverse else scale / 2),
+        tables.Table(x.precision, tables.circle, 2 * half),
+        x.factor(scale if inverse else scale / 2),
     )
     return _pass(_real_inverse if inverse else _real_forward, x, y, tile, x.outer, circle, factor)
 
 
 def _pass(body: Callable[..., None], x: Lines, y: Lines, tile: Tile, count: int, *arguments: object) -> Lines:
-    twiddles = tables.Table(x.complex_dtype, _twiddle_table, tile.stages)
+    twiddles = tables.Table(x.precision, _twiddle_table, tile.stages)
     common = tile, twiddles, *(x if x.size > y.size else y).indices(count)
     return x.then(y, body, -(-count // tile.lines), *common, *arguments, group_size=tile.lines * tile.lanes)
 
@@ -88,6 +90,12 @@ class _Group:
         for number, task in enumerate(tasks(self._k, self._tile, self.last)):
             with self._k.when(self._line(task) < self._count), task.storing():
                 yield number, self._line(task), task.butterfly.to(self._count.type)
+
+    def load(self, x: Buffer, offset: Value | int) -> Complex:
+        return load(x, offset, self._twiddles.dtype)
+
+    def load_row(self, x: Buffer, first: Value) -> list[Complex]:
+        return [self.load(_from(x, first), i * self.first.span) for i in range(self.first.radix)]
 
     def transform(self, points: Points, inverse: bool) -> Points:
         """Point i of butterfly b is b + i * span in its line: of the first stage going in, of the last coming out."""
@@ -136,15 +144,15 @@ def _complex_pass(
         return [(start, stride * (i * stage.span)) for i in range(stage.radix)]
 
     stride = columns if group.first.across else 1
-    points = [[load(*place) for place in places(x, line, b, group.first, stride)] for line, b in group.loading()]
+    points = [[group.load(*place) for place in places(x, line, b, group.first, stride)] for line, b in group.loading()]
     points = group.transform(points, inverse)
     for number, line, b in group.storing():
         for i, (start, offset) in enumerate(places(y, line, b, group.last, run if writes_across else 1)):
             if circle:
                 root = split_root(circle, fine_bits, line % columns // run * (b + i * group.last.span))
-                start[offset] = times(points[number][i], root.conjugate() if inverse else root)
+                store(start, offset, times(points[number][i], root.conjugate() if inverse else root))
             else:
-                start[offset] = points[number][i].scaled(scale)
+                store(start, offset, points[number][i].scaled(scale))
 
 
 def _untangle_all(own: list[Complex], mirrors: list[Complex], root: Complex, inverse: bool) -> list[Complex]:
@@ -156,23 +164,23 @@ def _real_forward(
     k: Kernel, x: Buffer, y: Buffer, tile: Tile, twiddles: Buffer, count: Value, circle: Buffer, scale: Value
 ) -> None:
     group = _Group(k, tile, twiddles, count)
-    points = [_load_row(x, line * tile.length + b, group.first) for line, b in group.loading()]
+    points = [group.load_row(x, line * tile.length + b) for line, b in group.loading()]
     points = group.transform(points, inverse=False)
     mirrors = group.exchange.mirror(points, group.last)
     for number, line, b in group.storing():
         own, start = points[number], _from(y, line * (tile.length + 1) + b)
         for i, z in enumerate(_untangle_all(own, mirrors[number], load(circle, b), inverse=False)):
-            start[i * group.last.span] = z.scaled(scale)
+            store(start, i * group.last.span, z.scaled(scale))
         with k.when(b == 0):
-            start[tile.length] = Complex((own[0].real - own[0].imag) * (scale + scale), scale.like(0))
+            store(start, tile.length, Complex((own[0].real - own[0].imag) * (scale + scale), scale.like(0)))
 
 
 def _real_inverse(
     k: Kernel, x: Buffer, y: Buffer, tile: Tile, twiddles: Buffer, count: Value, circle: Buffer, scale: Value
 ) -> None:
     group = _Group(k, tile, twiddles, count)
-    points = [_load_row(x, line * (tile.length + 1) + b, group.first) for line, b in group.loading()]
-    highest = load(x, group.loading()[0][0] * (tile.length + 1) + tile.length)
+    points = [group.load_row(x, line * (tile.length + 1) + b) for line, b in group.loading()]
+    highest = group.load(x, group.loading()[0][0] * (tile.length + 1) + tile.length)
     mirrors = group.exchange.mirror(points, group.first)
     # Frequency 0 has the highest for its mirror, and the imaginary parts of both are ignored.
     at_zero = group.loading()[0][1] == 0
@@ -185,8 +193,4 @@ def _real_inverse(
     points = group.transform(points, inverse=True)
     for number, line, b in group.storing():
         for i, z in enumerate(points[number]):
-            _from(y, line * tile.length + b)[i * group.last.span] = z.scaled(scale)
-
-
-def _load_row(x: Buffer, first: Value, stage: Stage) -> list[Complex]:
-    return [load(_from(x, first), i * stage.span) for i in range(stage.radix)]
+            store(_from(y, line * tile.length + b), i * group.last.span, z.scaled(scale))

@@ -54,9 +54,9 @@ def real_inverse(x: Lines, n: int, scale: float) -> Lines:
 def _bluestein(x: Lines, inverse: bool, scale: float) -> Lines:
     """Since 2jk = j^2 + k^2 - (k - j)^2, a transform is a convolution with a chirp, which any longer length can do."""
     n, length = x.length, convolution_length(2 * x.length - 1)
-    chirp = tables.Table(x.complex_dtype, tables.chirp, n, inverse)
+    chirp = tables.Table(x.precision, tables.chirp, n, inverse)
     x = complex_transform(pointwise.modulated(x, length, chirp), inverse=False)
-    x = pointwise.modulated(x, length, tables.Table(x.complex_dtype, tables.chirp_spectrum, n, inverse, length))
+    x = pointwise.modulated(x, length, tables.Table(x.precision, tables.chirp_spectrum, n, inverse, length))
     x = complex_transform(x, inverse=True)
     return pointwise.modulated(x, n, chirp, scale)
 
@@ -67,7 +67,7 @@ def _is_summed(x: Lines, n: int) -> bool:
 
 
 def _passes(x: Lines, n: int) -> tuple[int, ...]:
-    return pass_lengths(x.device.limits, n, x.complex_dtype.itemsize, rows=x.inner == 1)
+    return pass_lengths(x.device.limits, n, x.precision.itemsize, rows=x.inner == 1)
 
 
 def _is_one_row_pass(x: Lines, n: int) -> bool:

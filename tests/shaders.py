@@ -1,7 +1,5 @@
 """Apply a builder function to arrays on the real driver, without the layers above the device."""
 
-import struct
-
 import numpy as np
 
 from spirv import BOOL, F32, F64, I32, I64, U32, U64, Complex, Kernel
@@ -27,7 +25,7 @@ def run(function, *arrays, target=None):
     blocks = [memory.block for memory in memories]
     for array, block in zip(arrays, blocks):
         device.transfers.upload(np.ascontiguousarray(array).view(np.uint8), block)
-    parameters = struct.pack(f"<{len(blocks)}QI", *(block.address for block in blocks), count)
+    parameters = b"".join([*(block.address for block in blocks), count.to_bytes(4, "little")])
     pipeline = device.pipelines.get(code, 0, lambda: code)
     device.pipelines.dispatch(pipeline, -(-count // 64), parameters, (), blocks[:-1], blocks[-1:], out.nbytes)
     device.transfers.download(blocks[-1], 0, out.view(np.uint8))

@@ -79,11 +79,16 @@ class Timeline:
         self.collectors: set[Callable[[], None]] = set()  # They add the kernels, whose times come later.
         self.origin: Line | None = None  # Of the value being computed, which may be far from the line that reads it.
 
+    def add(self, kind: str, start: float, nbytes: int = 0, name: str = "") -> None:
+        """What the host has been doing since `start`."""
+        seconds = time.perf_counter() - start
+        self.events.append(Event(kind, name or kind, user_line(), nbytes, start, seconds))
+
     @contextmanager
-    def span(self, kind: str, name: str, nbytes: int) -> Iterator[None]:
-        line, start = user_line(), time.perf_counter()
+    def span(self, kind: str, nbytes: int, name: str) -> Iterator[None]:
+        start = time.perf_counter()
         yield
-        self.events.append(Event(kind, name, line, nbytes, start, time.perf_counter() - start))
+        self.add(kind, start, nbytes, name)
 
 
 timeline: Timeline | None = None
@@ -92,7 +97,7 @@ _UNRECORDED = nullcontext()
 
 def span(kind: str, nbytes: int = 0, name: str = "") -> AbstractContextManager[None]:
     """Put what the host does inside the block on the timeline, if one is being kept."""
-    return timeline.span(kind, name or kind, nbytes) if timeline else _UNRECORDED
+    return timeline.span(kind, nbytes, name) if timeline else _UNRECORDED
 
 
 @contextmanager

@@ -68,7 +68,9 @@ def _in_place(ufunc: np.ufunc) -> _Binary:
             return NotImplemented
         if (type(other) is type(self) or type(other) in PLAIN) and not ufunc.signature:
             with LOCK:
-                result = call_plainly(ufunc, type(self), (self, other))
+                result = repeat_ufunc(ufunc, type(self), self, other)
+                if result is None:
+                    result = ROUTINES[_CALL](ufunc, self, other)
                 base, made = self._base, result._base
                 if result._dtype is self._dtype and result._view.shape == self._view.shape:
                     if made.layout is base.layout and self._view is base.layout.view and self._writeable:

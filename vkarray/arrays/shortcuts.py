@@ -47,8 +47,8 @@ class _Outcome(NamedTuple):
     scalar: bool
 
 
-# By ufunc and operands: the form, and for each operand that is a number, how to pack it.
-_forms: dict[tuple[Any, ...], tuple[Form, _Packer, _Packer]] = {}
+# By ufunc and operands: the form, how to pack each operand that is a number, and whether the result is 0-D.
+_forms: dict[tuple[Any, ...], tuple[Form, _Packer, _Packer, bool]] = {}
 _outcomes: dict[tuple[Any, ...], _Outcome] = {}
 
 
@@ -61,7 +61,7 @@ def _keep(cache: dict[tuple[Any, ...], Any], key: list[Any], entry: object) -> N
 def remember_ufunc(ufunc: np.ufunc, inputs: tuple[Any, ...], dtypes: tuple[DType, ...], form: Form) -> None:
     """For a call with one operand or two."""
     key: list[Any] = [ufunc, type(None), type(None)]
-    entry: list[Any] = [form, None, None]
+    entry: list[Any] = [form, None, None, not form.layout.view.shape]
     for i, (x, dtype) in enumerate(zip(inputs, dtypes), 1):
         if hasattr(x, "_view"):
             key[i] = x._base.layout, x._view, x._dtype
@@ -78,14 +78,14 @@ def repeat_ufunc(ufunc: np.ufunc, array_type: type[Any], x: Any, y: Any = None) 
     known = _forms.get((ufunc, first, second))
     if known is None:
         return None
-    form, pack_x, pack_y = known
+    form, pack_x, pack_y, scalar = known
     with LOCK:
         try:
             x = pack_x(x) if pack_x else x._base.value
             operands = (x,) if y is None else (x, pack_y(y) if pack_y else y._base.value)
         except (OverflowError, struct.error):
             return None
-        return array_type(Base(pending(form, operands)), not form.layout.view.shape)
+        return array_type(Base(pending(form, operands)), scalar)
 
 
 def _describe(arguments: Iterable[Any], key: list[Any], arrays: dict[Base, Any]) -> bool:

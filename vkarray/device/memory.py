@@ -15,11 +15,12 @@ from weakref import ref
 from .. import settings
 from .adapters import Adapter
 from .api import Handle, check, create, ffi, lib, vk
-from .stream import Resource, Stream
+from .stream import Stream
 
 HOST_BUFFERS = 12  # Allocations that are kept for staging, so that arrays can always be read.
 _SMALLEST = 256
 _LARGEST_IN_SLAB = 256 << 10
+_PAGE = 64 << 10
 _IDLE_IMAGES = 256
 _FORMATS = {8: vk.VK_FORMAT_R8G8B8A8_UINT, 16: vk.VK_FORMAT_R16G16B16A16_UINT, 32: vk.VK_FORMAT_R32G32B32A32_UINT}
 _COPYABLE = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
@@ -47,14 +48,14 @@ class Allocation:
     lent: int = 0
 
 
-class Block(Resource):
-    """A buffer, or an image. It keeps its access history when reused, so reuse gets its barrier."""
+class Block:
+    """A buffer, or an image. The stream orders accesses by block, so reuse gets its barrier."""
 
     __slots__ = ("address", "allocation", "home", "image", "loan", "offset", "serial", "size", "view")
 
     def __init__(self, allocation: Allocation, offset: int, size: int, address: int, home: list[Block]) -> None:
-        super().__init__()
-        self.allocation, self.offset, self.size, self.address, self.home = allocation, offset, size, address, home
+        self.allocation, self.offset, self.size, self.home = allocation, offset, size, home
+        self.address = address.to_bytes(8, "little")  # As a launch parameter.
         self.loan: _Loan | None = None
         self.image: Handle = None
         self.view: Handle = None
@@ -103,14 +104,19 @@ class Pool:
         self._free: defaultdict[tuple[int, int], list[Block]] = defaultdict(list)
         self._free_images: defaultdict[Extent, list[Block]] = defaultdict(list)
         self._bare_homes: dict[Block, list[Block]] = {}
+        self._sizes: dict[int, int] = {}  # Of the blocks that serve each size class.
         self._returned: list[_Loan] = []
         self._reserved = self.peak = self.used = 0
 
     def buffer(self, nbytes: int) -> Memory:
         """At least `nbytes`, and a multiple of 256. It lies a multiple of 256 from the start of an allocation."""
-        self._collect()
-        free = self._free[size_class(nbytes), 0]
-        return self._lend(free.pop() if free else self._take(size_class(nbytes), 0))
+        if self._returned:
+            self._collect()
+        size = self._sizes.get(size_class(nbytes), -1)
+        if size < nbytes:
+            size = self._block_size(nbytes)
+        free = self._free[size, 0]
+        return self._lend(free.pop() if free else self._take(size, 0))
 
     def image(self, extent: Extent) -> Memory:
         self._collect()
@@ -130,6 +136,7 @@ class Pool:
 
     def trim(self) -> None:
         self._destroy_idle_images()
+        self._sizes.clear()
         for free in self._free.values():
             free[:] = [block for block in free if block.allocation.lent]
         for allocation in [a for a in self._allocations if not a.lent]:
@@ -137,6 +144,14 @@ class Pool:
             lib.vkFreeMemory(self._device, allocation.memory, ffi.NULL)
             self._allocations.remove(allocation)
             self._reserved -= allocation.size
+
+    def _block_size(self, nbytes: int) -> int:
+        """Most programs repeat their sizes, so a class's blocks fit its first request until a larger one comes."""
+        full = size_class(nbytes)
+        fitting = full if full <= _LARGEST_IN_SLAB else min(full, -(-nbytes // _PAGE) * _PAGE)
+        if self._sizes.setdefault(full, fitting) < nbytes:
+            self._sizes[full] = full
+        return self._sizes[full]
 
     def _collect(self) -> None:
         while self._returned:
@@ -249,7 +264,7 @@ class Pool:
             )
         needs = vk.vkGetImageMemoryRequirements(self._device, image)
         try:
-            block = self._take(size_class(max(needs.size, needs.alignment)), needs.memoryTypeBits)
+            block = self._take(self._block_size(max(needs.size, needs.alignment)), needs.memoryTypeBits)
         except MemoryError:
             lib.vkDestroyImage(self._device, image, ffi.NULL)
             raise

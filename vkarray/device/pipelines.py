@@ -86,7 +86,7 @@ class Pipelines:
             pushed = self._push_bytes - 8
             spill = self._pool.buffer(len(parameters) - pushed)
             write_inline(self._stream, parameters[pushed:], spill.block)
-            parameters = parameters[:pushed] + spill.block.address.to_bytes(8, "little")
+            parameters = parameters[:pushed] + spill.block.address
             reads = [*reads, spill.block]
         descriptors = self._descriptors(images) if images else None
         timeline = profiling.timeline

@@ -12,12 +12,11 @@ from . import FORKED
 from .adapters import Adapter
 from .api import Handle, check, create, ffi, lib, vk
 
-_BATCHES = 8
+_BATCHES = 32
 # A submission costs the host about as much as a few dispatches, so light work is gathered first.
 _COMMANDS_PER_BATCH = 64
 _BYTES_PER_BATCH = 1 << 30
 _BYTES_WORTH_STARTING = 16 << 20
-_SECONDS_BETWEEN_BATCHES = 300e-6
 _POLLING_SECONDS = 2e-3  # Waking a thread that the driver has put to sleep takes longer than a small kernel.
 _WAIT_SLICE_NS = 100_000_000  # Python handles Ctrl-C between slices.
 
@@ -27,18 +26,10 @@ _ACCESSES = _WRITES | vk.VK_ACCESS_SHADER_READ_BIT | vk.VK_ACCESS_TRANSFER_READ_
 _ALL_LAYERS = (vk.VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 0xFFFFFFFF)
 
 
-class Resource:
-    """Memory whose accesses the stream orders. An epoch is the run of commands between two barriers."""
-
-    __slots__ = ("read_in", "written_in")
-
-    def __init__(self) -> None:
-        self.read_in = self.written_in = 0
-
-
 class _Batch:
     def __init__(self, device: Handle, commands: Handle) -> None:
-        self.commands, self.fence = commands, ffi.new("VkFence[]", [create("Fence", device)])
+        self.commands, self.fence = commands, create("Fence", device)
+        self.fences = ffi.new("VkFence[]", [self.fence])
         self._described = vk.VkSubmitInfo(pCommandBuffers=[commands])  # It owns the array that it points to.
         self.submit_info = ffi.addressof(self._described)
 
@@ -64,27 +55,20 @@ class Stream:
         self._commands: Handle = None
         self._command_count = self._bytes = self._finished = 0
         self._failure = ""
-        self._last_submission = 0.0
         self._polls = adapter.kind != "software"  # That device needs the processor itself.
+        self._read, self._written = set[object](), set[object]()  # Since the last barrier.
         self.submitted = 0
-        self.epoch = 1
 
-    def record(self, reads: Sequence[Resource], writes: Sequence[Resource]) -> Handle:
-        """The command buffer, ready for one command that makes these accesses."""
-        commands = self._commands or self._begin()
-        epoch, hazard = self.epoch, False
-        for resource in reads:
-            hazard |= resource.written_in == epoch
-        for resource in writes:
-            hazard |= resource.written_in == epoch or resource.read_in == epoch
-        if hazard:
+    def record(self, reads: Sequence[object], writes: Sequence[object]) -> Handle:
+        """The command buffer, ready for one command that makes these accesses to blocks and staging buffers."""
+        commands, read, written = self._commands or self._begin(), self._read, self._written
+        if not (written.isdisjoint(reads) and written.isdisjoint(writes) and read.isdisjoint(writes)):
             # A barrier covers all earlier commands on the queue, those of earlier batches too.
             lib.vkCmdPipelineBarrier(commands, _STAGES, _STAGES, 0, 1, self._to_device, 0, ffi.NULL, 0, ffi.NULL)
-            epoch = self.epoch = epoch + 1
-        for resource in reads:
-            resource.read_in = epoch
-        for resource in writes:
-            resource.written_in = epoch
+            read.clear()
+            written.clear()
+        read.update(reads)
+        written.update(writes)
         return commands
 
     def recorded(self, nbytes: int) -> None:
@@ -97,7 +81,9 @@ class Stream:
             self.submit_unless_busy()
 
     def submit_unless_busy(self) -> None:
-        if self._commands and time.perf_counter() - self._last_submission > _SECONDS_BETWEEN_BATCHES:
+        """Busy means that one batch is running and another is waiting for it."""
+        previous = self.submitted - 1
+        if previous <= self._finished or not lib.vkGetFenceStatus(self._device, self._batch(previous).fence):
             self.submit()
 
     def prepare_image(self, image: Handle) -> None:
@@ -121,16 +107,17 @@ class Stream:
     def submit(self) -> int:
         """Start what has been recorded; returns the number to `wait` for."""
         if self._commands:
-            batch = self._batches[self.submitted % _BATCHES]
+            batch = self._batch(self.submitted + 1)
             # Python raises Ctrl-C only at calls and loops, so each call here goes together with its bookkeeping.
             try:
                 self._commands, self._command_count, self._bytes = None, 0, 0
-                self._check(lib.vkEndCommandBuffer(batch.commands))
+                if result := lib.vkEndCommandBuffer(batch.commands):
+                    self._check(result)
             finally:
                 if not self._failure:
                     self.submitted += 1
-                    self._check(lib.vkQueueSubmit(self._queue, 1, batch.submit_info, batch.fence[0]))
-            self._last_submission = time.perf_counter()
+                    if result := lib.vkQueueSubmit(self._queue, 1, batch.submit_info, batch.fence):
+                        self._check(result)
         return self.submitted
 
     def wait(self, submission: int) -> None:
@@ -139,16 +126,15 @@ class Stream:
             self.require_usable()
             if submission > self.submitted:
                 self.submit()
-            fence = self._batches[(submission - 1) % _BATCHES].fence
-            polling_ends = time.perf_counter() + _POLLING_SECONDS * self._polls
-            with profiling.span("wait"):
-                while (result := lib.vkGetFenceStatus(self._device, fence[0])) == vk.VK_NOT_READY:
-                    if time.perf_counter() > polling_ends:
-                        lib.vkWaitForFences(self._device, 1, fence, True, _WAIT_SLICE_NS)
-            self._check(result)
+            batch, start = self._batch(submission), time.perf_counter()
+            while (result := lib.vkGetFenceStatus(self._device, batch.fence)) == vk.VK_NOT_READY:
+                if not self._polls or time.perf_counter() > start + _POLLING_SECONDS:
+                    lib.vkWaitForFences(self._device, 1, batch.fences, True, _WAIT_SLICE_NS)
+            if result:
+                self._check(result)
             self._finished = submission
-            if submission == self.submitted:
-                self._last_submission = 0.0
+            if profiling.timeline:
+                profiling.timeline.add("wait", start)
 
     def synchronize(self) -> None:
         self.require_usable()
@@ -162,13 +148,18 @@ class Stream:
     def _disown(self) -> None:
         self._commands, self._failure = None, FORKED
 
+    def _batch(self, submission: int) -> _Batch:
+        return self._batches[submission % _BATCHES]
+
     def _begin(self) -> Handle:
         self.require_usable()
         self.wait(self.submitted + 1 - _BATCHES)
-        batch = self._batches[self.submitted % _BATCHES]
-        self._check(lib.vkResetFences(self._device, 1, batch.fence))
+        batch = self._batch(self.submitted + 1)
+        if result := lib.vkResetFences(self._device, 1, batch.fences):
+            self._check(result)
         self._commands = batch.commands
-        self._check(lib.vkBeginCommandBuffer(batch.commands, self._begin_info))
+        if result := lib.vkBeginCommandBuffer(batch.commands, self._begin_info):
+            self._check(result)
         return batch.commands
 
     def require_usable(self) -> None:
@@ -178,8 +169,7 @@ class Stream:
     def _check(self, result: int) -> None:
         """Commands that failed to run leave arrays undefined, so any failure here is final."""
         try:
-            if result:
-                check(result)
+            check(result)
         except (DeviceError, MemoryError) as error:
             self._commands, self._failure = None, f"the device was lost, and its arrays with it: {error}"
             raise DeviceError(self._failure) from None

@@ -5,6 +5,7 @@ One thread copies memory at a tenth of the link's speed, so several fill and emp
 
 from __future__ import annotations
 
+import time
 from collections import deque
 from collections.abc import Callable
 from functools import cached_property
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from .. import profiling
 from .api import Handle, ffi, lib, vk
 from .memory import HOST_BUFFERS, Block, Extent, Pool
-from .stream import Resource, Stream
+from .stream import Stream
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -35,13 +36,12 @@ def write_inline(stream: Stream, data: bytes, block: Block) -> None:
     stream.recorded(len(data))
 
 
-class _Slot(Resource):
+class _Slot:
     """A staging buffer. It is in use until its submission has run and the host's copy has ended."""
 
     __slots__ = ("buffer", "copying", "data", "submission")
 
     def __init__(self, pool: Pool) -> None:
-        super().__init__()
         self.buffer, mapping = pool.host_buffer(_CHUNK)
         self.data: Bytes = np.frombuffer(mapping, np.uint8)
         self.submission = 0
@@ -66,8 +66,8 @@ class Transfers:
 
         def send(slot: _Slot, start: int, size: int) -> None:
             slot.finish_copy()
-            region = ffi.new("VkBufferCopy*", (0, block.offset + start, size))
-            lib.vkCmdCopyBuffer(self._record(slot, slot, block), slot.buffer, block.allocation.buffer, 1, region)
+            commands = self._record(slot, slot, block)
+            lib.vkCmdCopyBuffer(commands, slot.buffer, block.allocation.buffer, 1, [(0, block.offset + start, size)])
             self._stream.submit()
 
         for profile in profiling.active:
@@ -79,19 +79,18 @@ class Transfers:
                 self._in_chunks(data.size, fill, send, _THREADS)
 
     def download(self, block: Block, offset: int, into: Bytes) -> None:
-        def fetch(slot: _Slot, start: int, size: int) -> None:
-            region = ffi.new("VkBufferCopy*", (block.offset + offset + start, 0, size))
-            lib.vkCmdCopyBuffer(self._record(slot, block, slot), block.allocation.buffer, slot.buffer, 1, region)
-            self._stream.publish()
-
-        def empty(slot: _Slot, start: int, size: int) -> None:
+        began, nbytes = time.perf_counter(), into.size
+        if 0 < nbytes <= _CHUNK:
+            slot = self._free_slot(0)
+            self._fetch(slot, block, offset, nbytes)
             self._stream.wait(slot.submission)
-            self._copy(slot, into[start : start + size], slot.data[:size], into.size)
-
+            into[:] = slot.data[:nbytes]
+        else:
+            self._download_chunks(block, offset, into)
         for profile in profiling.active:
-            profile.downloaded += into.size
-        with profiling.span("download", into.size):
-            self._in_chunks(into.size, fetch, empty, HOST_BUFFERS - _THREADS)
+            profile.downloaded += nbytes
+        if profiling.timeline:
+            profiling.timeline.add("download", began, nbytes)
 
     def download_texels(self, image: Block, extent: Extent, into: Bytes) -> None:
         rows = self._pool.buffer(into.size)
@@ -104,12 +103,23 @@ class Transfers:
         lib.vkCmdCopyImageToBuffer(commands, image.image, vk.VK_IMAGE_LAYOUT_GENERAL, buffer, 1, ffi.addressof(region))
         self.download(rows.block, 0, into)
 
+    def _download_chunks(self, block: Block, offset: int, into: Bytes) -> None:
+        def fetch(slot: _Slot, start: int, size: int) -> None:
+            self._fetch(slot, block, offset + start, size)
+
+        def empty(slot: _Slot, start: int, size: int) -> None:
+            self._stream.wait(slot.submission)
+            self._copy(slot, into[start : start + size], slot.data[:size], into.size)
+
+        self._in_chunks(into.size, fetch, empty, HOST_BUFFERS - _THREADS)
+
+    def _fetch(self, slot: _Slot, block: Block, offset: int, size: int) -> None:
+        commands = self._record(slot, block, slot)
+        lib.vkCmdCopyBuffer(commands, block.allocation.buffer, slot.buffer, 1, [(block.offset + offset, 0, size)])
+        self._stream.publish()
+
     def _in_chunks(self, nbytes: int, first: Callable[..., None], second: Callable[..., None], lead: int) -> None:
         """Take each chunk through two stages, with the first running up to `lead` chunks ahead."""
-        if 0 < nbytes <= _CHUNK:
-            slot = self._free_slot(0)
-            first(slot, 0, nbytes)
-            return second(slot, 0, nbytes)
         between: deque[tuple[_Slot, int, int]] = deque()
         for i, start in enumerate(range(0, nbytes, _CHUNK)):
             between.append((self._free_slot(i % HOST_BUFFERS), start, min(_CHUNK, nbytes - start)))
@@ -130,7 +140,7 @@ class Transfers:
         slot.finish_copy()
         return slot
 
-    def _record(self, slot: _Slot, source: Resource, target: Resource) -> Handle:
+    def _record(self, slot: _Slot, source: _Slot | Block, target: _Slot | Block) -> Handle:
         commands = self._stream.record((source,), (target,))
         slot.submission = self._stream.submitted + 1
         return commands

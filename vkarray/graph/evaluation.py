@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from operator import attrgetter, call
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 from weakref import ref
 
 from .. import profiling
-from .planner import Interest, Node, Plan, Step, plan
+from .outline import describe, operands_of, stranded
+from .planner import Plan, Step, plan
 from .values import Base, Value
 
 if TYPE_CHECKING:
     from ..device.logical import Device
     from ..device.memory import Memory
+    from ..kernels.fused import Launch
 
 LOCK = RLock()  # Guards the graph and every device.
 if hasattr(os, "register_at_fork"):  # A child would wait for ever for a lock that another thread held at the fork.
@@ -25,7 +28,7 @@ if hasattr(os, "register_at_fork"):  # A child would wait for ever for a lock th
 BUDGET = 192  # About this many light operations may wait, and at most twice as many.
 _MOST_STRANDED = 2  # Arrays that may stay alive for the sake of pending readers alone.
 
-_HELD, _ROOT = int(Interest.HELD), bytes([Interest.ROOT])
+_FORM, _WEIGHT = attrgetter("form"), attrgetter("form.weight")
 _cached_plan = lru_cache(1024)(plan)
 
 
@@ -48,17 +51,15 @@ class Backlog:
             self.deferred()
             self.deferred = None
 
-    def admit(self, name: str) -> None:
-        """Get ready for one more operation."""
-        if self.deferred:
-            self.settle()
-        self.recent.append(name)
-        if self.weight >= BUDGET:
-            self._make_room()
+    def make_room(self) -> None:
+        """Get ready for one more operation: flush if still over budget without the values that have died.
 
-    def _make_room(self) -> None:
-        """Flush if still over budget without the values that have died. Waiting for the operations that led up to
-        the last flush cuts a loop at the same line each time, so that it settles on one set of kernels."""
+        Waiting for the operations that led up to the last flush cuts a loop at the same line each time, so that it
+        settles on one set of kernels.
+        """
+        self.settle()
+        if self.weight < BUDGET:
+            return
         if not self._overdue:
             self.alive()
             self._overdue = self.weight >= BUDGET * 3 // 4
@@ -67,14 +68,8 @@ class Backlog:
             self.flush()
 
     def alive(self) -> list[Value]:
-        values, references, weight = [], [], 0
-        for reference in self.values:
-            value = reference()
-            if value and value.form:
-                values.append(value)
-                references.append(reference)
-                weight += value.form.weight
-        self.values, self.weight, self._overdue = references, weight, False
+        values = [*filter(_FORM, filter(None, map(call, self.values)))]
+        self.values, self.weight, self._overdue = [*map(ref, values)], sum(map(_WEIGHT, values)), False
         return values
 
     def flush(self) -> None:
@@ -82,10 +77,9 @@ class Backlog:
 
     def release_stranded(self, at_least: int = 0) -> None:
         """Flush if pending values keep too much memory from being freed."""
-        stranded = {x for v in self.alive() for x in v.operands if type(x) is Value and x.memory and not x.held}
-        if stranded:
-            sizes = [value.layout.nbytes for value in stranded]
-            affordable = min(value.layout.device.pool.capacity for value in stranded) // 4
+        if (values := self.alive()) and (kept := stranded(operands_of(values))):
+            sizes = [value.layout.nbytes for value in kept]
+            affordable = min(value.layout.device.pool.capacity for value in kept) // 4
             if sum(sizes) > min(affordable, max(at_least, _MOST_STRANDED * max(sizes))):
                 self.flush()
 
@@ -98,8 +92,16 @@ def evaluate(bases: Iterable[Base]) -> None:
     with LOCK:
         backlog.settle()
         if roots := [base.value for base in bases if base.value.form]:
-            _run_on_each_device(roots)
-            backlog.release_stranded()
+            catch_up(roots)
+
+
+def catch_up(roots: list[Value]) -> None:
+    """Store these values, and others that would keep memory alive. The caller holds the lock."""
+    if len(roots) == 1:
+        run(roots, riders=True)
+    else:
+        _run_on_each_device(roots)
+    backlog.release_stranded()
 
 
 def _run_on_each_device(roots: list[Value]) -> None:
@@ -110,77 +112,59 @@ def _run_on_each_device(roots: list[Value]) -> None:
         run(group)
 
 
-def run(roots: Iterable[Value]) -> bool:
+def run(roots: Iterable[Value], *, riders: bool = False) -> bool:
     """Store these values. False, with nothing done, if the root is a write that would race with its own reads."""
-    values: list[Any] = [root for root in roots if root.form]
+    values = [*filter(_FORM, roots)]
     if not values:
         return True
-    nodes, interests, scalars = _describe(values)
-    found = _cached_plan(nodes, interests)
+    outline, operands = describe(values, backlog.values, riders)
+    found = _cached_plan(outline)
     if found:
-        _execute(found, values, scalars)
+        operands = found.scalars(operands)  # The rest must not be kept alive.
+        _execute(found, values, operands)
     return found is not None
 
 
-def _describe(values: list[Any]) -> tuple[tuple[Node, ...], bytes, list[bytes]]:
-    """Extend the roots to all that they depend on, and say what a plan for them depends on."""
-    numbers, roots = {value: n for n, value in enumerate(values)}, len(values)
-    nodes: list[Node] = []
-    scalars: list[bytes] = []
-    for value in values:
-        operands = []
-        for operand in value.operands:
-            if type(operand) is bytes:
-                operands.append(~len(scalars))
-                scalars.append(operand)
-            elif operand in numbers:
-                operands.append(numbers[operand])
-            else:
-                numbers[operand] = number = len(values)
-                operands.append(number)
-                values.append(operand)
-        nodes.append((value.form or value.layout, tuple(operands)))
-    shared = {x for reference in backlog.values if (v := reference()) and v not in numbers for x in v.operands}
-    others = [_HELD if value.owner and value.owner() else value in shared for value in values[roots:]]
-    return tuple(nodes), _ROOT * roots + bytes(others), scalars
-
-
-def _execute(plan: Plan, values: list[Value], scalars: list[bytes]) -> None:
+def _execute(plan: Plan, values: list[Value], scalars: Sequence[bytes]) -> None:
     """Each step leaves the graph whole, so an error loses nothing. Temporaries die as their readers are stored."""
-    blocks: list[Any] = [value.memory and value.memory.block for value in values]
-    blocks += [None] * (plan.slots - len(blocks))
-    touched, device = {n: values[n] for n in plan.touched}, values[0].layout.device
+    blocks: list[Any] = [None] * plan.slots
+    for n in plan.inputs:
+        blocks[n] = values[n].memory.block  # type: ignore[union-attr]
+    touched, device = [*plan.touched(values)], values[0].layout.device
     values.clear()
     for step in plan.steps:
         _take_step(step, device, touched, blocks, scalars)
 
 
-def _take_step(step: Step, device: Device, touched: dict[int, Value], blocks: list[Any], scalars: list[bytes]) -> None:
+def _take_step(step: Step, device: Device, touched: list[Value], blocks: list[Any], scalars: Sequence[bytes]) -> None:
     outputs, scratch, timeline = [], [], profiling.timeline
     for n, donor in step.outputs:
-        value = touched.pop(n)
-        memory: Any = value.layout.allocate() if donor is None else touched.pop(donor).memory
+        value = touched.pop()
+        memory: Any = value.layout.allocate() if donor is None else touched.pop().memory
         outputs.append((value, memory))
         blocks[n] = memory.block
-    for slot in step.scratch:
-        scratch.append(device.pool.buffer(slot.size * slot.dtype.itemsize))
-        blocks[slot.number] = scratch[-1].block
+    for number, nbytes in step.scratch:
+        scratch.append(memory := device.pool.buffer(nbytes))
+        blocks[number] = memory.block
     if timeline:
         timeline.origin = outputs[0][0].origin
-    when_done = device.pipelines.launched + len(step.launches)
+    before = device.pipelines.launched
     try:
-        for launch in step.launches:
-            launch(blocks, scalars)
-        _store(outputs)
+        _finish(step.launches, outputs, blocks, scalars)
     except BaseException:
-        # Ctrl-C can arrive anywhere. A kernel that has been launched may overwrite what its outputs came from.
-        if device.pipelines.launched == when_done:
-            _store(outputs)
+        # Ctrl-C can arrive anywhere. A kernel that has been launched may overwrite what the outputs come from.
+        done = device.pipelines.launched - before
+        if done == len(step.launches) or (done and any(donor is not None for _, donor in step.outputs)):
+            _finish(step.launches[done:], outputs, blocks, scalars)
         raise
     if timeline:
         timeline.origin = None
 
 
-def _store(outputs: list[tuple[Value, Memory]]) -> None:
+def _finish(
+    launches: list[Launch], outputs: list[tuple[Value, Memory]], blocks: list[Any], scalars: Sequence[bytes]
+) -> None:
+    for launch in launches:
+        launch(blocks, scalars)
     for value, memory in outputs:
         value.store(memory)

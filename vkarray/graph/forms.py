@@ -43,19 +43,18 @@ def _apply(call: Call, *args: Term) -> Term:
 
 
 class Form:
-    name = ""  # Alike for the same line of a loop, whatever the shapes and offsets.
-    cost = 1
-    reads = 1  # How many elements of each operand go into one of the result.
-    places: Sequence[float | None] = ()  # For each operand that it may share with a stencil, the first offset read.
-    folded: View | None = None  # The reduced axes, if it needs a loop over them.
+    __slots__ = ("arity", "cost", "folded", "layout", "name", "places", "reads", "visits", "weight")
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-
-    @cached_property
-    def weight(self) -> int:
-        """Its share of the length of a kernel, where a light operation counts one."""
-        return 1 + self.cost // 32
+    def __init__(self, layout: Layout, name: str, cost: int = 1, views: Sequence[View | None] = ()) -> None:
+        """`views` show what it reads of each operand, or are None for scalars."""
+        self.layout, self.cost, self.arity = layout, cost, len(views)
+        self.name = name  # Alike for the same line of a loop, whatever the shapes and offsets.
+        self.weight = 1 + cost // 32  # Its share of the length of a kernel, where a light operation counts one.
+        self.reads = 1  # How many elements of each operand go into one of the result.
+        self.folded: View | None = None  # The reduced axes, if it needs a loop over them.
+        # For each operand that is an array: its number and, if it may be feeding a stencil, the first offset read.
+        self.places: list[tuple[int, float | None]] = [(i, view.offset) for i, view in enumerate(views) if view]
+        self.visits = layout.size  # How many elements it reads of each operand that has a place.
 
     def element(self, site: Site, operands: Operands) -> Term:
         raise NotImplementedError
@@ -64,9 +63,9 @@ class Form:
 class _Strided(Form):
     """Each operand is read through a view with the result's shape."""
 
-    def __init__(self, layout: Layout, views: Sequence[View]) -> None:
-        super().__init__(layout)
-        self._views, self.places = views, [view.offset for view in views]
+    def __init__(self, layout: Layout, name: str, cost: int, views: Sequence[View | None]) -> None:
+        super().__init__(layout, name, cost, views)
+        self._views = [view for view in views if view]
 
     @cached_property
     def _coalesced(self) -> list[View]:
@@ -83,9 +82,8 @@ class Map(_Strided):
     """An elementwise call. An operand without a view is a scalar."""
 
     def __init__(self, layout: Layout, call: Call, views: Sequence[View | None]) -> None:
-        super().__init__(layout, [view for view in views if view])
-        self.name, self.cost, self._call, self._is_array = call.op.name, call.cost, call, list(map(bool, views))
-        self.places = [view and view.offset for view in views]
+        super().__init__(layout, call.op.name, call.cost, views)
+        self._call, self._is_array = call, list(map(bool, views))
         self.copied = views[0] if call.op is COPY else None  # If it only copies and casts, the view that it reads.
 
     def element(self, site: Site, operands: Operands) -> Term:
@@ -100,8 +98,6 @@ class Map(_Strided):
 class Positions(Form):
     """Each element's own offset."""
 
-    name = "positions"
-
     def element(self, site: Site, operands: Operands) -> Term:
         return Term(Kind.POSITION, INDEX, indices=[site.position])
 
@@ -109,11 +105,9 @@ class Positions(Form):
 class Gather(_Strided):
     """The first operand, moved on by each of the others: an index into an axis with some extent and stride."""
 
-    name, cost = "gather", 4
-
     def __init__(self, layout: Layout, views: Sequence[View], axes: Sequence[tuple[int, int]]) -> None:
-        super().__init__(layout, views)
-        self._axes, self.places = axes, [math.nan, *self.places[1:]]  # NaN differs from every place.
+        super().__init__(layout, "gather", 4, views)
+        self._axes, self.places[0] = axes, (0, math.nan)  # NaN differs from every place.
 
     def element(self, site: Site, operands: Operands) -> Term:
         start, *offsets = self._offsets(site)
@@ -127,12 +121,10 @@ class Reduce(_Strided):
     """The operand is read through `kept`, plus every offset of `reduced`."""
 
     def __init__(self, layout: Layout, reducer: Reducer, kept: View, reduced: View) -> None:
-        super().__init__(layout, [kept])
-        self.name, self._reducer, self._reduced = reducer.op, reducer, reduced
-        if reduced.size > LONGEST_UNROLLED:
-            self.folded = reduced
-        else:
-            self.reads, self.cost = reduced.size, reduced.size * reducer.cost
+        unrolled = reduced.size <= LONGEST_UNROLLED
+        super().__init__(layout, reducer.op, reduced.size * reducer.cost if unrolled else 1, [kept])
+        self._reducer, self._reduced, self.visits = reducer, reduced, layout.size * reduced.size
+        self.reads, self.folded = (reduced.size, None) if unrolled else (1, reduced)
 
     def element(self, site: Site, operands: Operands) -> Term:
         (start,), reducer, reduced = self._offsets(site), self._reducer, self._reduced
@@ -150,12 +142,10 @@ class Reduce(_Strided):
 class Patch(Form):
     """The first operand, with `region` replaced by the second as seen through `source`."""
 
-    name, cost = "patch", 8
-
     def __init__(self, layout: Layout, region: View, source: View) -> None:
-        super().__init__(layout)
+        super().__init__(layout, "patch", 8, [layout.view, source])
         self.region, self.source = ascending(region, source)
-        self.places = [None, source.offset]
+        self.visits, self.places[0] = region.size, (0, None)
 
     def element(self, site: Site, operands: Operands) -> Term:
         group, whole, dtype = site.group, self.layout.view, self.layout.dtype

@@ -8,17 +8,20 @@ from __future__ import annotations
 
 from enum import IntEnum
 from graphlib import TopologicalSorter
+from itertools import count, islice
 from typing import NamedTuple, TypeAlias
 
 from ..kernels.elements import DType
 from ..kernels.fused import Launch, prepare
+from ..kernels.launch import Picker, picker
 from ..kernels.program import Kind, Slot, Store, Term
 from .forms import Form, Write
 from .groups import Group, Site, slot_of
-from .values import CHEAP, LOAD_COST, Layout
+from .outline import Outline
+from .values import CHEAP, LOAD_COST
 
-# A stored value's layout, or a pending one's form and operands. Operand ~n is the scalar numbered n.
-Node: TypeAlias = tuple[Layout | Form, tuple[int, ...]]
+# A pending value's form and operands. Operand ~n is the scalar numbered n.
+Node: TypeAlias = tuple[Form | None, tuple[int, ...]]
 
 _MOST_COPIES = 8  # Of an expression, in the code of one plan.
 _WORTH_A_DISPATCH = 1 << 16  # Elements.
@@ -41,14 +44,16 @@ class Output(NamedTuple):
 
 class Step(NamedTuple):
     outputs: list[Output]
-    scratch: list[Slot]
+    scratch: list[tuple[int, int]]  # The number of a slot, and its bytes.
     launches: list[Launch]
 
 
 class Plan(NamedTuple):
     steps: list[Step]
     slots: int
-    touched: list[int]  # Outputs and donors.
+    inputs: list[int]  # The values that are stored already.
+    scalars: Picker  # From the outline's operands.
+    touched: Picker  # From the values: each output and then its donor, starting at the end.
 
 
 class _Operands(NamedTuple):
@@ -65,15 +70,21 @@ class _Operands(NamedTuple):
         return Term(Kind.SCALAR, dtype, data=~self.numbers[operand])
 
 
-def plan(nodes: tuple[Node, ...], interests: bytes) -> Plan | None:
+def plan(outline: Outline) -> Plan | None:
     """None if the root is a write that would overwrite elements while other threads read them."""
-    return _Planner(nodes, interests).plan()
+    return _Planner(outline).plan()
 
 
 class _Planner:
-    def __init__(self, nodes: tuple[Node, ...], interests: bytes) -> None:
-        self.nodes, self.interests = nodes, interests
-        self.layouts = [what if isinstance(what, Layout) else what.layout for what, _ in nodes]
+    def __init__(self, outline: Outline) -> None:
+        scalars = count()
+        operands = (~next(scalars) if n is None else n for n in outline.operands)
+        nodes: list[Node] = [(form, tuple(islice(operands, form.arity if form else 0))) for form in outline.forms]
+        interests = [Interest.HELD if held else Interest(n in outline.shared) for n, held in enumerate(outline.held)]
+        for n in outline.roots:
+            interests[n] = Interest.ROOT
+        self.nodes, self.interests, self.layouts = nodes, interests, outline.layouts
+        self._scalars = [i for i, n in enumerate(outline.operands) if n is None]
         self.demands: list[dict[Site, Term]] = [{} for _ in nodes]
         self._device = self.layouts[0].device
         self._inputs = {n: [m for m in operands if m >= 0] for n, (_, operands) in enumerate(nodes)}
@@ -88,7 +99,7 @@ class _Planner:
         order = list(TopologicalSorter(self._inputs).static_order())
         for n in order:
             form = self.nodes[n][0]
-            if isinstance(form, Form) and form.folded is None:
+            if form and form.folded is None:
                 self._costs[n] = form.cost + form.reads * sum(self._cost_to(n, m) for m in self._inputs[n])
                 self._sources[n] = max((self._sources[m] for m in self._inputs[n]), default=0)
         for n in reversed(order):
@@ -99,7 +110,8 @@ class _Planner:
             return None
         steps = [self._step(group, [n for n in group.loads if last_readers[n] is group]) for group in self._groups]
         touched = [n for step in steps for output in step.outputs for n in output if n is not None]
-        return Plan(steps, len(self.nodes) + len(self._scratch), touched)
+        inputs = [n for n, (form, _) in enumerate(self.nodes) if not form and self.layouts[n].size]
+        return Plan(steps, len(self.nodes) + len(self._scratch), inputs, picker(self._scalars), picker(touched[::-1]))
 
     def _cost_to(self, consumer: int, n: int) -> int:
         """A value that is broadcast far will be stored if it is dear, so its consumer only pays for a load."""
@@ -108,7 +120,7 @@ class _Planner:
 
     def _place(self, n: int) -> None:
         (form, operands), demands, layout = self.nodes[n], self.demands[n], self.layouts[n]
-        if isinstance(form, Form):
+        if form:
             kept = self._worth_keeping(n)
             if kept or (demands and (form.folded or self._repeats_work(n))):
                 site = self._host(n, form) or self._new_site(n, form)
@@ -135,7 +147,7 @@ class _Planner:
         interest, form, cheap = self.interests[n], self.nodes[n][0], self._costs[n] <= CHEAP
         if interest == Interest.ROOT or not self.demands[n]:
             return interest == Interest.ROOT
-        if isinstance(form, Form) and form.folded:
+        if form and form.folded:
             return self._needed_later[n]
         if interest == Interest.SHARED and not cheap:
             self._shared += 1
@@ -183,20 +195,23 @@ class _Planner:
 
     def _step(self, group: Group, read_last: list[int]) -> Step:
         first_scratch, outputs = len(self._scratch), []
-        spent = [n for n in read_last if isinstance(self.nodes[n][0], Layout) and not self._needed_later[n]]
+        spent = [n for n in read_last if not self._needed_later[n]]
         for i, (n, position) in enumerate(group.stores.items()):
             if group.in_place and i == 0:
                 outputs.append(Output(0, n))
                 continue
             fitting = (m for m in spent if self.layouts[m] is self.layouts[n] and group.loads[m] == {position})
-            donor = None if group.folded or group.in_place or group.spills else next(fitting, None)
+            # What a reduction stores after its loop, other threads may still be reading.
+            elementwise = group.program.stores[i].inner or not group.folded
+            donor = next(fitting, None) if elementwise and not (group.in_place or group.spills) else None
             if donor is not None:
                 spent.remove(donor)
                 group.program.stores[i] = group.program.stores[i]._replace(slot=slot_of(donor, self.layouts[n]))
             outputs.append(Output(n, donor))
         launches = [launch for n, slot in group.spills.items() for launch in self._spill(n, slot)]
         launches += prepare(group.program, self._device, self._new_scratch)
-        return Step(outputs, [*group.spills.values(), *self._scratch[first_scratch:]], launches)
+        scratch = [*group.spills.values(), *self._scratch[first_scratch:]]
+        return Step(outputs, [(slot.number, slot.size * slot.dtype.itemsize) for slot in scratch], launches)
 
     def _spill(self, n: int, slot: Slot) -> list[Launch]:
         copy = Group(self.layouts[n].view, 0, 1)

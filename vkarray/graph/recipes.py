@@ -3,33 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from .evaluation import backlog
+from ..kernels.launch import Picker, picker
+from .evaluation import BUDGET, backlog
 from .forms import Form, Write
-from .record import linked, note_read
+from .record import note_read, pending
 from .values import CHEAP, Base, Value
 
 _LONGEST = 64
+_VALUE = attrgetter("value")
 
 
 class Recipe(NamedTuple):
     """Steps pick their operands from a table: the inputs, then the scalars, then the results of earlier steps."""
 
     scalars: list[bytes]
-    steps: list[tuple[Form, list[int]]]
-    reads: list[tuple[int, float]]  # An input, and the place at which a step reads it.
+    steps: list[tuple[Form, Picker]]
+    reads: list[tuple[int, float | None, int]]  # An input, the place at which a step reads it, and that step's visits.
 
     def follow(self, inputs: Sequence[Base]) -> Base:
         """The caller holds the lock. No base holds what the steps make, so nothing may be evaluated between them."""
-        backlog.admit(self.steps[-1][0].name)
-        for number, place in self.reads:
-            if inputs[number].value.cost > CHEAP:
-                note_read(inputs[number].value, place)
-        table: list[Value | bytes] = [base.value for base in inputs]
-        table += self.scalars
-        for form, picks in self.steps:
-            table.append(value := linked(form, [table[pick] for pick in picks]))
+        scalars, steps, reads = self
+        if backlog.deferred or backlog.weight >= BUDGET:
+            backlog.make_room()
+        backlog.recent.append(steps[-1][0].name)
+        table: list[Any] = [*map(_VALUE, inputs), *scalars]
+        for number, place, visits in reads:
+            if table[number].cost > CHEAP:
+                note_read(table[number], place, visits)
+        for form, pick in steps:
+            table.append(value := pending(form, pick(table), alone=False))
         return Base(value)
 
 
@@ -49,5 +54,5 @@ def recipe_for(result: Base, inputs: Sequence[Base]) -> Recipe | None:
     scalars = [x for value in made for x in value.operands if isinstance(x, bytes)]
     table = [*given, *scalars, *made]
     steps = [(value.form, [*map(table.index, value.operands)]) for value in made if value.form]
-    places = [pair for form, picks in steps for pair in zip(picks, form.places)]
-    return Recipe(scalars, steps, [(n, place) for n, place in places if n < len(given) and place is not None])
+    reads = [(picks[i], place, form.visits) for form, picks in steps for i, place in form.places]
+    return Recipe(scalars, [(form, picker(picks)) for form, picks in steps], [x for x in reads if x[0] < len(given)])

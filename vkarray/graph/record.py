@@ -17,14 +17,15 @@ from ..kernels.ops.moves import COPY, MOVES
 from ..kernels.reducers import INDEX, Reducer
 from ..kernels.reinterpret import Reinterpret
 from ..layout.views import Shape, View, copy_order, dense, result_order
-from .evaluation import LOCK, backlog, run
+from .evaluation import BUDGET, LOCK, backlog, catch_up
 from .forms import Form, Gather, Map, Positions, Reduce
-from .values import CHEAP, Base, Layout, Value, Window, result_layout
+from .values import CHEAP, LOAD_COST, Base, Layout, Value, Window, result_layout
 
 if TYPE_CHECKING:
     from ..device.logical import Device
 
 _FORMS = 4096
+_EDGE_SHARE = 16
 
 
 class Lookup(NamedTuple):
@@ -35,25 +36,24 @@ class Lookup(NamedTuple):
     stride: int
 
 
-def pending(form: Form, operands: Sequence[Any]) -> Value:
-    """A new value in the graph, from values that bases hold, and scalars. The caller holds the lock."""
-    if not form.layout.size:
-        return Value(form.layout)
-    backlog.admit(form.name)
-    for operand, place in zip(operands, form.places):
-        if place is not None and operand.cost > CHEAP:
-            note_read(operand, place)
-    return linked(form, operands)
+def pending(form: Form, operands: Sequence[Any], *, alone: bool = True) -> Value:
+    """A new value in the graph, from values and scalars. The caller holds the lock.
 
-
-def linked(form: Form, operands: Sequence[Value | bytes]) -> Value:
-    """`pending`, without the chance to evaluate anything first."""
-    value, cost = Value(form.layout, form, operands), 0
-    for operand in operands:
-        if type(operand) is Value:
-            cost += operand.cost
-    if form.folded is None:
-        value.cost = form.cost + form.reads * cost
+    Unless it is `alone`, it is one of several steps, between which nothing may be evaluated. See `Recipe`.
+    """
+    layout, cost = form.layout, 0
+    if not layout.size:
+        return Value(layout)
+    if alone:
+        if backlog.deferred or backlog.weight >= BUDGET:
+            backlog.make_room()
+        backlog.recent.append(form.name)
+    for number, place in form.places:
+        operand = operands[number]
+        if operand.cost > CHEAP and operand.read_at != place and alone:
+            note_read(operand, place, form.visits)
+        cost += operand.cost
+    value = Value(layout, form, operands, LOAD_COST if form.folded else form.cost + form.reads * cost)
     if cost:
         backlog.values.append(ref(value))
         backlog.weight += form.weight
@@ -62,16 +62,17 @@ def linked(form: Form, operands: Sequence[Value | bytes]) -> Value:
     return value
 
 
-def note_read(value: Value, place: float) -> None:
-    """A dear value that is read at two offsets feeds a stencil, and would be stored in any case.
+def note_read(value: Value, place: float | None, visits: int) -> None:
+    """A dear value that is read at two offsets, and not just at its edges, feeds a stencil and is stored in any case.
 
     Storing it now keeps each step of a time loop a small graph, whose plan is already cached.
     """
+    if place is None or visits * _EDGE_SHARE < value.layout.size:
+        return
     if value.read_at is None:
         value.read_at = place
     elif value.read_at != place:
-        run([value])
-        backlog.release_stranded()
+        catch_up([value])
 
 
 def require_support(device: Device, *dtypes: DType) -> None:
@@ -122,7 +123,7 @@ def fill(layout: Layout, number: object) -> Base:
 
 @lru_cache(_FORMS)
 def _positions_form(device: Device, count: int) -> Positions:
-    return Positions(Layout(device, INDEX, dense((count,)), texture=False, pinned=False))
+    return Positions(Layout(device, INDEX, dense((count,)), texture=False, pinned=False), "positions")
 
 
 def positions(device: Device, count: int) -> Base:

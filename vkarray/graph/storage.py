@@ -127,7 +127,7 @@ def _from_page(value: Value, offset: int) -> NDArray[Any] | None:
     if page not in value.pages:
         if len(value.pages) == _MOST_PAGES:
             value.pages.clear()
-        base = value.owner and value.owner()
+        base = value.owner()
         assert base
         value.pages[page] = _download((base, View(page * _PAGE, (min(_PAGE, value.layout.size - page * _PAGE),), (1,))))
     return np.array(value.pages[page][position])

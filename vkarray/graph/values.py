@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 from weakref import ref
 
@@ -15,7 +14,7 @@ from ..layout.views import Shape, View
 
 if TYPE_CHECKING:
     from ..device.logical import Device
-    from ..device.memory import Extent, Memory
+    from ..device.memory import Memory
     from ..profiling import Line
     from .forms import Form
 
@@ -23,31 +22,21 @@ LOAD_COST = 4
 CHEAP = 24  # Computing this much again is about as quick as storing it and loading it back.
 _MOST_HEAPS = 1024  # A result that is only reduced is never stored, so it may be far larger than the device's memory.
 STORAGES = ("texture", "buffer")
+_NOBODY: ref[Any] = ref(set[None]())  # Dead from the start.
 
 
-@dataclass(frozen=True, eq=False)
 class Layout:
     """`view` is dense, and gives each element its offset. In a texture, offsets only decide which views alias."""
 
-    device: Device
-    dtype: DType
-    view: View
-    texture: bool
-    pinned: bool  # Textures were asked for, so results are textures whenever they fit.
+    __slots__ = ("device", "dtype", "extent", "nbytes", "pinned", "size", "texture", "view")
 
-    @cached_property
-    def size(self) -> int:
-        return self.view.size
-
-    @cached_property
-    def nbytes(self) -> int:
-        return self.size * self.dtype.itemsize
-
-    @cached_property
-    def extent(self) -> Extent:
+    def __init__(self, device: Device, dtype: DType, view: View, texture: bool, pinned: bool) -> None:
         from ..device.memory import Extent  # That module needs the loader, which importing vkarray must not.
 
-        return Extent(min(32, 8 * self.dtype.itemsize), *image_size(self.view.shape, self.dtype.itemsize))
+        self.device, self.dtype, self.view, self.texture = device, dtype, view, texture
+        self.pinned = pinned  # Textures were asked for, so results are textures whenever they fit.
+        self.size, self.nbytes = view.size, view.size * dtype.itemsize
+        self.extent = Extent(min(32, 8 * dtype.itemsize), *image_size(view.shape, dtype.itemsize))
 
     def allocate(self) -> Memory:
         return self.device.pool.image(self.extent) if self.texture else self.device.pool.buffer(self.nbytes)
@@ -99,8 +88,13 @@ def common_device(operands: Sequence[Layout]) -> Device:
     return device
 
 
-def result_layout(operands: Sequence[Layout], dtype: DType, view: View) -> Layout:
+def result_layout(operands: Iterable[Layout], dtype: DType, view: View) -> Layout:
     """For an array computed from others."""
+    return _result_layout(tuple(operands), dtype, view)
+
+
+@lru_cache(4096)
+def _result_layout(operands: tuple[Layout, ...], dtype: DType, view: View) -> Layout:
     device = common_device(operands)
     _require_possible(device, dtype, view, _MOST_HEAPS * device.limits.heap_bytes)
     pinned = any(operand.pinned for operand in operands)
@@ -113,18 +107,20 @@ class Value:
 
     __slots__ = ("__weakref__", "cost", "form", "layout", "memory", "operands", "origin", "owner", "pages", "read_at")
 
-    def __init__(self, layout: Layout, form: Form | None = None, operands: Sequence[Value | bytes] = ()) -> None:
+    def __init__(
+        self, layout: Layout, form: Form | None = None, operands: Sequence[Value | bytes] = (), cost: int = LOAD_COST
+    ) -> None:
         self.layout, self.form, self.operands = layout, form, operands
         self.memory: Memory | None = None
-        self.owner: ref[Base] | None = None
-        self.cost = LOAD_COST  # Of getting one element, as things stood when the value was recorded.
+        self.owner: ref[Base] = _NOBODY
+        self.cost = cost  # Of getting one element, as things stood when the value was recorded.
         self.read_at: object = None  # Where its first reader looked.
         self.pages: dict[int, Any] | None = None  # Stretches that have been downloaded for reading single elements.
         self.origin: Line | None = None  # Kept for a timeline only.
 
     @property
     def held(self) -> bool:
-        return self.owner is not None and self.owner() is not None
+        return self.owner() is not None
 
     def store(self, memory: Memory) -> Value:
         self.memory, self.form, self.operands, self.cost = memory, None, (), LOAD_COST
@@ -141,7 +137,7 @@ class Base:
         value.owner = ref(self)
 
     def replace(self, value: Value) -> None:
-        value.owner, self.value.owner = self.value.owner, None
+        value.owner, self.value.owner = self.value.owner, _NOBODY
         self.value = value
 
     @property

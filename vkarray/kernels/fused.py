@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-import struct
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from ..layout import linear
 from ..layout.views import dense
 from .elements import DType
+from .launch import picker
 from .program import Kind, Program, Slot, Store, Term, new_axis
 from .shader import Encoder
 from .skeletons import generate
@@ -17,6 +18,9 @@ from .tiling import Tiling, tile
 
 if TYPE_CHECKING:
     from ..device.logical import Device
+
+
+_ADDRESS = attrgetter("address")
 
 
 class Launch:
@@ -31,27 +35,26 @@ class Launch:
         )
         self._pipeline = pipeline._replace(name=name.strip())
         self._groups = -(-tiling.rows * tiling.runners // group_size)
-        self._buffers = [slot.number for slot in encoder.buffers]
-        self._images = [slot.number for slot in encoder.images]
-        self._scalars, self._numbers = encoder.scalars, bytes(encoder.numbers)
-        self._pack = struct.Struct(f"<{len(self._buffers)}Q").pack
-        self.reads = [slot.number for slot in encoder.reads]
-        self.writes = [store.slot.number for store in program.stores]
+        written = [store.slot for store in program.stores]
+        self._buffers, self._images, self._reads, self._writes = (
+            picker([slot.number for slot in slots])
+            for slots in (encoder.buffers, encoder.images, encoder.reads, written)
+        )
+        self._scalars, self._numbers = picker(encoder.scalars), bytes(encoder.numbers)
         # Arithmetic counts too: a GPU does about four operations in the time it moves a byte.
         arithmetic = math.prod(tiling.extents.values()) * sum(term.cost for term in terms) // 4
-        slots = [*encoder.reads, *(store.slot for store in program.stores)]
+        slots = [*encoder.reads, *written]
         self._nbytes = arithmetic + math.prod(tiling.extents.values()) * sum(slot.dtype.itemsize for slot in slots)
 
     def __call__(self, blocks: Sequence[Any], scalars: Sequence[bytes]) -> None:
         """`blocks` and `scalars` are the tables that the program's slots and scalars are numbered in."""
-        addresses = self._pack(*[blocks[number].address for number in self._buffers])
         self._dispatch(
             self._pipeline,
             self._groups,
-            b"".join([addresses, *[scalars[number] for number in self._scalars], self._numbers]),
-            [blocks[number] for number in self._images],
-            [blocks[number] for number in self.reads],
-            [blocks[number] for number in self.writes],
+            b"".join([*map(_ADDRESS, self._buffers(blocks)), *self._scalars(scalars), self._numbers]),
+            self._images(blocks),
+            self._reads(blocks),
+            self._writes(blocks),
             self._nbytes,
         )
 

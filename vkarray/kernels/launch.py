@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from operator import attrgetter, itemgetter
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,6 +16,10 @@ from .elements import DType, parameter, to_words
 if TYPE_CHECKING:
     from ..device.logical import Device
     from ..device.memory import Block, Memory
+
+Picker: TypeAlias = Callable[[Any], Sequence[Any]]
+
+_BLOCK, _ADDRESS, _SIZE = map(attrgetter, ("block", "address", "size"))
 
 
 class In(NamedTuple):
@@ -46,13 +51,12 @@ class Prepared:
         group_size = group_size or device.limits.group_size
         key: list[object] = [body.__module__, body.__qualname__, group_size]
         parameters, words = bytearray(groups.to_bytes(4, "little")), []
-        self._device, self._groups, self._parameters = device, groups, parameters
-        self._buffers: list[tuple[int, bool]] = []  # Where each address goes, and whether the buffer is written.
+        buffers: list[tuple[int, bool]] = []  # Where each address goes, and whether the buffer is written.
         for argument in arguments:
             if isinstance(argument, _BUFFERS):
                 parameters += bytes(len(parameters) % 8)
                 written = argument.written if isinstance(argument, Later) else isinstance(argument, Out)
-                self._buffers.append((len(parameters), written))
+                buffers.append((len(parameters), written))
                 key.append(("buffer", argument.dtype))
                 data = bytes(8)
             elif isinstance(argument, np.generic):
@@ -64,6 +68,12 @@ class Prepared:
                 data = b""
             words.append(len(parameters) // 4)
             parameters += data
+
+        starts = [start for start, _ in buffers]
+        between = [parameters[i:j] for i, j in zip([0, *(start + 8 for start in starts)], [*starts, len(parameters)])]
+        self._template = b"%b".join(piece.replace(b"%", b"%%") for piece in between)
+        self._reads, self._writes = (picker([i for i, x in enumerate(buffers) if x[1] == w]) for w in (False, True))
+        self._device, self._groups = device, groups
 
         def generate() -> bytes:
             k = Kernel(device.adapter.target, group_size, len(parameters) // 4)
@@ -84,26 +94,27 @@ class Prepared:
     def __call__(self, *memories: Memory) -> None:
         """Run it, with memory for each buffer in the order of the arguments."""
         parameters, reads, writes, nbytes = self._given(memories)
-        self._device.pipelines.dispatch(self._pipeline, self._groups, bytes(parameters), (), reads, writes, nbytes)
+        self._device.pipelines.dispatch(self._pipeline, self._groups, parameters, (), reads, writes, nbytes)
 
     def passes(self, *memories: Memory) -> Callable[[int], None]:
         """A function that runs it with its number as the first argument, a uint32. The caller keeps the memory."""
         parameters, reads, writes, nbytes = self._given(memories)
-        dispatch, head, tail = self._device.pipelines.dispatch, bytes(parameters[:4]), bytes(parameters[8:])
+        dispatch, head, tail = self._device.pipelines.dispatch, parameters[:4], parameters[8:]
         return lambda number: dispatch(
             self._pipeline, self._groups, head + number.to_bytes(4, "little") + tail, (), reads, writes, nbytes
         )
 
-    def _given(self, memories: Sequence[Memory]) -> tuple[bytearray, list[Block], list[Block], int]:
-        parameters, nbytes = self._parameters.copy(), self.arithmetic
-        reads: list[Block] = []
-        writes: list[Block] = []
-        for (start, written), memory in zip(self._buffers, memories, strict=True):
-            block = memory.block
-            (writes if written else reads).append(block)
-            parameters[start : start + 8] = block.address.to_bytes(8, "little")
-            nbytes += block.size
-        return parameters, reads, writes, nbytes
+    def _given(self, memories: Sequence[Memory]) -> tuple[bytes, Sequence[Block], Sequence[Block], int]:
+        blocks = [*map(_BLOCK, memories)]
+        parameters = self._template % tuple(map(_ADDRESS, blocks))
+        return parameters, self._reads(blocks), self._writes(blocks), sum(map(_SIZE, blocks), self.arithmetic)
+
+
+def picker(numbers: Sequence[int]) -> Picker:
+    """A quick function from a list to its items with these numbers, however few they are."""
+    if len(numbers) > 1:
+        return itemgetter(*numbers)
+    return itemgetter(slice(numbers[0], numbers[0] + 1) if numbers else slice(0))
 
 
 _BUFFERS = (In, Later)

@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import operator
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from .views import BasicIndex, View
 
+
+class _Bounds:
+    """In a flattened key, a slice's start, stop and step come next. A slice itself has no hash before Python 3.12."""
+
+
+_SLICE = _Bounds()
 _BASIC = {int, slice, type(None), type(...)}
-_BOUNDS = {int, type(None)}
+_PLAIN = {int, _Bounds, type(None), type(...)}
 
 
 def basic_view(view: View, key: tuple[Any, ...]) -> View | None:
@@ -36,19 +43,14 @@ def basic_view(view: View, key: tuple[Any, ...]) -> View | None:
 
 
 @lru_cache(4096)
-def _cached_view(view: View, *key: Any) -> View | None:
-    return basic_view(view, tuple([slice(*item) if type(item) is tuple else item for item in key]))
+def _cached_view(view: View, key: tuple[Any, ...]) -> View | None:
+    items = iter(key)
+    return basic_view(view, tuple([slice(*islice(items, 3)) if item is _SLICE else item for item in items]))
 
 
 def plain_view(view: View, key: Any) -> View | None:
     """`basic_view`, quickly, for keys whose numbers are all Python's own integers. None for any other key."""
-    items: list[Any] = []
+    items: tuple[Any, ...] = ()
     for x in key if type(key) is tuple else (key,):
-        if type(x) is slice:
-            x = start, stop, step = x.start, x.stop, x.step  # A slice has no hash before Python 3.12.
-            if type(start) not in _BOUNDS or type(stop) not in _BOUNDS or type(step) not in _BOUNDS:
-                return None
-        elif type(x) not in _BASIC:
-            return None
-        items.append(x)
-    return _cached_view(view, *items)
+        items += (_SLICE, x.start, x.stop, x.step) if type(x) is slice else (x,)
+    return _cached_view(view, items) if _PLAIN.issuperset(map(type, items)) else None

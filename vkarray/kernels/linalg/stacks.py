@@ -136,7 +136,7 @@ def run(body: Callable[..., None], groups: int, *arguments: Any, group_size: int
             (writes if x.written else reads).append(block)
             index = index_dtype(block.size // size)
             layout += "Q4i" if index is WORD else "Q4q"  # Negative strides wrap in the kernel's unsigned arithmetic.
-            numbers += block.address, x.offset, x.step, x.down, x.across
+            numbers += int.from_bytes(block.address, "little"), x.offset, x.step, x.down, x.across
             kinds.append((x.dtype, index))
             nbytes += x.number * x.rows * x.columns * size
     parameters, group_size = struct.pack(layout, *numbers), group_size or device.limits.group_size

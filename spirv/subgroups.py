@@ -9,7 +9,7 @@ from .values import Value
 
 
 class Subgroup:
-    """For a target whose `subgroup` is from 1 to 32. The whole workgroup must make each call alike."""
+    """For a target whose `subgroup` is from 1 to 32. The whole subgroup must make each call alike."""
 
     def __init__(self, k: Kernel) -> None:
         self._k, self._scope = k, k.value(U32, int(Scope.Subgroup)).id

@@ -92,3 +92,84 @@ def test_an_ndarray_operand_is_captured_at_the_call():
     result = vk.ones(host.size) + host
     host[:] = -1
     assert_same(result, np.arange(100_000.0) + 1)
+
+
+def test_a_solver_loop_updates_its_vectors_in_place():
+    def descend(b, x, r, p):
+        for _ in range(8):
+            product = 3 * p
+            product[1:] -= p[:-1]
+            step = 1 / (2 + abs(p @ product))
+            x += step * p
+            r -= step * product
+            assert r @ r > 0
+            p = r + 0.5 * p
+        return x
+
+    host = [sample("f8", 1 << 20, seed) for seed in range(4)]
+    b, x, r, p = map(vk.asarray, host)
+    # Beside its arguments it needs `product`, and a new `p` while the stencil reads the old.
+    assert most_memory_in(lambda: vk.evaluate(descend(b, x, r, p))) < 3.1 * b.nbytes
+    assert_same(x, descend(*host), close=10)
+
+
+def test_a_result_that_is_never_read_does_not_ride_along():
+    def relax(u):
+        for _ in range(10):
+            new = u.copy()
+            new[1:-1] = (u[2:] + u[:-2]) / 2 + np.sin(u[1:-1])
+            _change, u = new - u, new
+        vk.evaluate(u)
+
+    u = vk.asarray(sample("f8", 1 << 16))
+    assert most_memory_in(lambda: relax(u)) <= 2 * u.nbytes
+
+
+def test_temporaries_of_one_evaluation_hand_their_memory_on():
+    def normalise(x):
+        for _ in range(6):
+            x = np.exp(x / abs(x).max())
+        return x
+
+    host = sample("f8", 1 << 18)
+    x = vk.asarray(host)
+    assert most_memory_in(lambda: vk.evaluate(normalise(x))) < 1.1 * x.nbytes
+    assert_same(normalise(x), normalise(host), close=1)
+
+
+def test_reading_an_edge_does_not_store_the_whole():
+    x = vk.asarray(sample("f4", (500, 400)))
+
+    def work():
+        grown = np.exp(np.sin(x))
+        spread = grown.max(axis=1) - grown[:, -1]
+        del grown
+        vk.evaluate(spread)
+
+    assert most_memory_in(work) < x.nbytes // 10
+
+
+def test_long_reductions_start_once_the_program_has_moved_on():
+    def stage(x, shift):
+        y = x + shift
+        shift = y.max() - y.min()
+        for _ in range(12):
+            shift = shift + 1
+        return shift
+
+    x = np.broadcast_to(vk.arange(4096, dtype="i4"), (4096, 4096))
+    with vk.profile() as counts:
+        first = stage(x, 0)
+        assert counts.dispatches == 0
+        second = stage(x, first)
+        assert counts.dispatches > 0
+    assert int(second) == 4095 + 12
+
+
+def test_blocks_fit_their_arrays_and_serve_slightly_larger_ones_from_then_on():
+    vk.trim_memory()
+    size = 10 << 20
+    assert most_memory_in(lambda: vk.evaluate(vk.ones(size + 1, "u1"))) <= size * 1.01
+    for extra in range(1, 8):
+        vk.evaluate(vk.ones(size + (extra << 16), "u1"))
+    assert vk.memory().pooled < 2.1 * size

@@ -143,3 +143,17 @@ def test_subnormals_are_distinct_on_every_device():
 def test_isin_compares_values_across_dtypes(storage, element, tests):
     a, b = sample(element, (3, 4, 9), special=True).round(), sample(tests, (2, 4), 1, special=True).round()
     agree(lambda a, b: (np.isin(a, b), np.isin(a.T, b[0, :1], invert=True), np.isin(3, b)), a, b, storage=storage)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f4", "f8", "c8"])
+@pytest.mark.parametrize("length", [40, 130, 5001, 70_001])
+def test_sorted_needles_are_found_however_close_they_lie(dtype, length):
+    def program(a, needles):
+        return [np.searchsorted(a, v, side) for v in (a, a[::97], a[::-1], needles) for side in ("left", "right")]
+
+    agree(program, *(np.sort(sample(dtype, n, seed=n, special=True)) for n in (length, 3001)))
+
+
+def test_an_unsorted_table_gives_places_within_it():
+    places = np.asarray(np.searchsorted(vk.asarray(sample("f4", 9001)), vk.linspace(-5, 5, 2000, dtype="f4")))
+    assert 0 <= places.min() <= places.max() <= 9001

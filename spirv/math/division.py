@@ -35,7 +35,9 @@ def divide(x: Value, y: Value) -> Value:
         return x / y
     result = x.k.variable(_moderate_quotient(x, y))
     with x.k.when(~(_is_moderate(x) & _is_moderate(y))):
-        result.store(_any_quotient(x, y))
+        result.store(x * y)  # Right for a zero over a moderate number, which is common in masked data.
+        with x.k.when(~(iszero(x) & _is_moderate(y))):
+            result.store(_any_quotient(x, y))
     return result.load()
 
 

@@ -111,6 +111,8 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
 
     families = vk.vkGetPhysicalDeviceQueueFamilyProperties(handle)
     computing = [i for i, family in enumerate(families) if family.queueFlags & vk.VK_QUEUE_COMPUTE_BIT]
+    # On a queue that can also draw, NVIDIA has less shared memory, and sorts take half as long again.
+    computing.sort(key=lambda i: families[i].queueFlags & vk.VK_QUEUE_GRAPHICS_BIT)
     if not computing:
         missing.append("a compute queue")
     memory = vk.vkGetPhysicalDeviceMemoryProperties(handle)

@@ -12,11 +12,12 @@ from . import FORKED
 from .adapters import Adapter
 from .api import Handle, check, create, ffi, lib, vk
 
-_BATCHES = 32
+_BATCHES = 16
 # A submission costs the host about as much as a few dispatches, so light work is gathered first.
 _COMMANDS_PER_BATCH = 64
 _BYTES_PER_BATCH = 1 << 30
 _BYTES_WORTH_STARTING = 16 << 20
+_SECONDS_BETWEEN_BATCHES = 300e-6
 _POLLING_SECONDS = 2e-3  # Waking a thread that the driver has put to sleep takes longer than a small kernel.
 _WAIT_SLICE_NS = 100_000_000  # Python handles Ctrl-C between slices.
 
@@ -55,6 +56,7 @@ class Stream:
         self._commands: Handle = None
         self._command_count = self._bytes = self._finished = 0
         self._failure = ""
+        self._last_submission = self._last_idle = 0.0
         self._polls = adapter.kind != "software"  # That device needs the processor itself.
         self._read, self._written = set[object](), set[object]()  # Since the last barrier.
         self.submitted = 0
@@ -81,9 +83,9 @@ class Stream:
             self.submit_unless_busy()
 
     def submit_unless_busy(self) -> None:
-        """Busy means that one batch is running and another is waiting for it."""
-        previous = self.submitted - 1
-        if previous <= self._finished or not lib.vkGetFenceStatus(self._device, self._batch(previous).fence):
+        """A device that has been waited for is idle, and is fed at once. From then on the pauses double."""
+        pause = min(self._last_submission - self._last_idle, _SECONDS_BETWEEN_BATCHES)
+        if self._commands and time.perf_counter() - self._last_submission > pause:
             self.submit()
 
     def prepare_image(self, image: Handle) -> None:
@@ -118,6 +120,7 @@ class Stream:
                     self.submitted += 1
                     if result := lib.vkQueueSubmit(self._queue, 1, batch.submit_info, batch.fence):
                         self._check(result)
+            self._last_submission = time.perf_counter()
         return self.submitted
 
     def wait(self, submission: int) -> None:
@@ -133,6 +136,8 @@ class Stream:
             if result:
                 self._check(result)
             self._finished = submission
+            if submission == self.submitted:
+                self._last_idle = time.perf_counter()
             if profiling.timeline:
                 profiling.timeline.add("wait", start)
 

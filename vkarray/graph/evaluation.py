@@ -6,6 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import compress
 from operator import attrgetter, call
 from threading import RLock
 from typing import TYPE_CHECKING, Any
@@ -26,9 +27,10 @@ if hasattr(os, "register_at_fork"):  # A child would wait for ever for a lock th
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 BUDGET = 192  # About this many light operations may wait, and at most twice as many.
+_STAGE = 12  # Operations that are taken for a stage of a program.
 _MOST_STRANDED = 2  # Arrays that may stay alive for the sake of pending readers alone.
 
-_FORM, _WEIGHT = attrgetter("form"), attrgetter("form.weight")
+_FORM, _WEIGHT, _IS_LONG = map(attrgetter, ("form", "form.weight", "form.is_long"))
 _cached_plan = lru_cache(1024)(plan)
 
 
@@ -51,13 +53,15 @@ class Backlog:
             self.deferred()
             self.deferred = None
 
-    def make_room(self) -> None:
+    def make_room(self, for_long: bool) -> None:
         """Get ready for one more operation: flush if still over budget without the values that have died.
 
         Waiting for the operations that led up to the last flush cuts a loop at the same line each time, so that it
         settles on one set of kernels.
         """
         self.settle()
+        if for_long:
+            self._start_long_reductions()
         if self.weight < BUDGET:
             return
         if not self._overdue:
@@ -66,6 +70,16 @@ class Backlog:
         if self._overdue and (self.recent == self._before_last_flush or self.weight >= 2 * BUDGET):
             self._before_last_flush = self.recent.copy()
             self.flush()
+
+    def _start_long_reductions(self) -> None:
+        """Those of a program's last stage, once the next begins. The device then works while the host records.
+
+        Any sooner, and they would be parted from their siblings, or store temporaries that are about to die.
+        """
+        values = self.alive()
+        found = [*compress(range(len(values)), map(_IS_LONG, values))]
+        if found and found[0] < len(values) - _STAGE and found[-1] < len(values) - _STAGE // 3:
+            _run_on_each_device([values[n] for n in found])
 
     def alive(self) -> list[Value]:
         values = [*filter(_FORM, filter(None, map(call, self.values)))]

@@ -25,6 +25,7 @@ from .groups import Site
 from .values import Layout
 
 LONGEST_UNROLLED = 8
+_LONG = 1 << 24
 _BOOL = np.dtype(bool)
 
 
@@ -43,7 +44,7 @@ def _apply(call: Call, *args: Term) -> Term:
 
 
 class Form:
-    __slots__ = ("arity", "cost", "folded", "layout", "name", "places", "reads", "visits", "weight")
+    __slots__ = ("arity", "cost", "folded", "is_long", "layout", "name", "places", "reads", "visits", "weight")
 
     def __init__(self, layout: Layout, name: str, cost: int = 1, views: Sequence[View | None] = ()) -> None:
         """`views` show what it reads of each operand, or are None for scalars."""
@@ -52,6 +53,7 @@ class Form:
         self.weight = 1 + cost // 32  # Its share of the length of a kernel, where a light operation counts one.
         self.reads = 1  # How many elements of each operand go into one of the result.
         self.folded: View | None = None  # The reduced axes, if it needs a loop over them.
+        self.is_long = False  # A reduction that would keep a fast device busy for longer than an evaluation takes.
         # For each operand that is an array: its number and, if it may be feeding a stencil, the first offset read.
         self.places: list[tuple[int, float | None]] = [(i, view.offset) for i, view in enumerate(views) if view]
         self.visits = layout.size  # How many elements it reads of each operand that has a place.
@@ -125,6 +127,7 @@ class Reduce(_Strided):
         super().__init__(layout, reducer.op, reduced.size * reducer.cost if unrolled else 1, [kept])
         self._reducer, self._reduced, self.visits = reducer, reduced, layout.size * reduced.size
         self.reads, self.folded = (reduced.size, None) if unrolled else (1, reduced)
+        self.is_long = not unrolled and self.visits >= _LONG
 
     def element(self, site: Site, operands: Operands) -> Term:
         (start,), reducer, reduced = self._offsets(site), self._reducer, self._reduced

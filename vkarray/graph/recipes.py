@@ -22,12 +22,13 @@ class Recipe(NamedTuple):
     scalars: list[bytes]
     steps: list[tuple[Form, Picker]]
     reads: list[tuple[int, float | None, int]]  # An input, the place at which a step reads it, and that step's visits.
+    is_long: bool
 
     def follow(self, inputs: Sequence[Base]) -> Base:
         """The caller holds the lock. No base holds what the steps make, so nothing may be evaluated between them."""
-        scalars, steps, reads = self
-        if backlog.deferred or backlog.weight >= BUDGET:
-            backlog.make_room()
+        scalars, steps, reads, is_long = self
+        if backlog.deferred or backlog.weight >= BUDGET or is_long:
+            backlog.make_room(is_long)
         backlog.recent.append(steps[-1][0].name)
         table: list[Any] = [*map(_VALUE, inputs), *scalars]
         for number, place, visits in reads:
@@ -54,5 +55,6 @@ def recipe_for(result: Base, inputs: Sequence[Base]) -> Recipe | None:
     scalars = [x for value in made for x in value.operands if isinstance(x, bytes)]
     table = [*given, *scalars, *made]
     steps = [(value.form, [*map(table.index, value.operands)]) for value in made if value.form]
-    reads = [(picks[i], place, form.visits) for form, picks in steps for i, place in form.places]
-    return Recipe(scalars, [(form, picker(picks)) for form, picks in steps], [x for x in reads if x[0] < len(given)])
+    reads = [(picks[i], at, form.visits) for form, picks in steps for i, at in form.places if picks[i] < len(given)]
+    is_long = any(form.is_long for form, _ in steps)
+    return Recipe(scalars, [(form, picker(picks)) for form, picks in steps], reads, is_long)

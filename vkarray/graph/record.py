@@ -45,8 +45,8 @@ def pending(form: Form, operands: Sequence[Any], *, alone: bool = True) -> Value
     if not layout.size:
         return Value(layout)
     if alone:
-        if backlog.deferred or backlog.weight >= BUDGET:
-            backlog.make_room()
+        if backlog.deferred or backlog.weight >= BUDGET or form.is_long:
+            backlog.make_room(form.is_long)
         backlog.recent.append(form.name)
     for number, place in form.places:
         operand = operands[number]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -86,6 +86,15 @@ class Body:
             instruction = self._instructions[number]
             if instruction.kind is not Kind.AXIS and all(n in self.results for n in _inputs(instruction)):
                 self._emit(number)
+
+    def load_across(self, repeats: Sequence[Body]) -> None:
+        """Make the loads that serve all of a thread's repeats at once. This is the first of them."""
+        for number, load in enumerate(self._instructions):
+            if load.kind is Kind.LOAD and load.data.across:
+                lanes = self.lanes if load.varies else range(1)
+                runs = [self._buffer(load).load_run(self.indices(load, lane)[0], len(repeats)) for lane in lanes]
+                for body, elements in zip(repeats, zip(*runs)):
+                    body.results[number] = list(elements)
 
     def _needed_by(self, consumers: Iterable[Instruction]) -> list[int]:
         needed, unvisited = set(), list(consumers)

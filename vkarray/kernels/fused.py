@@ -34,7 +34,7 @@ class Launch:
             shader, len(shader.images), lambda: generate(shader, device.adapter.target, group_size)
         )
         self._pipeline = pipeline._replace(name=name.strip())
-        self._groups = -(-tiling.rows * tiling.runners // group_size)
+        self._groups = -(-tiling.threads // group_size)
         written = [store.slot for store in program.stores]
         self._buffers, self._images, self._reads, self._writes = (
             picker([slot.number for slot in slots])

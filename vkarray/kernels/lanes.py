@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import TypeAlias
 
-from spirv import U32, Kernel, Value, minimum, select
+from spirv import U32, Kernel, Value, bit_count, minimum, select
 from spirv.subgroups import Subgroup
 
 from .elements import DType, Element, Shared, choose, decode, encode
@@ -21,7 +21,7 @@ _RADIX = 8
 class Team:
     """A subgroup where the target has them, and elsewhere `width` threads that meet in shared memory.
 
-    Every thread of the workgroup must make each call.
+    Every thread of the workgroup must make each call, or every thread of a subgroup.
     """
 
     def __init__(self, k: Kernel, width: int = 1) -> None:
@@ -44,6 +44,10 @@ class Team:
         if not self._subgroup:
             return x
         return decode([self._subgroup.shuffle(word, lane & self.width - 1) for word in encode(x, dtype)], dtype)
+
+    def count_if(self, condition: Value) -> Value:
+        """In how many lanes it holds. Without subgroups, only for a team of one."""
+        return bit_count(self._subgroup.ballot(condition)) if self._subgroup else condition.to(U32)
 
     def matcher(self, bits: int) -> Callable[[Value], Value]:
         """A function from a label of this many bits to the lanes that have the same, as a mask.

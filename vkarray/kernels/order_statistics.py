@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spirv import U32, U64, Array, Kernel, Value, minimum, select
+from spirv import U32, U64, Array, Kernel, Value, bit_count, minimum, select
 
 from .access import Buffer
 from .bincount import counting_groups
@@ -25,9 +25,10 @@ if TYPE_CHECKING:
 MOST_RANKS = 15  # Their counters and prefixes fit the 16 KiB of shared memory that every device has.
 _DIGITS = 256
 _PITCH = _DIGITS + 1  # Threads that each walk along one rank's counters then use different banks.
+_SUSPECT_LISTS = 128
 _WIDE = np.dtype(np.uint64)
 _IN_FLIGHT = 4  # Loads that a thread starts before it uses the first.
-_MOST_TURNS = 2048  # Each has a loop over the ranks, and lavapipe stops a thread at 65,535 iterations.
+_MOST_TURNS = 512  # Each key may loop over the ranks, and lavapipe stops a thread at 65,535 iterations.
 
 
 def order_statistics(device: Device, source: In, length: int, ranks: In, wanted: int) -> In:
@@ -107,9 +108,14 @@ def _narrow(
     """Every workgroup reads the last pass's counts for itself, which saves a dispatch between passes."""
     size, type = source.dtype.itemsize, REGISTER[source.dtype]
     counters, prefixes, sign = k.shared(U32, MOST_RANKS * _PITCH), k.shared(type, MOST_RANKS), 1 << 8 * size - 1
+    # By the low bits of a prefix, the ranks that may have it. The last rank has the lowest bit.
+    suspects = k.shared(U32, _SUSPECT_LISTS)
+    with k.when(k.thread < _SUSPECT_LISTS):
+        suspects[k.thread] = 0
     prefix, rank = _advance(k, counters, counts, searches, wanted, level)
     with k.when(k.thread < wanted):
         prefixes[k.thread] = prefix.to(type)
+        suspects.at(prefix.to(U32) % _SUSPECT_LISTS).atomic_or(wanted.like(1) << wanted - 1 - k.thread)
         with k.when(k.group == 0):
             own = 2 * ((level + 1) * wanted + k.thread)
             searches[own], searches[own + 1] = prefix, rank.to(U64)
@@ -123,13 +129,15 @@ def _narrow(
         loaded = [real(source[minimum(item, length - 1)]) for item in items]
         keys = [select(x & sign - 1 > largest, 2 * sign - 1, x ^ select(x >= sign, if_set, if_clear)) for x in loaded]
         heads = [key >> 8 * (size - 1 - level) for key in keys]
-        owners = [k.variable(wanted) for _ in items]
-        with k.loop(0, wanted) as other:
-            for head, owner in zip(heads, owners):
-                owner.store(select(head >> 8 == prefixes[other], other, owner.load()))
-        for item, head, owner in zip(items, heads, owners):
-            with k.when((item < length) & (owner.load() < wanted)):
-                counters.at(owner.load() * _PITCH + (head.to(U32) & _DIGITS - 1)).atomic_add(1)
+        for item, head in zip(items, heads):
+            left = k.variable(select(item < length, suspects[(head >> 8).to(U32) % _SUSPECT_LISTS], 0))
+            with k.loop_while(lambda: left.load() != 0):  # noqa: B023
+                bits = left.load()
+                owner = wanted - bit_count(bits ^ bits - 1)
+                left.store(bits & bits - 1)
+                with k.when(head >> 8 == prefixes[owner]):
+                    counters.at(owner * _PITCH + (head.to(U32) & _DIGITS - 1)).atomic_add(1)
+                    left.store(0)
     k.barrier()
     with k.loop(k.thread, wanted * _PITCH, k.group_size) as cell, k.when(counters[cell] != 0):
         k.at(counts.address + ((level + 1) * wanted * _PITCH + cell).to(U64) * 4, U32).atomic_add(counters[cell])

@@ -19,6 +19,7 @@ from .ops import OPS, Call
 State: TypeAlias = Sequence[Element]
 
 INDEX = np.dtype(np.int64)
+_CHOOSING = {"maximum", "minimum", "fmax", "fmin", "greater", "less"}
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,11 @@ class Reducer:
     def cost(self) -> int:
         return OPS[self.op].cost
 
+    @property
+    def drifts(self) -> bool:
+        """Whether rounding errors grow with the length of a run."""
+        return self.dtype.kind in "fc" and self.op not in _CHOOSING
+
     def empty(self, k: Kernel) -> State:
         return [constant(k, self.identity, self.dtype)]
 
@@ -66,6 +72,10 @@ class CompensatedSum(Reducer):
     @property
     def state_dtypes(self) -> tuple[DType, ...]:
         return (self.dtype, self.dtype)
+
+    @property
+    def drifts(self) -> bool:
+        return False
 
     def empty(self, k: Kernel) -> State:
         return [constant(k, 0, self.dtype)] * 2

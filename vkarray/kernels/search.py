@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spirv import I64, Kernel, Value, select
+from spirv import I64, Kernel, Pointer, Value, minimum, select
 
 from .access import Buffer
 from .elements import DType
+from .lanes import Team
 from .launch import In, Later, Prepared
-from .ordering import precedes, sort_key
+from .ordering import Key, key_dtypes, precedes, sort_key
 from .reducers import INDEX
 from .tiles import allocate, index_dtype, real
 
@@ -40,14 +42,39 @@ def _bisect(
     needles: Buffer, count: Value, right: Value, out: Buffer,
 ) -> None:  # fmt: skip
     index = k.group.to(count.type) * k.group_size + k.thread.to(count.type)
+    needle = sort_key(needles[minimum(index, count - 1)], needles.dtype)
+
+    def entry(place: Value) -> Key:
+        return sort_key(table[real(sorter[place]) if sorter else place], table.dtype)
+
+    # The answer is among this many places from `low`. That number is the same in a team, so none diverges.
+    low, places = k.variable(length.like(0)), k.variable(length + 1)
+    if k.target.subgroup:
+        _close_in(Team(k), needle, needles.dtype, right, entry, low, places)
     with k.when(index < count):
-        needle = sort_key(needles[index], needles.dtype)
-        # The answer is among this many places from `low`. That number is the same in all threads, so none diverges.
-        low, places = k.variable(length.like(0)), k.variable(length + 1)
         with k.loop_while(lambda: places.load() > 1):
             half = places.load() >> 1
             probe = low.load() + half - 1
-            beyond = precedes(sort_key(table[real(sorter[probe]) if sorter else probe], table.dtype), needle, right)
-            low.store(select(beyond, probe + 1, low.load()))
+            low.store(select(precedes(entry(probe), needle, right), probe + 1, low.load()))
             places.store(places.load() - half)
         out[index] = low.load().to(I64)
+
+
+def _close_in(
+    team: Team, needle: Key, dtype: DType, right: Value, entry: Callable[[Value], Key], low: Pointer, places: Pointer
+) -> None:
+    """A team whose needles lie between its first and its last, as sorted ones do, narrows their range together.
+
+    In each round its lanes probe evenly spaced entries, for as long as that cuts the range to a quarter or less.
+    """
+    k, width, true = right.k, team.width, right.like(True)
+    first, last = ([real(team.shuffle(x, key_dtypes(dtype)[0], lane)) for x in needle] for lane in (0, width - 1))
+    going = k.variable(team.count_if(precedes(first, needle, true) & precedes(needle, last, true)) == width)
+    with k.loop_while(lambda: going.load() & (places.load() > 4 * width)):
+        start, span = low.load(), places.load()
+        step = (span - 1) // width
+        pivot = entry(start + (team.lane.to(step.type) + 1) * step - 1)
+        fewest, most = (team.count_if(precedes(pivot, end, right)).to(step.type) for end in (first, last))
+        low.store(start + fewest * step)
+        places.store(select(most == width, span, (most + 1) * step) - fewest * step)
+        going.store(places.load() <= span >> 2)

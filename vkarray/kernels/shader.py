@@ -27,6 +27,7 @@ class Place(NamedTuple):
     location: int  # The binding of an image, or the word of an address.
     run: bool  # A thread's lanes are one aligned stretch of a buffer, or neighbouring channels of a texture.
     first_lane: int | None  # Of the texel, if known. It has been taken off the channel index.
+    across: bool = False  # In each lane, a thread's repeats are one aligned stretch of a buffer.
 
 
 class Instruction(NamedTuple):
@@ -53,6 +54,11 @@ class Lanes(NamedTuple):
     spacing: int | None  # Its word, if lanes are not adjacent.
 
 
+class Repeats(NamedTuple):
+    steps: int
+    axis: int | None  # If they are neighbours along it.
+
+
 class Folding(NamedTuple):
     space: Space
     shift: int | None  # The word of log2(runners), if threads share a row.
@@ -68,6 +74,7 @@ class Shader(NamedTuple):
     kept: Space
     folding: Folding | None
     lanes: Lanes
+    repeats: Repeats
     instructions: tuple[Instruction, ...]
     stores: tuple[tuple[Instruction, bool], ...]  # And whether each is inner.
 
@@ -121,7 +128,10 @@ class Encoder:
         )
         words = self._first_number + len(self.numbers) // 4
         images = tuple((slot.dtype, slot in written) for slot in self.images)
-        self.shader = Shader(self._wide, words, images, kept, folding, lanes, tuple(self._instructions), stores)
+        repeats = Repeats(tiling.repeats, self._number_of[tiling.repeat_axis] if tiling.repeat_axis else None)
+        self.shader = Shader(
+            self._wide, words, images, kept, folding, lanes, repeats, tuple(self._instructions), stores
+        )
 
     def _word(self, *numbers: int) -> int:
         word, size = self._first_number + len(self.numbers) // 4, 8 if self._wide else 4
@@ -205,7 +215,9 @@ class Encoder:
         plain = varying == [axis] and not self._tiling.spread
         if not slot.texture:
             run = plain and axis is not None and access.is_run(axis, lanes)
-            return Place(False, 2 * self.buffers.index(slot), run, None)
+            along, direct = self._tiling.repeat_axis, all(v.kind is Kind.AXIS for v in variables(access.indices))
+            across = bool(along and direct and access.is_run(along, self._tiling.repeats))
+            return Place(False, 2 * self.buffers.index(slot), run, None, across)
         channel = access.indices[-1]
         run = plain and axis is not None and channel.coefficient(axis) == 1 and lanes == min(4, axis.extent)
         known = all(c % 4 == 0 or (run and v is axis) for v, c in channel.terms)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from functools import reduce
 
 from spirv import U32, Kernel, Target, Value, minimum
@@ -22,20 +22,36 @@ def generate(shader: Shader, target: Target, group_size: int) -> bytes:
     if shader.folding:
         _reduction(context, shader.folding)
     else:
-        steps, exists = context.steps(
-            k.group.to(context.index_type) * group_size + k.thread.to(context.index_type), shader.kept
-        )
-        with k.when(exists):
-            _make_stores(Body(context, steps), inner=False)
+        _map(context)
     return k.encode()
 
 
-def _make_stores(body: Body, *, inner: bool) -> None:
+def _map(context: Context) -> None:
+    k, shader, index_type = context.k, context.shader, context.index_type
+    count, axis = shader.repeats
+    first = k.group.to(index_type) * (k.group_size * (count if axis is None else 1)) + k.thread.to(index_type)
+    if axis is not None:
+        steps, exists = context.steps(first, shader.kept)
+        with k.when(exists):
+            bodies = [Body(context, steps | {axis: steps[axis] * count + i}) for i in range(count)]
+            bodies[0].load_across(bodies)
+            _make_stores(*bodies, inner=False)
+    else:
+        with ExitStack() as nested:  # What a step computes stays in view of the next.
+            for i in range(count):
+                steps, exists = context.steps(first + i * k.group_size if i else first, shader.kept)
+                nested.enter_context(k.when(exists))
+                _make_stores(Body(context, steps), inner=False)
+
+
+def _make_stores(*bodies: Body, inner: bool) -> None:
     """Every load comes before the first store, so a kernel may overwrite the elements it reads."""
-    stores = [store for store, is_inner in body.context.shader.stores if is_inner == inner]
-    body.compute(stores)
-    for store in stores:
-        body.store(store)
+    stores = [store for store, is_inner in bodies[0].context.shader.stores if is_inner == inner]
+    for body in bodies:
+        body.compute(stores)
+    for body in bodies:
+        for store in stores:
+            body.store(store)
 
 
 class _Accumulator:

@@ -21,8 +21,10 @@ _BUSY_THREADS = 1 << 18
 _ACCESS_BYTES = 16
 _LONGEST_BATCH, _WORTH_BATCHING = 8, 1 << 18
 _CODE_BUDGET = 1500  # Lanes multiply a kernel's length, and with it the time to compile.
-_LONGEST_RUN = 256  # Bounds the rounding error of one thread's sum.
-_LOOP_BUDGET = 60_000  # Some drivers silently stop a subgroup after 65,535 loop iterations.
+_LONGEST_RUN, _LONGEST_EXACT_RUN = 256, 1024  # The first bounds the rounding error of one thread's sum.
+_REPEATS, _WORTH_REPEATING = 4, 1 << 22
+_DEAR = 64  # A cost at which arithmetic takes longer than the store.
+_LOOP_BUDGET = 60_000  # lavapipe silently stops a subgroup after 65,535 loop iterations.
 
 
 class Access(NamedTuple):
@@ -66,6 +68,8 @@ class Tiling:
     lane_axis: Term | None  # One step along it is `lanes` indices:
     lanes: int
     spread: bool  # far apart, so that neighbouring threads touch neighbouring elements, or else adjacent.
+    repeats: int = 1  # Steps that one thread of a map takes:
+    repeat_axis: Term | None = None  # neighbouring ones along this axis, or else any.
     runners: int = 1  # Threads that share a row of the reduced axes.
     runners_adjacent: bool = False
     batch: int = 1  # Steps of the loop whose loads are all started before any is used.
@@ -79,8 +83,13 @@ class Tiling:
     def length(self) -> int:
         return math.prod(digit.extent for digit in self.reduced)
 
+    @property
+    def threads(self) -> int:
+        return self.rows * self.runners if self.repeat_axis else -(-self.rows * self.runners // self.repeats)
+
     def steps(self, axis: Term) -> int:
-        return -(-self.extents[axis] // (self.lanes if axis is self.lane_axis else 1))
+        length = self.lanes if axis is self.lane_axis else self.repeats if axis is self.repeat_axis else 1
+        return -(-self.extents[axis] // length)
 
     def without_merged(self, index: Linear) -> Linear:
         merged = [v for v in variables([index]) if v.kind is Kind.AXIS and v not in self.extents]
@@ -90,7 +99,8 @@ class Tiling:
 def tile(program: Program, terms: list[Term], device: Device) -> Tiling:
     loads = [Access(term.data, term.indices) for term in terms if term.kind is Kind.LOAD]
     stores = [Access(store.slot, store.indices) for store in program.stores]
-    folded = program.terms([term for term in terms if term.kind in (Kind.FOLD, Kind.MERGE)])
+    folds = [term for term in terms if term.kind in (Kind.FOLD, Kind.MERGE)]
+    folded = program.terms(folds)
     in_loop = [Access(term.data, term.indices) for term in folded if term.kind is Kind.LOAD]
     in_loop += [Access(store.slot, store.indices) for store in program.stores if store.inner]
     heaviest = max(in_loop or loads or stores, key=lambda access: access.nbytes)
@@ -107,7 +117,12 @@ def tile(program: Program, terms: list[Term], device: Device) -> Tiling:
     tiling = Tiling(extents, [], [], None, 1, False)
     cost = sum(term.cost for term in terms)
     _choose_lanes(tiling, program.channel or _channel(heaviest, kept + reduced), guide, loads + stores, cost)
+    may_repeat = math.prod(extents.values()) >= _WORTH_REPEATING and _REPEATS * tiling.lanes * cost <= _CODE_BUDGET
+    if may_repeat and loads and not program.reduced:
+        _repeat_across(tiling, heaviest)
     tiling.kept = _digits(tiling, kept, guide, heaviest)
+    if may_repeat and cost >= _DEAR and not (loads or program.reduced or any(digit.side for digit in tiling.kept)):
+        tiling.repeats = _REPEATS  # The steps of a formula without inputs, such as a random variate, share constants.
     tiling.reduced = _digits(tiling, reduced, guide, heaviest)
     if program.split:
         tiling.kept.append(Digit(program.split, program.split.extent, 1))
@@ -117,9 +132,10 @@ def tile(program: Program, terms: list[Term], device: Device) -> Tiling:
         light = cost * tiling.lanes * _LONGEST_BATCH <= 2 * _CODE_BUDGET and not any(d.side for d in tiling.reduced)
         batched = light and tiling.rows * tiling.length >= _WORTH_BATCHING
         enough = 1 << 11 if device.software else _BUSY_THREADS >> batched
-        longest_run = max(1, min(_LONGEST_RUN, _LOOP_BUDGET // (cost * tiling.lanes)))
+        longest_run = _LONGEST_RUN if any(fold.data.drifts for fold in folds) else _LONGEST_EXACT_RUN
+        longest_run = max(1, min(longest_run, _LOOP_BUDGET * (1 if device.software else 4) // (cost * tiling.lanes)))
         # Pooling costs a round for each state that a thread keeps, so many states call for longer runs.
-        shortest_run = 4 if sum(term.kind is Kind.FOLD for term in terms) <= 4 else 16
+        shortest_run = 4 if sum(fold.kind is Kind.FOLD for fold in folds) <= 4 else 16
         _choose_runners(tiling, program, min(shortest_run, longest_run), longest_run, enough, device)
         run = tiling.length // (tiling.runners * (program.split.extent if program.split else 1))
         tiling.batch = 1 if not batched or run < 8 else _LONGEST_BATCH if run >= 32 else 4
@@ -161,6 +177,15 @@ def _choose_lanes(tiling: Tiling, channel: Term | None, guide: Access, accesses:
         tiling.spread = not Access(guide.slot, tuple(map(tiling.without_merged, guide.indices))).is_run(axis, lanes)
 
 
+def _repeat_across(tiling: Tiling, load: Access) -> None:
+    """Narrow elements that are being transposed are loaded a word at a time."""
+    axis, count = load.nearest(list(tiling.extents)), 4 // load.slot.dtype.itemsize
+    if axis and count > 1 and (lane_axis := tiling.lane_axis) and lane_axis is not axis and load.pitch(lane_axis):
+        merged = Access(load.slot, tuple(map(tiling.without_merged, load.indices)))
+        if merged.is_run(axis, count) and tiling.extents[axis] % count == 0:
+            tiling.repeats, tiling.repeat_axis = count, axis
+
+
 def _digits(tiling: Tiling, axes: list[Term], guide: Access, heaviest: Access) -> list[Digit]:
     """One digit an axis, but two-dimensional tiles where memory is near along two axes at once."""
     whole = [Digit(axis, tiling.steps(axis), 1) for axis in axes]
@@ -175,7 +200,7 @@ def _digits(tiling: Tiling, axes: list[Term], guide: Access, heaviest: Access) -
     if y is None or y is x:
         return whole
     tiles, covered = list[Digit](), dict.fromkeys(axes, 1)
-    for sides in _NARROW_TILES if tiling.lanes > 4 else _TILES:
+    for sides in _NARROW_TILES if tiling.lanes > 4 and not tiling.repeat_axis else _TILES:
         for axis, side in zip((x, y), sides):
             side = _side(tiling.steps(axis), covered[axis] * side) // covered[axis]
             if side > 1:

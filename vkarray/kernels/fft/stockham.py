@@ -35,7 +35,7 @@ def complex_pass(x: Lines, length: int, done: int, inverse: bool, scale: float) 
         x.device.limits, length, x.precision.itemsize, reads_across=rest * run > 1, writes_across=run > 1
     )
     circle = tables.Table(x.precision, tables.split_circle, length * rest) if rest > 1 else None
-    ending = circle, np.uint32(tables.fine_bits(length * rest)), x.factor(scale)
+    ending = circle, np.uint32(tables.fine_bits(length * rest)), None if scale == 1 else x.factor(scale)
     return _pass(_complex_pass, x, x, tile, x.size // length, inverse, *x.indices(rest * run, run), run > 1, *ending)
 
 
@@ -132,7 +132,7 @@ def _complex_pass(
     writes_across: bool,
     circle: Buffer | None,
     fine_bits: Value,
-    scale: Value,
+    scale: Value | None,
 ) -> None:
     group = _Group(k, tile, twiddles, count)
 
@@ -152,7 +152,7 @@ def _complex_pass(
                 root = split_root(circle, fine_bits, line % columns // run * (b + i * group.last.span))
                 store(start, offset, times(points[number][i], root.conjugate() if inverse else root))
             else:
-                store(start, offset, points[number][i].scaled(scale))
+                store(start, offset, points[number][i] if scale is None else points[number][i].scaled(scale))
 
 
 def _untangle_all(own: list[Complex], mirrors: list[Complex], root: Complex, inverse: bool) -> list[Complex]:

@@ -78,7 +78,7 @@ def assert_same_bits(buffer, expected):
 
 def check_scan(device, op, a, dtype=None):
     expected = getattr(np, op).accumulate(a, axis=1, dtype=dtype or a.dtype)
-    assert_same_bits(scan(device, op, upload(a), Around(*a.shape), expected.dtype), expected)
+    assert_same_bits(scan(device, op, *upload(a), Around(*a.shape), expected.dtype), expected)
 
 
 def any_bits(shape, dtype):

@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike
 
 from .. import graph
 from ..graph.record import require_support
+from ..kernels.elements import DType
+from ..kernels.feeds import Source
 from ..kernels.launch import In, Out
 from ..kernels.walks import Strided
 from ..layout.views import Shape, View, dense
@@ -50,6 +52,11 @@ def contiguous(array: VkArray, dtype: DTypeLike | None = None, *, copy: bool = F
 def source(array: VkArray, dtype: DTypeLike | None = None) -> In:
     """`contiguous`, for reading."""
     return In(*contiguous(array, dtype))
+
+
+def fed(array: VkArray, dtype: DType, run: int) -> Source:
+    """Like `source`, for a kernel that can compute a cheap array for itself, and reads `run` elements at a time."""
+    return graph.feed(array._read(), dtype, run) or contiguous(array, dtype).memory
 
 
 def allocate(like: VkArray, shape: Shape, dtype: DTypeLike) -> Out:

@@ -5,6 +5,7 @@ evaluation tells what must be kept.
 """
 
 from .evaluation import LOCK, evaluate
+from .feeds import feed
 from .record import Lookup, apply, copy, copy_call, fill, gather, positions, reduce
 from .reinterpret import read_as, write_as
 from .storage import buffer_of, download, modified, texels, upload, wrap
@@ -13,6 +14,6 @@ from .writes import write
 
 __all__ = [
     "LOCK", "Base", "Layout", "Lookup", "Window", "apply", "buffer_of", "common_device", "copy", "copy_call",
-    "download", "evaluate", "fill", "gather", "modified", "new_layout", "positions", "read_as", "reduce",
+    "download", "evaluate", "feed", "fill", "gather", "modified", "new_layout", "positions", "read_as", "reduce",
     "result_layout", "texels", "upload", "wrap", "write", "write_as",
 ]  # fmt: skip

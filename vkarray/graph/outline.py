@@ -6,13 +6,16 @@ Every evaluation pays for this, so the loops are left to builtins wherever they 
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator
-from itertools import chain, filterfalse
+from itertools import chain, count, filterfalse, islice
 from operator import attrgetter, call
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 from weakref import ref
 
 from .forms import Form
 from .values import Layout, Value
+
+# A pending value's form and operands. Operand ~n is the scalar numbered n.
+Node: TypeAlias = tuple[Form | None, tuple[int, ...]]
 
 _FORM, _LAYOUT, _OPERANDS, _OWNER = map(attrgetter, ("form", "layout", "operands", "owner"))
 
@@ -26,6 +29,15 @@ class Outline(NamedTuple):
     roots: tuple[int, ...]
     held: bytes
     shared: frozenset[int]  # Not held, but read by pending values that the roots do not need.
+
+    def nodes(self) -> list[Node]:
+        scalars = count()
+        operands = (~next(scalars) if n is None else n for n in self.operands)
+        return [(form, tuple(islice(operands, form.arity if form else 0))) for form in self.forms]
+
+    def scalars(self) -> list[int]:
+        """Where each is among the operands."""
+        return [i for i, n in enumerate(self.operands) if n is None]
 
 
 def operands_of(values: Iterable[Value]) -> Iterator[Any]:

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 from enum import IntEnum
 from graphlib import TopologicalSorter
-from itertools import count, islice
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from ..kernels.elements import DType
 from ..kernels.fused import Launch, prepare
@@ -19,9 +18,6 @@ from .forms import Form, Write
 from .groups import Group, Site, slot_of
 from .outline import Outline
 from .values import CHEAP, LOAD_COST
-
-# A pending value's form and operands. Operand ~n is the scalar numbered n.
-Node: TypeAlias = tuple[Form | None, tuple[int, ...]]
 
 _MOST_COPIES = 8  # Of an expression, in the code of one plan.
 _WORTH_A_DISPATCH = 1 << 16  # Elements.
@@ -77,14 +73,12 @@ def plan(outline: Outline) -> Plan | None:
 
 class _Planner:
     def __init__(self, outline: Outline) -> None:
-        scalars = count()
-        operands = (~next(scalars) if n is None else n for n in outline.operands)
-        nodes: list[Node] = [(form, tuple(islice(operands, form.arity if form else 0))) for form in outline.forms]
+        nodes = outline.nodes()
         interests = [Interest.HELD if held else Interest(n in outline.shared) for n, held in enumerate(outline.held)]
         for n in outline.roots:
             interests[n] = Interest.ROOT
         self.nodes, self.interests, self.layouts = nodes, interests, outline.layouts
-        self._scalars = [i for i, n in enumerate(outline.operands) if n is None]
+        self._scalars = outline.scalars()
         self.demands: list[dict[Site, Term]] = [{} for _ in nodes]
         self._device = self.layouts[0].device
         self._inputs = {n: [m for m in operands if m >= 0] for n, (_, operands) in enumerate(nodes)}

@@ -21,6 +21,10 @@ class Buffer:
     def __setitem__(self, offset: Value | int, x: Element) -> None:
         self.store_run(offset, [x])
 
+    def shifted(self, offset: Value) -> Buffer:
+        """The elements from `offset` on. Small offsets into them need no arithmetic on 64-bit addresses."""
+        return Buffer(self.address + offset.to(U64) * self.dtype.itemsize, self.dtype)
+
     def load_run(self, offset: Value | int, count: int) -> list[Element]:
         """`count` neighbours in as few accesses as possible. It is a power of two, and divides `offset`."""
         pieces = [pointer.load() for pointer in self._pointers(offset, count)]

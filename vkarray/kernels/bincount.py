@@ -15,7 +15,7 @@ from .casts import cast
 from .elements import DType
 from .lanes import Offsets
 from .launch import In, Later, Prepared
-from .tiles import allocate, real, window, zeros
+from .tiles import allocate, real, zeros
 from .walks import Indexer, Strided
 
 if TYPE_CHECKING:
@@ -151,7 +151,7 @@ def _weigh(
 
 
 def _add_up(k: Kernel, totals: Buffer, shares: Buffer, count: Value) -> None:
-    own, total = window(shares, k.group.to(U64) * count.to(U64)), k.variable(k.value(F64, 0))
+    own, total = shares.shifted(k.group.to(U64) * count.to(U64)), k.variable(k.value(F64, 0))
     with k.loop(k.thread, count, k.group_size) as share:
         total.store(total.load() + real(own[share]))
     across = Offsets(k, _WEIGHT)

@@ -18,13 +18,17 @@ from .shader import UNIT, Index, Instruction, Shader, Space
 class Context:
     """What all steps of a kernel share."""
 
-    def __init__(self, k: Kernel, shader: Shader) -> None:
-        self.k, self.shader = k, shader
+    def __init__(self, k: Kernel, shader: Shader, first_word: int = 0) -> None:
+        self.k, self.shader, self.first_word = k, shader, first_word
         self.index_type = U64 if shader.wide else U32
         self.textures = [Texture(k, dtype, written=written) for dtype, written in shader.images]
 
     def number(self, word: int) -> Value:
-        return self.k.value(self.index_type, -word) if word < 0 else self.k.parameter(self.index_type, word)
+        return (
+            self.k.value(self.index_type, -word)
+            if word < 0
+            else self.k.parameter(self.index_type, self.first_word + word)
+        )
 
     def scaled(self, x: Value, word: int) -> Value:
         return x if word == UNIT else x * self.number(word)
@@ -163,7 +167,7 @@ class Body:
         return total
 
     def _buffer(self, access: Instruction) -> Buffer:
-        return Buffer(self.k.parameter(U64, access.data.location), access.dtype)
+        return Buffer(self.k.parameter(U64, self.context.first_word + access.data.location), access.dtype)
 
     def _load(self, load: Instruction, lanes: range) -> list[Element]:
         place = load.data
@@ -194,7 +198,7 @@ class Body:
             case Kind.APPLY:
                 return data(*args)
             case Kind.SCALAR:
-                return parameter(self.k, data, instruction.dtype)
+                return parameter(self.k, context.first_word + data, instruction.dtype)
             case Kind.CAST:
                 return cast(args[0], self._instructions[instruction.args[0]].dtype, instruction.dtype)
             case Kind.POSITION:

@@ -16,7 +16,7 @@ from .lanes import Offsets
 from .launch import In, Later, Prepared
 from .reducers import INDEX
 from .scan import Around, scan
-from .tiles import WORD, allocate, index_dtype, real, striped, window
+from .tiles import WORD, allocate, index_dtype, real, striped
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -34,7 +34,7 @@ class Selection:
         if size:
             counts = allocate(device, tiles, WORD)
             _counting(device, size)(mask.memory, counts.memory)
-            self._ends = scan(device, "add", In(*counts), Around(1, tiles, 1), total.dtype)
+            self._ends = scan(device, "add", *counts, Around(1, tiles, 1), total.dtype)
             device.transfers.download(self._ends.memory.block, (tiles - 1) * total.itemsize, total.view(np.uint8))
         self.count = int(total[0])
 
@@ -101,11 +101,11 @@ def _keep(k: Kernel, mask: Buffer, size: Value, ends: Buffer, source: Buffer | N
     board[counts.slots[0]] = rank << _FLAGS | flags
     k.barrier()
     start, bit, positions = _tile_start(k), k.thread % _FLAGS, striped(k, _FLAGS)
-    out = window(out, real(ends[k.group]).to(U64) - real(counts.total).to(U64))
+    out = out.shifted(real(ends[k.group]).to(U64) - real(counts.total).to(U64))
     entries = [board[position // _FLAGS] for position in positions]
     kept = [entry >> bit & 1 != 0 for entry in entries]
     elements = [
-        window(source, start)[select(keep, position, 0)] if source else (start + position.to(U64)).to(I64)
+        source.shifted(start)[select(keep, position, 0)] if source else (start + position.to(U64)).to(I64)
         for keep, position in zip(kept, positions)
     ]
     for entry, keep, x in zip(entries, kept, elements):

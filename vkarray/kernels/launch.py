@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -40,6 +41,17 @@ class Later(NamedTuple):
     written: bool = False
 
 
+class Reader(ABC):
+    """An argument that reaches the body as a buffer, but has parameters of its own, after all others."""
+
+    @property
+    @abstractmethod
+    def words(self) -> int: ...
+
+    @abstractmethod
+    def open(self, k: Kernel, first_word: int) -> Buffer: ...
+
+
 class Prepared:
     """A `launch` in at least one workgroup, made ready once to run often. It keeps no memory alive."""
 
@@ -76,12 +88,17 @@ class Prepared:
         self._device, self._groups = device, groups
 
         def generate() -> bytes:
-            k = Kernel(device.adapter.target, group_size, len(parameters) // 4)
+            own = len(parameters) // 4
+            k = Kernel(
+                device.adapter.target, group_size, own + sum(x.words for x in arguments if isinstance(x, Reader))
+            )
             received = [
                 Buffer(k.parameter(U64, word), argument.dtype)
                 if isinstance(argument, _BUFFERS)
                 else parameter(k, word, argument.dtype)
                 if isinstance(argument, np.generic)
+                else argument.open(k, own)
+                if isinstance(argument, Reader)
                 else argument
                 for argument, word in zip(arguments, words)
             ]
@@ -95,6 +112,13 @@ class Prepared:
         """Run it, with memory for each buffer in the order of the arguments."""
         parameters, reads, writes, nbytes = self._given(memories)
         self._device.pipelines.dispatch(self._pipeline, self._groups, parameters, (), reads, writes, nbytes)
+
+    def with_reader(self, its_parameters: bytes, its_memories: Sequence[Memory], *memories: Memory) -> None:
+        parameters, reads, writes, nbytes = self._given(memories)
+        reads, nbytes = [*reads, *map(_BLOCK, its_memories)], sum((x.block.size for x in its_memories), nbytes)
+        self._device.pipelines.dispatch(
+            self._pipeline, self._groups, parameters + its_parameters, (), reads, writes, nbytes
+        )
 
     def passes(self, *memories: Memory) -> Callable[[int], None]:
         """A function that runs it with its number as the first argument, a uint32. The caller keeps the memory."""

@@ -28,7 +28,7 @@ from .launch import In, Later, Prepared
 from .ordering import Key, sort_key
 from .ranking import BITS, DIGITS, WIDTH, Ranking, exchange
 from .reducers import INDEX
-from .tiles import WORD, allocate, index_dtype, real, striped, window, zeros
+from .tiles import WORD, allocate, index_dtype, real, striped, zeros
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -108,9 +108,9 @@ class _Part:
         self._row_start, self.first_column = row.to(U64) * length, self._index.to(U64) * span.to(U64)
         self.size = minimum(length - self.first_column, span.to(U64)).to(U32)
         self.varying = k.at(sums.address, U32)
-        self.counts = window(counts, k.group.to(U64) * DIGITS)
-        self._sums = window(sums, ((byte * rows + row).to(U64) * bundles.to(U64) + 1) * DIGITS)
-        self.bundle = window(self._sums, self._index // fan * DIGITS)
+        self.counts = counts.shifted(k.group.to(U64) * DIGITS)
+        self._sums = sums.shifted(((byte * rows + row).to(U64) * bundles.to(U64) + 1) * DIGITS)
+        self.bundle = self._sums.shifted(self._index // fan * DIGITS)
 
     @contextmanager
     def unless_idle(self, live: Value) -> Iterator[None]:
@@ -125,7 +125,7 @@ class _Part:
             yield
 
     def row(self, buffer: Buffer) -> Buffer:
-        return window(buffer, self._row_start)
+        return buffer.shifted(self._row_start)
 
     def ends(self, out: Buffer, spare: Buffer, dtype: DType) -> tuple[Buffer, Buffer]:
         """The row in the buffer that the previous pass wrote, and in the one that this pass writes."""
@@ -134,7 +134,7 @@ class _Part:
 
     def load(self, row: Buffer, base: Value, positions: Sequence[Value], last: Value) -> list[Element]:
         """Elements of the tile at `base`. Positions beyond `last` repeat it."""
-        tile = window(row, self.first_column + base.to(U64))
+        tile = row.shifted(self.first_column + base.to(U64))
         return [tile[minimum(position, last)] for position in positions]
 
     def key(self, x: Element) -> Key:
@@ -162,7 +162,7 @@ class _Part:
 
         siblings = self._index % self._fan
         add_up(self._sums, self._bundles, (totals, self._bundles), (before, bundle))
-        add_up(window(self.counts, -(siblings * DIGITS).to(U64)), siblings, (before, siblings))
+        add_up(self.counts.shifted(-(siblings * DIGITS).to(U64)), siblings, (before, siblings))
         return [start + x.load() for start, x in zip(offsets.starts([x.load() for x in totals]), before)]
 
 
@@ -191,7 +191,7 @@ def _count(k: Kernel, *arguments: Any) -> None:
         k.barrier()
         with k.loop(k.thread, DIGITS, k.group_size) as digit:
             part.counts[digit] = count = histogram[digit]
-            k.at(window(part.bundle, digit).address, U32).atomic_add(count)
+            k.at(part.bundle.shifted(digit).address, U32).atomic_add(count)
         with k.when((k.thread == 0) & (part.byte == 0)):
             part.varying.atomic_or(histogram[DIGITS + 1])
 

@@ -7,7 +7,7 @@ each part from the total of those before it. No workgroup waits for another, and
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,16 +17,17 @@ from spirv import I64, U32, Kernel, Value, maximum, minimum, select
 from .access import Buffer
 from .casts import cast
 from .elements import DType, Element, Local, choose, constant
+from .feeds import Feedable, Source
 from .lanes import GroupScan
-from .launch import In, Later, Prepared
+from .launch import In, Later
 from .ops import OPS, Call
-from .tiles import allocate, index_dtype, window
+from .tiles import allocate, index_dtype
 
 if TYPE_CHECKING:
     from ..device.logical import Device
     from ..device.memory import Memory
 
-Plan: TypeAlias = "Callable[[Memory, Memory], None]"  # Scans the first buffer into the second.
+Plan: TypeAlias = "Callable[[Source, Memory], None]"  # Scans the first into the second.
 
 ASSOCIATIVE = frozenset({
     "add", "multiply", "maximum", "minimum", "fmax", "fmin", "logaddexp", "logaddexp2",
@@ -55,26 +56,39 @@ class Around(NamedTuple):
         return self.outer * self.length * self.inner
 
 
-def scan(device: Device, op: str, source: In, shape: Around, dtype: DType) -> In:
+def scan(device: Device, op: str, source: Source, given: DType, shape: Around, dtype: DType) -> In:
     """Accumulate with the operation `op`, in `dtype`. Only an associative one may be regrouped."""
     out = allocate(device, shape.size, dtype)
     if shape.size:
-        _plan(device, op, source.dtype, shape, dtype)(source.memory, out.memory)
+        _plan(device, op, given, shape, dtype)(source, out.memory)
     return In(*out)
+
+
+def run_length(device: Device, op: str, given: DType, shape: Around, dtype: DType) -> int:
+    """How many neighbours `scan` reads at a time."""
+    return _run(given, dtype) if _by_rows(device, op, shape) else 1
+
+
+def _by_rows(device: Device, op: str, shape: Around) -> bool:
+    # A processor gains nothing from coalescing, and pays dearly for barriers.
+    return op in ASSOCIATIVE and shape.inner == 1 and shape.size > 2 * _SHORTEST_WALK and not device.software
+
+
+def _run(given: DType, dtype: DType) -> int:
+    return min(4, 16 // max(given.itemsize, dtype.itemsize))
 
 
 @lru_cache(256)
 def _plan(device: Device, op: str, source: DType, shape: Around, dtype: DType) -> Plan:
-    # A processor gains nothing from coalescing, and pays dearly for barriers.
-    by_rows = op in ASSOCIATIVE and shape.inner == 1 and shape.size > 2 * _SHORTEST_WALK and not device.software
-    return (_plan_rows if by_rows else _plan_columns)(device, Call(OPS[op], (dtype, dtype), dtype), source, shape)
+    call = Call(OPS[op], (dtype, dtype), dtype)
+    return (_plan_rows if _by_rows(device, op, shape) else _plan_columns)(device, call, source, shape)
 
 
-def _in_two_passes(device: Device, call: Call, parts: Around, add_up: Prepared, finish: Prepared) -> Plan:
-    def run(source: Memory, out: Memory) -> None:
+def _in_two_passes(device: Device, call: Call, parts: Around, add_up: Feedable, finish: Feedable) -> Plan:
+    def run(source: Source, out: Memory) -> None:
         totals = allocate(device, parts.size, call.output)
         add_up(source, totals.memory)
-        finish(source, out, scan(device, call.op.name, In(*totals), parts, call.output).memory)
+        finish(source, out, scan(device, call.op.name, *totals, parts, call.output).memory)
 
     return run
 
@@ -82,7 +96,7 @@ def _in_two_passes(device: Device, call: Call, parts: Around, add_up: Prepared, 
 def _tile_shape(call: Call, source: DType) -> tuple[int, int]:
     """A thread takes this many runs of a tile, each of this many neighbours: one access of up to 16 bytes."""
     stripes = _STRIPES if call.cost <= _CHEAP else 1
-    return stripes, min(4, 16 // max(source.itemsize, call.output.itemsize))
+    return stripes, _run(source, call.output)
 
 
 def _plan_rows(device: Device, call: Call, source: DType, shape: Around) -> Plan:
@@ -100,10 +114,10 @@ def _plan_rows(device: Device, call: Call, source: DType, shape: Around) -> Plan
     groups = -(-shape.size // band) * parts
     sizes = *map(np.int64, (shape.size, band)), *map(np.uint32, (length if parts == 1 else _ENDLESS, chunk, parts))
     written = Later(call.output, written=True)
-    finish = Prepared(device, _rows, groups, call, Later(source), written, Later(call.output), *sizes)
+    finish = Feedable(device, _rows, groups, call, Later(source), written, Later(call.output), *sizes)
     if parts == 1:
-        return lambda source, out: finish(source, out, source)  # A first part reads no carry.
-    add_up = Prepared(device, _rows, groups, call, Later(source), None, written, *sizes)
+        return lambda source, out: finish(source, out, out)  # A first part reads no carry.
+    add_up = Feedable(device, _rows, groups, call, Later(source), None, written, *sizes)
     return _in_two_passes(device, call, Around(rows, parts, 1), add_up, finish)
 
 
@@ -121,7 +135,7 @@ def _rows(
     first = select(part == 0, skew, 0)
     stop = maximum(minimum(minimum(begin + band, size) - start, chunk.to(I64)), 0).to(U32)
     phase = select(part == 0, length * run - skew, 1 if out else 0)
-    source, out = window(source, start), out and window(out, start)
+    source, out = source.shifted(start), out and out.shifted(start)
 
     def preceding(offset: Value) -> Value:
         """How many elements of its row come before this one. Earlier parts count as one, except for a total."""
@@ -185,11 +199,12 @@ def _plan_columns(device: Device, call: Call, source: DType, shape: Around) -> P
         chunk = min(chunk, max(_SHORTEST_WALK, shape.size // (2 * _BUSY_GROUPS * group_size)))
     parts, written = -(-length // chunk), Later(call.output, written=True)
 
-    def walk(out: Later | None, carries: Later | None, first_part: int, parts: int) -> Prepared:
+    @cache
+    def walk(out: Later | None, carries: Later | None, first_part: int, parts: int) -> Feedable:
         sizes = map(index_dtype(shape.size).type, (outer, length, inner, chunk, first_part, parts))
-        return Prepared(device, _columns, -(-columns * parts // group_size), call, Later(source), out, carries, *sizes)
+        return Feedable(device, _columns, -(-columns * parts // group_size), call, Later(source), out, carries, *sizes)
 
-    def in_order(source: Memory, out: Memory) -> None:
+    def in_order(source: Source, out: Memory) -> None:
         for part in range(parts):
             walk(written, None, part, 1)(source, out)
 

@@ -14,7 +14,7 @@ from .launch import In, launch
 from .ordering import Key, key_dtypes, precedes, sort_key
 from .radix import radix_sort
 from .reducers import INDEX
-from .tiles import Skewed, allocate, real, striped, window
+from .tiles import Skewed, allocate, real, striped
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -56,7 +56,7 @@ def _merge(
 ) -> None:  # fmt: skip
     """Merge sort of a band of whole rows. A key stays with its thread, which tracks the column it has moved to."""
     start = k.group.to(U64) * band.to(U64)
-    source, out, count = window(source, start), window(out, start), minimum(size - start, band.to(U64)).to(U32)
+    source, out, count = source.shifted(start), out.shifted(start), minimum(size - start, band.to(U64)).to(U32)
     # Spare threads repeat the last element's work, but store nothing.
     exists = [position < count for position in striped(k, stripes)]
     positions = [minimum(position, count - 1) for position in striped(k, stripes)]

@@ -46,11 +46,6 @@ def _clear(k: Kernel, words: Buffer, quads: Value) -> None:
         words.store_run(quad * 4, [k.value(U32, 0)] * 4)
 
 
-def window(buffer: Buffer, start: Value) -> Buffer:
-    """The elements from `start` on. Within a tile, 32-bit offsets then do for an array of any size."""
-    return Buffer(buffer.address + start.to(U64) * buffer.dtype.itemsize, buffer.dtype)
-
-
 def striped(k: Kernel, stripes: int) -> list[Value]:
     """This thread's positions in a tile. Neighbouring threads get neighbouring ones, so their accesses coalesce."""
     return [k.thread + stripe * k.group_size for stripe in range(stripes)]

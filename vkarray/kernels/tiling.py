@@ -142,6 +142,17 @@ def tile(program: Program, terms: list[Term], device: Device) -> Tiling:
     return tiling
 
 
+def in_order(program: Program, terms: list[Term], run: int) -> Tiling:
+    """For a map with one store, whose counter is to follow memory in steps of `run` elements, or else of one."""
+    (store,), extents = program.stores, dict[Term, int]()
+    indices = [*store.indices, *(index for term in terms for index in term.indices)]
+    axes = _merge(sorted(program.kept, key=Access(store.slot, store.indices).pitch), indices, extents)
+    lanes = 1 if extents[axes[0]] % run else run
+    tiling = Tiling(extents, [], [], axes[0] if lanes > 1 else None, lanes, False)
+    tiling.kept = [Digit(axis, tiling.steps(axis), 1) for axis in axes]
+    return tiling
+
+
 def _merge(fastest_first: list[Term], indices: list[Linear], extents: dict[Term, int]) -> list[Term]:
     """Join neighbouring axes along which everything runs on without a jump."""
     merged: list[Term] = []

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from .. import graph
 from ..arrays import VkArray, as_array, cast, deliver, implements, supported
 from ..arrays.convert import new_array
-from ..arrays.eager import source
+from ..arrays.eager import fed, source
 from ..errors import warn_at_user
 from ..graph.record import require_support
 from ..kernels.elements import DType
@@ -101,9 +101,9 @@ def _along_axis(a: VkArray, step: _Step, power: float, like: VkArray | None) -> 
     length, order, dtype, lines, layout = _plan(a.device, a.dtype, a._view, step, power, kind)
     if lines is None:
         return VkArray(graph.fill(layout, 0))
-    a = _resized(a, axis, length)
-    memory = source(a if order == sorted(order) else a.transpose(order), dtype).memory
-    return VkArray(graph.wrap(lines.compute(memory), layout))
+    a, run = _resized(a, axis, length), lines.passes[0].reads // dtype.itemsize
+    a = a if order == sorted(order) else a.transpose(order)
+    return VkArray(graph.wrap(lines.compute(fed(a, dtype, run) if run else source(a, dtype).memory), layout))
 
 
 def _transform(a: Any, steps: Sequence[_Step], power: float, out: Any) -> Any:

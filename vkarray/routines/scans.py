@@ -16,7 +16,7 @@ from ..arrays.loops import calls_for
 from ..arrays.ufuncs import select
 from ..graph.record import require_support
 from ..kernels.elements import DType
-from ..kernels.scan import Around, scan
+from ..kernels.scan import Around, run_length, scan
 from ..layout.views import copy_order
 from .reductions import reduced_axes
 
@@ -37,7 +37,9 @@ def _running(ufunc: np.ufunc, a: VkArray, axis: int, dtype: DTypeLike | None, ou
     order = copy_order(a._view)
     extents, at = [a.shape[i] for i in order], order.index(axis)
     shape = Around(math.prod(extents[:at]), extents[at], math.prod(extents[at + 1 :]))
-    buffer = scan(a.device, call.op.name, eager.source(a.transpose(order)), shape, call.output)
+    lines, job = a if order == sorted(order) else a.transpose(order), (a.dtype, shape, call.output)
+    source = eager.fed(lines, a.dtype, run_length(a.device, call.op.name, *job))
+    buffer = scan(a.device, call.op.name, source, *job)
     return transposed_result(buffer, a, order, order)
 
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..elements import DType
-from ..launch import Later, Prepared
+from ..feeds import Feedable, Source
+from ..launch import Later
 from ..tiles import index_dtype
 from .tables import Table
 
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 
 
 class _Pass(NamedTuple):
-    launch: Prepared
+    launch: Feedable
+    reads: int  # The bytes of one load, or 0 if it loads each element many times.
     nbytes: int  # Of its result.
     tables: list[Table]
 
@@ -63,13 +65,18 @@ class Lines(NamedTuple):
         """`y`, as `body(k, these lines, y, *arguments)` computes it. A `Table` reaches the body as a buffer."""
         given = [Later(self.precision) if isinstance(x, Table) else x for x in arguments]
         buffers = Later(self.dtype), Later(y.dtype, written=True)
-        launch = Prepared(self.device, body, groups, *buffers, *given, group_size=group_size)
+        launch = Feedable(self.device, body, groups, *buffers, *given, group_size=group_size)
         tables = [x for x in arguments if isinstance(x, Table)]
-        return y._replace(passes=(*self.passes, _Pass(launch, y.size * y.dtype.itemsize, tables)))
+        return y._replace(passes=(*self.passes, _Pass(launch, self.dtype.itemsize, y.size * y.dtype.itemsize, tables)))
 
-    def compute(self, memory: Memory) -> Memory:
-        """These lines in new memory, from that of the first."""
-        for launch, nbytes, tables in self.passes:
-            source, memory = memory, self.device.pool.buffer(nbytes)
+    def rereading(self) -> Lines:
+        """Say that the last pass loads each element many times."""
+        return self._replace(passes=(*self.passes[:-1], self.passes[-1]._replace(reads=0)))
+
+    def compute(self, source: Source) -> Memory:
+        """These lines in new memory, from the first."""
+        for launch, _, nbytes, tables in self.passes:
+            memory = self.device.pool.buffer(nbytes)
             launch(source, memory, *[table.on(self.device) for table in tables])
+            source = memory
         return memory

@@ -73,7 +73,8 @@ def _each_point(
 def summed(x: Lines, n: int, length: int, dtype: DType, inverse: bool, scale: float) -> Lines:
     """The first `length` points of a transform of n, by its definition. A real result takes half a spectrum."""
     circle = tables.Table(x.precision, tables.circle, n)
-    return _compute(_sum, x, length, dtype, n, circle, dtype.kind == "f", np.bool_(inverse), x.factor(scale))
+    y = _compute(_sum, x, length, dtype, n, circle, dtype.kind == "f", np.bool_(inverse), x.factor(scale))
+    return y.rereading()
 
 
 def _sum(line: _Line, point: Value, n: Value, circle: Buffer, halved: bool, inverse: Value, scale: Value) -> Complex:

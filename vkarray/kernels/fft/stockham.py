@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from spirv import U64, Complex, Kernel, Value, minimum
+from spirv import Complex, Kernel, Value, minimum
 
 from ..access import Buffer
 from . import tables
@@ -67,11 +67,6 @@ def _twiddle_table(stages: Sequence[Stage]) -> tables.Entries:
     return np.concatenate(rows, axis=None)
 
 
-def _from(buffer: Buffer, offset: Value) -> Buffer:
-    """The rest of a buffer. Constant offsets into it cost no arithmetic on addresses."""
-    return Buffer(buffer.address + offset.to(U64) * buffer.dtype.itemsize, buffer.dtype)
-
-
 class _Group:
     """A workgroup's share of `count` lines."""
 
@@ -95,7 +90,7 @@ class _Group:
         return load(x, offset, self._twiddles.dtype)
 
     def load_row(self, x: Buffer, first: Value) -> list[Complex]:
-        return [self.load(_from(x, first), i * self.first.span) for i in range(self.first.radix)]
+        return [self.load(x.shifted(first), i * self.first.span) for i in range(self.first.radix)]
 
     def transform(self, points: Points, inverse: bool) -> Points:
         """Point i of butterfly b is b + i * span in its line: of the first stage going in, of the last coming out."""
@@ -104,7 +99,7 @@ class _Group:
         for before, stage in pairwise(self._tile.stages):
             start += len(_tabulated(before)) * before.done
             points = [
-                butterfly(self._twiddled(own, stage, _from(self._twiddles, task.butterfly % stage.done + start)))
+                butterfly(self._twiddled(own, stage, self._twiddles.shifted(task.butterfly % stage.done + start)))
                 for task, own in zip(tasks(self._k, self._tile, stage), self.exchange.advance(points, before, stage))
             ]
         return [[z.swapped() if inverse else z for z in own] for own in points]
@@ -140,7 +135,7 @@ def _complex_pass(
         buffer: Buffer, line: Value, b: Value, stage: Stage, stride: Value | int
     ) -> list[tuple[Buffer, Value | int]]:
         column = line % stride if isinstance(stride, Value) else 0
-        start = _from(buffer, (line - column) * tile.length + column + b * stride)
+        start = buffer.shifted((line - column) * tile.length + column + b * stride)
         return [(start, stride * (i * stage.span)) for i in range(stage.radix)]
 
     stride = columns if group.first.across else 1
@@ -168,7 +163,7 @@ def _real_forward(
     points = group.transform(points, inverse=False)
     mirrors = group.exchange.mirror(points, group.last)
     for number, line, b in group.storing():
-        own, start = points[number], _from(y, line * (tile.length + 1) + b)
+        own, start = points[number], y.shifted(line * (tile.length + 1) + b)
         for i, z in enumerate(_untangle_all(own, mirrors[number], load(circle, b), inverse=False)):
             store(start, i * group.last.span, z.scaled(scale))
         with k.when(b == 0):
@@ -193,4 +188,4 @@ def _real_inverse(
     points = group.transform(points, inverse=True)
     for number, line, b in group.storing():
         for i, z in enumerate(points[number]):
-            store(_from(y, line * tile.length + b), i * group.last.span, z.scaled(scale))
+            store(y.shifted(line * tile.length + b), i * group.last.span, z.scaled(scale))

@@ -14,7 +14,6 @@ from spirv.math.bits import FORMATS, high_word, magnitude, power_of_two
 from ..access import Buffer
 from ..elements import REGISTER, Element, Local, choose, constant, join, parts
 from ..launch import In, Out, launch
-from ..tiles import window
 from .jacobi import NARROWEST, Jacobi, Tolerance, sort_key, thread_count
 from .rotations import Block, negligible, polar
 from .scalars import conjugate, real_part, scaled, times
@@ -42,7 +41,7 @@ def _decompose(k: Kernel, count: Value, n: Value, half: Value, a: Buffer, values
     jacobi = Jacobi(k, a.dtype, hermitian, half)
     number = k.group.to(U64) * jacobi.capacity.to(U64) + jacobi.matrix.to(U64)
     present = jacobi.active & (number < count)
-    a, *factors = (window(buffer, number * (n * n).to(U64)) for buffer in (a, *vectors))
+    a, *factors = (buffer.shifted(number * (n * n).to(U64)) for buffer in (a, *vectors))
     inside = [present & (row < n) & (column < n) for row, column in jacobi.places]
     block = [_load(k, a, n, *place, wanted, hermitian) for place, wanted in zip(jacobi.places, inside)]
     finite, exponent = _measure(k, jacobi, block)

@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from support import assert_same, leaves
+from support import assert_same, leaves, run_python
 
 import vkarray as vk
 
@@ -137,3 +137,15 @@ def test_functions_pickle_by_name():
     for function in (vk.sum, vk.amax, vk.empty, vk.load, vk.lib.stride_tricks.as_strided):
         assert pickle.loads(pickle.dumps(function)) is function
     assert_same(pickle.loads(pickle.dumps(vk.add))(1, 2), np.add(1, 2))
+
+
+def test_linear_algebra_and_transforms_are_imported_at_their_first_use():
+    code = """
+    import sys, numpy as np, vkarray as vk
+    late = {"vkarray.kernels.fft", "vkarray.kernels.linalg.lu"}
+    assert late.isdisjoint(sys.modules)
+    assert np.fft.rfft(vk.ones(4)).tolist() == [4, 0, 0]
+    assert np.linalg.det(vk.eye(2) * 3) == 9
+    assert late.issubset(sys.modules)
+    """
+    run_python(code)

@@ -8,7 +8,7 @@ from typing import Any as _Any
 
 import numpy as _np
 
-from . import emath, fft, lib, linalg
+from . import emath, lib
 from ._version import __version__
 from .arrays import VkArray
 from .arrays.array import API_VERSIONS as _API_VERSIONS
@@ -33,7 +33,7 @@ __all__ += sorted(set(_np.__all__) - set(__all__))
 
 def __getattr__(name: str) -> _Any:
     """Dtypes, constants and whatever else has nothing to do with a device are NumPy's own."""
-    if name in ("nn", "random", "special", "testing"):  # Most programs need not wait for these.
+    if name in ("fft", "linalg", "nn", "random", "special", "testing"):  # Most programs need not wait for these.
         return _importlib.import_module(f"{__name__}.{name}")
     if name not in _np.__all__:
         raise AttributeError(f"module 'vkarray' has no attribute {name!r}")

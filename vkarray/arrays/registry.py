@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import inspect
 from collections.abc import Callable
 from types import ModuleType
@@ -16,6 +17,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 ROUTINES: dict[object, Callable[..., Any]] = {}
+LATE: dict[str, list[str]] = {}  # By module of NumPy, the chapters to import when one of its functions is first wanted.
 
 
 def implements(*originals: Callable[..., Any]) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -65,12 +67,24 @@ def _fall_back(original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict
     return run_on_host(original, args, kwargs, reason)
 
 
+def _load_late(numpy_module: str) -> None:
+    for chapter in LATE.get(numpy_module, ()):
+        importlib.import_module(chapter)
+
+
+def routine_for(original: object) -> Callable[..., Any] | None:
+    if original not in ROUTINES:
+        _load_late(getattr(original, "__module__", ""))
+    return ROUTINES.get(original)
+
+
 def dispatch(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    routine = ROUTINES.get(original)
+    routine = ROUTINES.get(original) or routine_for(original)
     return routine(*args, **kwargs) if routine else _fall_back(original, args, kwargs, "it has no kernel")
 
 
 def exports(module: ModuleType) -> dict[str, Callable[..., Any]]:
     """Our routines, under the names that their originals have in a NumPy module."""
+    _load_late(module.__name__)
     public = {name: vars(module).get(name) for name in module.__all__}
     return {name: ROUTINES[member] for name, member in public.items() if callable(member) and member in ROUTINES}

@@ -61,10 +61,10 @@ class NumbersOnlyUfunc(Ufunc):
     _NAMES = ("__call__", "reduce", "accumulate", "reduceat", "outer")
     __call__, reduce, accumulate, reduceat, outer = map(_method, _NAMES)
 
-    def __init__(self, ufunc: np.ufunc) -> None:
-        super().__init__(ufunc)
-        plain = Ufunc(ufunc)
-        self._methods = {name: numbers_only(getattr(plain, name), getattr(ufunc, name)) for name in self._NAMES}
+    @functools.cached_property
+    def _methods(self) -> dict[str, Callable[..., Any]]:
+        plain = Ufunc(self._ufunc)
+        return {name: numbers_only(getattr(plain, name), getattr(self._ufunc, name)) for name in self._NAMES}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return NumbersOnlyUfunc, (self._ufunc,)

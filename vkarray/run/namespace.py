@@ -18,7 +18,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..arrays import as_array
-from ..arrays.registry import ROUTINES
+from ..arrays.registry import ROUTINES, routine_for
 from . import draws, placement, sizes
 from .array import ScriptArray
 from .imports import own_files
@@ -77,7 +77,7 @@ def _wrapped(name: str, real: Any) -> Any:
     if name.startswith("random."):
         wrapper = draws.default_rng if real is np.random.default_rng else draws.drawing(real)
     else:
-        wrapper = _wrapper(real, sizes.ESTIMATES.get(name) if real in ROUTINES else None)
+        wrapper = _wrapper(real, sizes.ESTIMATES.get(name) if routine_for(real) else None)
     functools.update_wrapper(wrapper, real, updated=())
     wrapper.__module__, wrapper.__qualname__ = __name__, f"numpy.{name}"  # Where pickle finds it again.
     return wrapper

@@ -1,18 +1,17 @@
 """Programs of other kinds than the workloads, at one size and at ten times the work: time and peak memory."""
 
-import math
 import statistics
 
 import numpy as np
 
 from .compare import check, timed
 
+_WIDTH = 2000  # Of a grid, which grows by its rows.
 _AROUND = [(i, j) for i in (-1, 0, 1) for j in (-1, 0, 1) if i or j]
 
 
 def life(dev, cells):
-    side = 16 * math.isqrt(cells // 256)
-    start = dev(np.random.default_rng(0).integers(0, 2, (side, side), np.uint8))
+    start = dev(np.random.default_rng(0).integers(0, 2, (cells // _WIDTH, _WIDTH), np.uint8))
 
     def run():
         board = start
@@ -25,7 +24,7 @@ def life(dev, cells):
 
 
 def reaction_diffusion(dev, cells):
-    start = dev(np.random.default_rng(0).random((2, *[16 * math.isqrt(cells // 512)] * 2), np.float32))
+    start = dev(np.random.default_rng(0).random((2, cells // (2 * _WIDTH), _WIDTH), np.float32))
 
     def laplacian(a):
         return a[2:, 1:-1] + a[:-2, 1:-1] + a[1:-1, 2:] + a[1:-1, :-2] - 4 * a[1:-1, 1:-1]

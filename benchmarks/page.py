@@ -69,6 +69,7 @@ def _first_runs(figures, peer, chart):
     yield "### First runs and peak memory\n"
     yield "Each workload once in a fresh process: with empty caches, and again with what that run left on disk."
     yield "One such process runs at a time for every three cores."
+    yield "A peak is all that the library's pool took from the driver, for the inputs too."
     yield f"Importing vkarray adds {_ms(rows.pop('import'))} ms to importing NumPy.\n"
     peers = [peer] if peer != "numpy" else []
     header = ["", "empty caches", "warm", "kernels made", "made when warm", "peak, MiB"]
@@ -95,12 +96,12 @@ def _operations(figures, peer, chart):
 
 def _growth(figures, peer, chart):
     yield "### Ten times the work\n"
-    yield "The programs of `benchmarks/growth.py`, at a size and at ten times that size, rounded to whole grids.\n"
+    yield "The programs of `benchmarks/growth.py`, at a size and at ten times that size.\n"
     cells = []
     for name, sizes in figures["growth"].items():
         times, peaks = ([size["vkarray"][what] for size in sizes] for what in ("seconds", "peak"))
         cells.append(
-            [name, *map(_ms, times), f"{times[1] / times[0]:.1f}", _mib(peaks[1]), f"{peaks[1] / peaks[0]:.1f}"]
+            [name, *map(_ms, times), f"{times[1] / times[0]:.1f}", _mib(peaks[1]), f"{peaks[1] / peaks[0]:.2f}"]
         )
         theirs = sizes[1][peer]
         cells[-1] += [f"{theirs['seconds'] / times[1]:.2f}x", _mib(theirs["peak"]) if theirs["peak"] else ""]

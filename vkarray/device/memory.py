@@ -106,7 +106,7 @@ class Pool:
         self._bare_homes: dict[Block, list[Block]] = {}
         self._sizes: dict[int, int] = {}  # Of the blocks that serve each size class.
         self._returned: list[_Loan] = []
-        self._reserved = self.peak = self.used = 0
+        self.reserved = self.peak = self.used = 0
 
     def buffer(self, nbytes: int) -> Memory:
         """At least `nbytes`, and a multiple of 256. It lies a multiple of 256 from the start of an allocation."""
@@ -143,7 +143,7 @@ class Pool:
             lib.vkDestroyBuffer(self._device, allocation.buffer, ffi.NULL)
             lib.vkFreeMemory(self._device, allocation.memory, ffi.NULL)
             self._allocations.remove(allocation)
-            self._reserved -= allocation.size
+            self.reserved -= allocation.size
 
     def _block_size(self, nbytes: int) -> int:
         """Most programs repeat their sizes, so a class's blocks fit its first request until a larger one comes."""
@@ -173,7 +173,7 @@ class Pool:
     def _take(self, size: int, image_types: int) -> Block:
         free = self._free[size, image_types]
         if not free:
-            if self._reserved - self.used > max(self._adapter.limits.heap_bytes // 4, self.peak):
+            if self.reserved - self.used > max(self._adapter.limits.heap_bytes // 4, self.peak):
                 self.trim()
             try:
                 self._grow(size, image_types)
@@ -191,7 +191,7 @@ class Pool:
     def _grow(self, size: int, image_types: int) -> None:
         self._stream.require_usable()
         heap = self._adapter.limits.heap_bytes
-        room = self.capacity - self._reserved
+        room = self.capacity - self.reserved
         if size > room:
             limited = self.limit and self.limit < heap
             raise MemoryError(f"VKARRAY_MEMORY_LIMIT={self.limit}" if limited else f"its heap has {heap:,}")
@@ -208,7 +208,7 @@ class Pool:
                 address = lib.vkGetBufferDeviceAddress(self._device, ffi.addressof(info))
         allocation, free = Allocation(memory, buffer, blocks * size), self._free[size, image_types]
         self._allocations.add(allocation)
-        self._reserved += allocation.size
+        self.reserved += allocation.size
         free += [Block(allocation, i * size, size, address + i * size, free) for i in reversed(range(blocks))]
 
     @contextmanager

@@ -6,7 +6,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from itertools import compress
 from operator import attrgetter, call
 from threading import RLock
 from typing import TYPE_CHECKING, Any
@@ -76,10 +75,9 @@ class Backlog:
 
         Any sooner, and they would be parted from their siblings, or store temporaries that are about to die.
         """
-        values = self.alive()
-        found = [*compress(range(len(values)), map(_IS_LONG, values))]
-        if found and found[0] < len(values) - _STAGE and found[-1] < len(values) - _STAGE // 3:
-            _run_on_each_device([values[n] for n in found])
+        is_long = [*map(_IS_LONG, self.alive())]
+        if any(is_long[:-_STAGE]) and not any(is_long[-_STAGE // 3 :]):
+            _run_on_each_device(_last_long(self.alive()))
 
     def alive(self) -> list[Value]:
         values = [*filter(_FORM, filter(None, map(call, self.values)))]
@@ -99,6 +97,18 @@ class Backlog:
 
 
 backlog = Backlog()
+
+
+def _last_long(values: list[Value]) -> list[Value]:
+    """The long reductions among these that lead to no other."""
+    found, needed = [], set[Value | bytes]()
+    for value in reversed(values):
+        if value not in needed and _IS_LONG(value):
+            found.append(value)
+            needed.add(value)
+        if value in needed:
+            needed.update(value.operands)
+    return found[::-1]
 
 
 def evaluate(bases: Iterable[Base]) -> None:

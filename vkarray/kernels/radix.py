@@ -33,8 +33,8 @@ from .tiles import WORD, allocate, index_dtype, real, striped, zeros
 if TYPE_CHECKING:
     from ..device.logical import Device
 
-_TEAMS = 8
-_STRIPES = {1: 12, 2: 16, 4: 6}  # By the words in an element.
+_TEAMS = 4  # A thread takes so many registers that a larger workgroup would have a processor to itself.
+_STRIPES = {1: 32, 2: 20, 4: 10}  # By the words in an element. Devices that were not measured take half.
 _SOFTWARE_STRIPES = 4
 _PARTS = 1024  # Enough to share the work evenly, and few enough that adding up their counts is a small part of it.
 _SOFTWARE_PARTS = 32
@@ -45,11 +45,10 @@ _LONGEST_PART = 256  # In tiles. Bounds a thread's iterations, and keeps a bundl
 def _tile_shape(device: Device, words: int, column_dtype: DType) -> tuple[int, int]:
     """The threads in a workgroup, and how many elements of a tile each takes."""
     subgroup = device.adapter.target.subgroup
-    teams = min(_TEAMS, device.limits.shared_bytes // 4096, device.limits.group_size // subgroup) if subgroup else 4
-    threads, column_words = teams * (subgroup or WIDTH), word_count(column_dtype)
-    tables, scanned = (teams, teams) if subgroup else (2 * teams, threads)
+    threads, column_words = _TEAMS * (subgroup or WIDTH), word_count(column_dtype)
+    tables, scanned = (_TEAMS, _TEAMS) if subgroup else (2 * _TEAMS, threads)
     free = device.limits.shared_bytes // 4 - (tables + column_words) * DIGITS - 2 * (1 + column_words) * scanned
-    most = _SOFTWARE_STRIPES if device.software else _STRIPES[words]
+    most = _SOFTWARE_STRIPES if device.software else _STRIPES[words] // (1 if subgroup else 2)
     return threads, min(most, free // (threads * max(words, column_words)))
 
 

@@ -138,7 +138,8 @@ def tile(program: Program, terms: list[Term], device: Device) -> Tiling:
         shortest_run = 4 if sum(fold.kind is Kind.FOLD for fold in folds) <= 4 else 16
         _choose_runners(tiling, program, min(shortest_run, longest_run), longest_run, enough, device)
         run = tiling.length // (tiling.runners * (program.split.extent if program.split else 1))
-        tiling.batch = 1 if not batched or run < 8 else _LONGEST_BATCH if run >= 32 else 4
+        crowded = tiling.lanes > 4 and tiling.lane_axis in kept  # Each lane's state has registers of its own.
+        tiling.batch = 1 if not batched or run < 8 else _LONGEST_BATCH if run >= 32 and not crowded else 4
     return tiling
 
 

@@ -47,16 +47,41 @@ def split_root(table: Buffer, fine_bits: Value, exponent: Value) -> Complex:
     return coarse + times(coarse, load(table, exponent & step - 1))
 
 
+class _Scaled:
+    """z * factor. The multiplication waits to become part of a later addition, where it is free."""
+
+    def __init__(self, z: Complex, factor: float = 1) -> None:
+        self.z, self.factor = z, factor
+
+    def plus(self, other: _Scaled, sign: int) -> _Scaled:
+        return _Scaled(_add_scaled(self.z, other.z, sign * other.factor / self.factor), self.factor)
+
+    def rotated(self, exponent: int, n: int) -> _Scaled:
+        """After whole quarter turns, the rest is cos * (1 + i tan), with a tangent of at most 1."""
+        quarters = (4 * exponent + n // 2) // n
+        z, w = rotated(self.z, quarters, 4), roots(4 * exponent - quarters * n, 4 * n)
+        if not w.imag:
+            return _Scaled(z, self.factor)
+        return _Scaled(_add_scaled(z, Complex(-z.imag, z.real), float(w.imag / w.real)), float(self.factor * w.real))
+
+    def value(self) -> Complex:
+        return self.z if self.factor == 1 else self.z.scaled(self.factor)
+
+
 def butterfly(points: Sequence[Complex]) -> list[Complex]:
     """The forward transform of a few points, by Cooley and Tukey's splitting down to primes."""
+    return [x.value() for x in _butterfly([_Scaled(z) for z in points])]
+
+
+def _butterfly(points: Sequence[_Scaled]) -> list[_Scaled]:
     n = len(points)
     if n == 2:
-        return [points[0] + points[1], points[0] - points[1]]
+        return [points[0].plus(points[1], sign) for sign in (1, -1)]
     if n in PRIMES:
-        return _odd_butterfly(points)
+        return [_Scaled(z) for z in _odd_butterfly([x.value() for x in points])]
     count = next(d for d in (4, *PRIMES) if n % d == 0 and d < n)
-    parts = [butterfly(points[j::count]) for j in range(count)]
-    joined = [butterfly([rotated(part[i], i * j, n) for j, part in enumerate(parts)]) for i in range(n // count)]
+    parts = [_butterfly(points[j::count]) for j in range(count)]
+    joined = [_butterfly([part[i].rotated(i * j, n) for j, part in enumerate(parts)]) for i in range(n // count)]
     return [outputs[j] for j in range(count) for outputs in joined]
 
 
@@ -77,6 +102,8 @@ def _odd_butterfly(points: Sequence[Complex]) -> list[Complex]:
 
 
 def _add_scaled(total: Complex, z: Complex, factor: float) -> Complex:
+    if abs(factor) == 1:
+        return total + z if factor == 1 else total - z
     return Complex(fma(z.real, factor, total.real), fma(z.imag, factor, total.imag))
 
 

@@ -53,7 +53,10 @@ def pass_lengths(limits: Limits, n: int, itemsize: int, *, rows: bool) -> tuple[
     return (n,) if rows and n <= points else _split(n, points // _narrowest(itemsize))
 
 
-def choose_tile(limits: Limits, length: int, itemsize: int, *, reads_across: bool, writes_across: bool) -> Tile:
+def choose_tile(
+    limits: Limits, length: int, itemsize: int, *, reads_across: bool, writes_across: bool, widened: bool = False
+) -> Tile:
+    """A transform that is `widened` beyond its data waits less for memory than for its barriers."""
     # One thread to a short row would leave its accesses uncoalesced.
     radices = _split(length, _RADIX if reads_across or length > _RADIX else 4)
     fewest = _narrowest(itemsize) if reads_across else 1
@@ -66,7 +69,9 @@ def choose_tile(limits: Limits, length: int, itemsize: int, *, reads_across: boo
         for i, radix in enumerate(radices)
     )
     # A quarter of the limit is left for padding.
-    room = min(_COLUMN_EXCHANGE_BYTES if reads_across else _ROW_EXCHANGE_BYTES, limits.shared_bytes * 3 // 4)
+    room = min(
+        (_COLUMN_EXCHANGE_BYTES if reads_across else _ROW_EXCHANGE_BYTES) << widened, limits.shared_bytes * 3 // 4
+    )
     piece = next((n for n in (itemsize, 8) if lines * length * n <= room), 4)
     return Tile(length, lines, lanes, stages, piece, limits.shared_bytes)
 

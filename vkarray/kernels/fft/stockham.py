@@ -31,9 +31,7 @@ def complex_pass(x: Lines, length: int, done: int, inverse: bool, scale: float) 
     done * inner neighbours. Only the last pass scales.
     """
     rest, run = x.length // (done * length), done * x.inner
-    tile = choose_tile(
-        x.device.limits, length, x.precision.itemsize, reads_across=rest * run > 1, writes_across=run > 1
-    )
+    tile = _tile(x, length, reads_across=rest * run > 1, writes_across=run > 1)
     circle = tables.Table(x.precision, tables.split_circle, length * rest) if rest > 1 else None
     ending = circle, np.uint32(tables.fine_bits(length * rest)), None if scale == 1 else x.factor(scale)
     return _pass(_complex_pass, x, x, tile, x.size // length, inverse, *x.indices(rest * run, run), run > 1, *ending)
@@ -43,12 +41,16 @@ def real_rows(x: Lines, inverse: bool, scale: float) -> Lines:
     """Between rows of m pairs of real numbers and their m + 1 frequencies. Both are complex lines."""
     half = x.length - inverse
     y = x.resized(half + (not inverse), x.dtype)
-    tile = choose_tile(x.device.limits, half, x.precision.itemsize, reads_across=False, writes_across=False)
+    tile = _tile(x, half, reads_across=False, writes_across=False)
     circle, factor = (
         tables.Table(x.precision, tables.circle, 2 * half),
         x.factor(scale if inverse else scale / 2),
     )
     return _pass(_real_inverse if inverse else _real_forward, x, y, tile, x.outer, circle, factor)
+
+
+def _tile(x: Lines, length: int, **across: bool) -> Tile:
+    return choose_tile(x.device.limits, length, x.precision.itemsize, widened=x.precision != x.complex_dtype, **across)
 
 
 def _pass(body: Callable[..., None], x: Lines, y: Lines, tile: Tile, count: int, *arguments: object) -> Lines:

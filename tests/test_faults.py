@@ -11,6 +11,7 @@ from support import assert_same, run_python
 
 import vkarray as vk
 from vkarray.device import default_device, pipelines
+from vkarray.kernels import fused
 
 
 def test_exhausted_memory_loses_nothing_and_work_goes_on():
@@ -140,6 +141,25 @@ def test_ctrl_c_at_any_moment_leaves_arrays_usable():
     finally:
         signal.signal(signal.SIGALRM, previous)
     assert interruptions > 50
+
+
+def test_ctrl_c_between_the_passes_of_a_reduction_that_overwrites_its_input(monkeypatch):
+    x = vk.asarray(np.arange(1 << 20))
+    before, launch, launched = vk.memory().used, fused.Launch.__call__, []
+
+    def interrupted_at_the_second(*arguments):
+        launched.append(vk.memory().used - before)
+        if len(launched) == 2:
+            raise KeyboardInterrupt
+        launch(*arguments)
+
+    x += 1
+    total = x.sum()
+    monkeypatch.setattr(fused.Launch, "__call__", interrupted_at_the_second)
+    with pytest.raises(KeyboardInterrupt):
+        vk.evaluate(total)
+    assert max(launched) < x.nbytes // 2
+    assert_same([total, x], [np.arange(1, 1 + (1 << 20)).sum(), np.arange(1, 1 + (1 << 20))])
 
 
 def test_exit_is_clean_with_work_in_flight():

@@ -11,6 +11,7 @@ from support import assert_same, run_python
 
 import vkarray as vk
 from vkarray.device import default_device, pipelines
+from vkarray.graph import outline
 from vkarray.kernels import fused
 
 
@@ -143,23 +144,41 @@ def test_ctrl_c_at_any_moment_leaves_arrays_usable():
     assert interruptions > 50
 
 
-def test_ctrl_c_between_the_passes_of_a_reduction_that_overwrites_its_input(monkeypatch):
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, MemoryError])
+def test_faults_between_the_passes_of_a_reduction_that_overwrites_its_input(fault, monkeypatch):
     x = vk.asarray(np.arange(1 << 20))
     before, launch, launched = vk.memory().used, fused.Launch.__call__, []
 
-    def interrupted_at_the_second(*arguments):
+    def failing_twice(*arguments):
         launched.append(vk.memory().used - before)
-        if len(launched) == 2:
-            raise KeyboardInterrupt
+        if len(launched) in (2, 3):
+            raise fault
         launch(*arguments)
 
     x += 1
     total = x.sum()
-    monkeypatch.setattr(fused.Launch, "__call__", interrupted_at_the_second)
-    with pytest.raises(KeyboardInterrupt):
-        vk.evaluate(total)
+    monkeypatch.setattr(fused.Launch, "__call__", failing_twice)
+    for use in (total.item, x.tolist):
+        with pytest.raises(fault):
+            use()
     assert max(launched) < x.nbytes // 2
     assert_same([total, x], [np.arange(1, 1 + (1 << 20)).sum(), np.arange(1, 1 + (1 << 20))])
+
+
+def test_an_array_may_die_while_its_readers_are_being_planned(monkeypatch):
+    """Another thread, or the garbage collector, can drop it at any moment."""
+    holder, find_shared = [vk.asarray(np.arange(100))], outline._shared
+
+    def find_and_drop(*arguments):
+        found = find_shared(*arguments)
+        holder.clear()
+        return found
+
+    first, second = holder[0] + 1, holder[0] * 2
+    monkeypatch.setattr(outline, "_shared", find_and_drop)
+    vk.evaluate(first)
+    assert not holder
+    assert_same(second, np.arange(100) * 2)
 
 
 def test_exit_is_clean_with_work_in_flight():

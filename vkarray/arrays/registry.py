@@ -68,8 +68,9 @@ def _fall_back(original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict
 
 
 def _load_late(numpy_module: str) -> None:
-    for chapter in LATE.get(numpy_module, ()):
-        importlib.import_module(chapter)
+    with LOCK:  # Routines take it too, so none runs while its chapter is half imported.
+        for chapter in LATE.get(numpy_module, ()):
+            importlib.import_module(chapter)
 
 
 def routine_for(original: object) -> Callable[..., Any] | None:

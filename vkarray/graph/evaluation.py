@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from operator import attrgetter, call
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 from weakref import ref
 
 from .. import profiling
+from ..errors import DeviceError
 from .outline import describe, operands_of, stranded
 from .planner import Plan, Step, plan
 from .values import Base, Value
@@ -45,10 +46,14 @@ class Backlog:
         self._before_last_flush: deque[str] = deque()
         # A write that waits for the end of its statement, so that the statement's temporaries are gone.
         self.deferred: Callable[[], None] | None = None
+        self.unfinished: Callable[[], None] | None = None  # The rest of a step that was interrupted. It goes first.
 
     def settle(self) -> None:
         """Make the deferred write. Everything that looks at a base's value does this first."""
         if self.deferred:
+            if self.unfinished:
+                self.unfinished()
+                self.unfinished = None
             self.deferred()
             self.deferred = None
 
@@ -172,23 +177,30 @@ def _take_step(step: Step, device: Device, touched: list[Value], blocks: list[An
         blocks[number] = memory.block
     if timeline:
         timeline.origin = outputs[0][0].origin
-    before = device.pipelines.launched
-    try:
-        _finish(step.launches, outputs, blocks, scalars)
-    except BaseException:
-        # Ctrl-C can arrive anywhere. A kernel that has been launched may overwrite what the outputs come from.
-        done = device.pipelines.launched - before
-        if done == len(step.launches) or (done and any(donor is not None for _, donor in step.outputs)):
-            _finish(step.launches[done:], outputs, blocks, scalars)
-        raise
+    _finish(device, step.launches, outputs, scratch, blocks, scalars)
     if timeline:
         timeline.origin = None
 
 
 def _finish(
-    launches: list[Launch], outputs: list[tuple[Value, Memory]], blocks: list[Any], scalars: Sequence[bytes]
-) -> None:
-    for launch in launches:
-        launch(blocks, scalars)
-    for value, memory in outputs:
-        value.store(memory)
+    device: Device, launches: list[Launch], outputs: list[tuple[Value, Memory]],
+    scratch: list[Memory], blocks: list[Any], scalars: Sequence[bytes],
+) -> None:  # fmt: skip
+    """Ctrl-C can arrive anywhere. Once a kernel has started it may overwrite its input, so its step must end."""
+    before = device.pipelines.launched
+    try:
+        for launch in launches if outputs[0][0].form else ():
+            launch(blocks, scalars)
+        for value, memory in outputs:
+            value.store(memory)
+    except DeviceError:
+        raise
+    except BaseException:
+        if done := device.pipelines.launched - before:
+            backlog.unfinished = partial(_finish, device, launches[done:], outputs, scratch, blocks, scalars)
+            backlog.deferred = backlog.deferred or _nothing
+        raise
+
+
+def _nothing() -> None:
+    """A deferred write that only brings `settle` about."""

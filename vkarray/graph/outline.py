@@ -53,10 +53,12 @@ def describe(values: list[Value], backlog: list[ref[Value]], riders: bool) -> tu
     """Extend the roots in `values` to all that they depend on. Also returns what the outline's `operands` stand for."""
     numbers: dict[Any, int] = {}
     roots = _add_roots(values[:], values, numbers)
+    owners = [*map(call, map(_OWNER, values))]  # One that died meanwhile would count as neither held nor shared.
     others = [*filterfalse(numbers.__contains__, filter(None, map(call, backlog)))]
     shared = others and _shared(others, numbers)
     if riders and shared and (extra := _riders(others, stranded(shared), numbers)):
         roots += _add_roots(extra, values, numbers)
+        owners += map(call, map(_OWNER, values[len(owners) :]))
         shared = _shared(filterfalse(numbers.__contains__, others), numbers)
     operands = [*operands_of(values)]
     outline = Outline(
@@ -64,7 +66,7 @@ def describe(values: list[Value], backlog: list[ref[Value]], riders: bool) -> tu
         tuple(map(_LAYOUT, values)),
         tuple(map(numbers.get, operands)),
         roots,
-        bytes(map(bool, map(call, map(_OWNER, values)))),
+        bytes(map(bool, owners)),
         frozenset(map(numbers.__getitem__, shared)),
     )
     return outline, operands

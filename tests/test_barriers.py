@@ -89,6 +89,14 @@ def test_pooled_memory_waits_for_its_last_reader(commands):
     assert last_two(commands) == ({"write after read"}, True)
 
 
+def test_a_scalar_is_read_where_it_lies_once_its_kernel_has_ended(commands):
+    (x,) = stored(1)
+    for step in range(50):
+        del commands[:]
+        assert float((x + step).sum()) == 499_500 + 1000 * step
+        assert len([command for command in commands if command]) == 2 - default_device().pool._shows_scalars
+
+
 def test_independent_kernels_run_without_a_barrier(commands):
     x, y = stored(2)
     vk.evaluate(_first := x + 1)

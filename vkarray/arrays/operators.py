@@ -56,7 +56,8 @@ def _binary(ufunc: np.ufunc) -> _Binary:
 def _reflected(ufunc: np.ufunc) -> _Binary:
     def method(self: Any, other: Any) -> Any:
         if type(other) in PLAIN and not ufunc.signature:
-            return call_plainly(ufunc, type(self), (other, self))
+            result = repeat_ufunc(ufunc, type(self), other, self)
+            return ROUTINES[_CALL](ufunc, other, self) if result is None else result
         return NotImplemented if _repeats(ufunc, self, other) else ufunc(other, self)
 
     return method

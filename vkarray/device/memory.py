@@ -26,6 +26,8 @@ _FORMATS = {8: vk.VK_FORMAT_R8G8B8A8_UINT, 16: vk.VK_FORMAT_R16G16B16A16_UINT, 3
 _COPYABLE = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 _ADDRESSABLE = _COPYABLE | vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | lib.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
 _COHERENT = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
+_LOCAL = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+_VISIBLE = _LOCAL | _COHERENT
 _serials = count()
 
 
@@ -51,11 +53,12 @@ class Allocation:
 class Block:
     """A buffer, or an image. The stream orders accesses by block, so reuse gets its barrier."""
 
-    __slots__ = ("address", "allocation", "home", "image", "loan", "offset", "serial", "size", "view")
+    __slots__ = ("address", "allocation", "home", "image", "loan", "mapping", "offset", "serial", "size", "view")
 
     def __init__(self, allocation: Allocation, offset: int, size: int, address: int, home: list[Block]) -> None:
         self.allocation, self.offset, self.size, self.home = allocation, offset, size, home
         self.address = address.to_bytes(8, "little")  # As a launch parameter.
+        self.mapping: memoryview | None = None  # If the host can read it directly.
         self.loan: _Loan | None = None
         self.image: Handle = None
         self.view: Handle = None
@@ -99,6 +102,9 @@ class Pool:
         self._device, self._adapter, self._stream = device, adapter, stream
         self.limit = settings.memory_limit()
         self.capacity = min(adapter.limits.heap_bytes, self.limit or adapter.limits.heap_bytes)
+        # The smallest blocks hold the scalars that programs wait for, which then need no copy to be read.
+        offered = any(flags & _VISIBLE == _VISIBLE for flags in adapter.memory_flags.values())
+        self._shows_scalars = offered and "host_visible" not in settings.disabled()
         self._allocations: set[Allocation] = set()
         # By size, and by the memory types an image accepts (0 for buffers).
         self._free: defaultdict[tuple[int, int], list[Block]] = defaultdict(list)
@@ -123,12 +129,10 @@ class Pool:
         free = self._free_images.get(extent)
         return self._lend(free.pop() if free else self._new_image(extent))
 
-    def host_buffer(self, nbytes: int) -> tuple[Handle, Handle]:
+    def host_buffer(self, nbytes: int) -> tuple[Handle, memoryview]:
         """A buffer in host memory, and its mapping."""
         buffer, memory = self._new_buffer(nbytes, _COPYABLE, _COHERENT, vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
-        mapping = ffi.new("void**")
-        check(lib.vkMapMemory(self._device, memory, 0, nbytes, 0, mapping))
-        return buffer, ffi.buffer(mapping[0], nbytes)
+        return buffer, self._map(memory, nbytes)
 
     def usage(self) -> Usage:
         self._collect()
@@ -198,18 +202,28 @@ class Pool:
         if len(self._allocations) + HOST_BUFFERS >= (most := self._adapter.limits.allocations):
             raise MemoryError(f"it allows {most:,} allocations at once (maxMemoryAllocationCount)")
         blocks = max(1, min(256, (2 << 20) // size, room // 16 // size)) if size <= _LARGEST_IN_SLAB else 1
-        local = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+        visible = size == _SMALLEST and not image_types and self._shows_scalars
         with self._attempt(blocks * size):
             if image_types:
-                buffer, memory, address = ffi.NULL, self._allocate(blocks * size, image_types, 0, local), 0
+                buffer, memory, address = ffi.NULL, self._allocate(blocks * size, image_types, 0, _LOCAL), 0
             else:
-                buffer, memory = self._new_buffer(blocks * size, _ADDRESSABLE, 0, local)
+                buffer, memory = self._new_buffer(blocks * size, _ADDRESSABLE, _COHERENT if visible else 0, _LOCAL)
                 info = vk.VkBufferDeviceAddressInfo(buffer=buffer)
                 address = lib.vkGetBufferDeviceAddress(self._device, ffi.addressof(info))
         allocation, free = Allocation(memory, buffer, blocks * size), self._free[size, image_types]
         self._allocations.add(allocation)
         self.reserved += allocation.size
-        free += [Block(allocation, i * size, size, address + i * size, free) for i in reversed(range(blocks))]
+        made = [Block(allocation, i * size, size, address + i * size, free) for i in reversed(range(blocks))]
+        if visible:
+            mapping = self._map(memory, allocation.size)
+            for block in made:
+                block.mapping = mapping[block.offset : block.offset + size]
+        free += made
+
+    def _map(self, memory: Handle, nbytes: int) -> memoryview:
+        mapping = ffi.new("void**")
+        check(lib.vkMapMemory(self._device, memory, 0, nbytes, 0, mapping))
+        return memoryview(ffi.buffer(mapping[0], nbytes))
 
     @contextmanager
     def _attempt(self, nbytes: int) -> Iterator[None]:

@@ -26,6 +26,7 @@ Bytes: TypeAlias = NDArray[np.uint8]
 
 _CHUNK = 4 << 20
 _THREADS = 8
+_MAPPED = 32  # Each few bytes that are read from a GPU's own memory make a trip over the link.
 _INLINE = 65536  # The most that vkCmdUpdateBuffer takes.
 
 
@@ -80,7 +81,11 @@ class Transfers:
 
     def download(self, block: Block, offset: int, into: Bytes) -> None:
         began, nbytes = time.perf_counter(), into.size
-        if 0 < nbytes <= _CHUNK:
+        if block.mapping and nbytes <= _MAPPED:
+            self._stream.publish()
+            self._stream.wait(self._stream.submitted)
+            into.data[:] = block.mapping[offset : offset + nbytes]
+        elif 0 < nbytes <= _CHUNK:
             slot = self._free_slot(0)
             self._fetch(slot, block, offset, nbytes)
             self._stream.wait(slot.submission)

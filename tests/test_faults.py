@@ -74,6 +74,15 @@ def test_a_long_kernel_is_submitted_in_parts(most_groups, monkeypatch):
     assert_same(x, np.arange(size, dtype="i4")[::-1].astype("u1"))
 
 
+def test_the_parts_of_a_reduction_do_not_make_it_count_as_long(monkeypatch):
+    x = vk.asarray(np.ones(1 << 21))
+    monkeypatch.setattr(pipelines, "_LONGEST_DISPATCH", 8 * x.nbytes)
+    monkeypatch.delattr(pipelines.Pipelines, "_in_slices")
+    with vk.profile() as counts:
+        assert float(x.sum()) == x.size
+    assert counts.dispatches == 2
+
+
 def test_threads_share_arrays_and_the_device():
     table, shared = vk.zeros((8, 500), "i8"), vk.arange(500)
 

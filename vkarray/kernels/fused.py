@@ -41,10 +41,11 @@ class Launch:
             for slots in (encoder.buffers, encoder.images, encoder.reads, written)
         )
         self._scalars, self._numbers = picker(encoder.scalars), bytes(encoder.numbers)
+        visits = math.prod(extent for axis, extent in tiling.extents.items() if axis is not program.split)
         # Arithmetic counts too: a GPU does about four operations in the time it moves a byte.
-        arithmetic = math.prod(tiling.extents.values()) * sum(term.cost for term in terms) // 4
+        arithmetic = visits * sum(term.cost for term in terms) // 4
         slots = [*encoder.reads, *written]
-        self._nbytes = arithmetic + math.prod(tiling.extents.values()) * sum(slot.dtype.itemsize for slot in slots)
+        self._nbytes = arithmetic + visits * sum(slot.dtype.itemsize for slot in slots)
 
     def __call__(self, blocks: Sequence[Any], scalars: Sequence[bytes]) -> None:
         """`blocks` and `scalars` are the tables that the program's slots and scalars are numbered in."""

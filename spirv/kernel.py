@@ -24,6 +24,7 @@ class Target:
     fused_fma: bool = False
     exact_divide_sqrt: tuple[int, ...] = ()  # Widths whose built-in division and square root round correctly.
     rounds_by_floor: tuple[int, ...] = ()  # Widths whose built-in Trunc and RoundEven are wrong.
+    drops_zero_products: bool = False  # It takes x * 0.0 for 0.0, whatever x is.
     float_modes: tuple[ExecutionMode, ...] = ()  # Float controls to declare for every width in use.
     push_words: int = 32
     subgroup: int = 0  # Threads in every subgroup, if `spirv.subgroups` may be used.
@@ -75,6 +76,10 @@ class Kernel:
         if x.type is not type:
             raise TypeError(f"expected {type}, got {x.type}; convert with .to() or .bitcast()")
         return x
+
+    def hidden_zero(self) -> Value:
+        """A U32 that is zero, though no compiler can tell: launches are one workgroup deep."""
+        return self.builtin(BuiltIn.NumWorkgroups, vector(U32, 3))[2] - 1
 
     def parameter(self, type: Type, word: int) -> Value:
         """The launch parameter that starts at this 32-bit word."""

@@ -1,7 +1,7 @@
 """What shares a kernel, what is stored, and what is compiled: counted, not timed."""
 
 import numpy as np
-from support import assert_same, sample
+from support import agree, assert_same, sample
 
 import vkarray as vk
 
@@ -173,3 +173,10 @@ def test_blocks_fit_their_arrays_and_serve_slightly_larger_ones_from_then_on():
     for extra in range(1, 8):
         vk.evaluate(vk.ones(size + (extra << 16), "u1"))
     assert vk.memory().pooled < 2.1 * size
+
+
+def test_a_zero_that_the_driver_can_foresee_still_takes_signs_and_nans():
+    def program(x, i):
+        return (x > x) * x, (i - i) * x, (i ^ i).astype("f4") * x
+
+    agree(program, sample("f4", 99, special=True), sample("i4", 99))

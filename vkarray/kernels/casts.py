@@ -56,6 +56,8 @@ def cast(x: Element, source: DType, to: DType) -> Element:
     if source == HALF:
         real = widen_half(real)
     type = REGISTER[to]
+    if source.kind in "biu" and to.kind in "fc" and real.k.target.drops_zero_products:
+        real ^= real.k.hidden_zero().to(real.type)  # The driver can see that `i - i` and `x > x` are zero.
     if to.kind == "b":
         return _is_nonzero(real) | _is_nonzero(imag[0]) if imag else _is_nonzero(real)
     if to.kind == "c":

@@ -68,13 +68,15 @@ def test_unscaled_single_precision_is_as_accurate_as_numpys_in_double(name, dtyp
     assert_accurate(name, single, shape, norm=unscaled, **options)
 
 
-def test_a_stack_of_images_is_transformed_in_either_storage(storage):
-    assert_accurate("fft2", "c8", (2, 3, 64, 256), storage)
+@pytest.mark.parametrize("norm", [None, "ortho"])
+def test_a_stack_of_images_is_transformed_in_either_storage(storage, norm):
+    assert_accurate("fft2", "c8", (2, 3, 64, 256), storage, norm=norm)
 
 
-def test_wide_indices_give_the_same_transform(monkeypatch, fresh_plans):
+@pytest.mark.parametrize("norm", [None, "ortho"])
+def test_wide_indices_give_the_same_transform(norm, monkeypatch, fresh_plans):
     monkeypatch.setattr(tiles, "NARROW_INDICES", 0)
-    assert_accurate("rfft2", "f4", (8, 5000, 16), axes=(0, 2))
+    assert_accurate("rfft2", "f4", (8, 5000, 16), axes=(0, 2), norm=norm)
 
 
 @pytest.mark.parametrize("itemsize", [8, 16])

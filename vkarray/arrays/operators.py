@@ -56,8 +56,7 @@ def _binary(ufunc: np.ufunc) -> _Binary:
 def _reflected(ufunc: np.ufunc) -> _Binary:
     def method(self: Any, other: Any) -> Any:
         if type(other) in PLAIN and not ufunc.signature:
-            result = repeat_ufunc(ufunc, type(self), other, self)
-            return ROUTINES[_CALL](ufunc, other, self) if result is None else result
+            return call_plainly(ufunc, type(self), (other, self))
         return NotImplemented if _repeats(ufunc, self, other) else ufunc(other, self)
 
     return method
@@ -69,9 +68,7 @@ def _in_place(ufunc: np.ufunc) -> _Binary:
             return NotImplemented
         if (type(other) is type(self) or type(other) in PLAIN) and not ufunc.signature:
             with LOCK:
-                result = repeat_ufunc(ufunc, type(self), self, other)
-                if result is None:
-                    result = ROUTINES[_CALL](ufunc, self, other)
+                result = call_plainly(ufunc, type(self), (self, other))
                 base, made = self._base, result._base
                 if result._dtype is self._dtype and result._view.shape == self._view.shape:
                     if made.layout is base.layout and self._view is base.layout.view and self._writeable:

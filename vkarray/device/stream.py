@@ -113,13 +113,11 @@ class Stream:
             # Python raises Ctrl-C only at calls and loops, so each call here goes together with its bookkeeping.
             try:
                 self._commands, self._command_count, self._bytes = None, 0, 0
-                if result := lib.vkEndCommandBuffer(batch.commands):
-                    self._check(result)
+                self._check(lib.vkEndCommandBuffer(batch.commands))
             finally:
                 if not self._failure:
                     self.submitted += 1
-                    if result := lib.vkQueueSubmit(self._queue, 1, batch.submit_info, batch.fence):
-                        self._check(result)
+                    self._check(lib.vkQueueSubmit(self._queue, 1, batch.submit_info, batch.fence))
             self._last_submission = time.perf_counter()
         return self.submitted
 
@@ -133,8 +131,7 @@ class Stream:
             while (result := lib.vkGetFenceStatus(self._device, batch.fence)) == vk.VK_NOT_READY:
                 if not self._polls or time.perf_counter() > start + _POLLING_SECONDS:
                     lib.vkWaitForFences(self._device, 1, batch.fences, True, _WAIT_SLICE_NS)
-            if result:
-                self._check(result)
+            self._check(result)
             self._finished = submission
             if submission == self.submitted:
                 self._last_idle = time.perf_counter()
@@ -160,11 +157,9 @@ class Stream:
         self.require_usable()
         self.wait(self.submitted + 1 - _BATCHES)
         batch = self._batch(self.submitted + 1)
-        if result := lib.vkResetFences(self._device, 1, batch.fences):
-            self._check(result)
+        self._check(lib.vkResetFences(self._device, 1, batch.fences))
         self._commands = batch.commands
-        if result := lib.vkBeginCommandBuffer(batch.commands, self._begin_info):
-            self._check(result)
+        self._check(lib.vkBeginCommandBuffer(batch.commands, self._begin_info))
         return batch.commands
 
     def require_usable(self) -> None:
@@ -174,7 +169,8 @@ class Stream:
     def _check(self, result: int) -> None:
         """Commands that failed to run leave arrays undefined, so any failure here is final."""
         try:
-            check(result)
+            if result:
+                check(result)
         except (DeviceError, MemoryError) as error:
             self._commands, self._failure = None, f"the device was lost, and its arrays with it: {error}"
             raise DeviceError(self._failure) from None

@@ -44,18 +44,15 @@ class Backlog:
         self._overdue = False
         self.recent: deque[str] = deque(maxlen=24)  # The names of the last operations.
         self._before_last_flush: deque[str] = deque()
-        # A write that waits for the end of its statement, so that the statement's temporaries are gone.
-        self.deferred: Callable[[], None] | None = None
-        self.unfinished: Callable[[], None] | None = None  # The rest of a step that was interrupted. It goes first.
+        # Work to do before anything else, the last first: a write that waits for the end of its statement, so that
+        # the statement's temporaries are gone, and the rest of a step that was interrupted. Each may safely run twice.
+        self.deferred: list[Callable[[], None]] = []
 
     def settle(self) -> None:
-        """Make the deferred write. Everything that looks at a base's value does this first."""
-        if self.deferred:
-            if self.unfinished:
-                self.unfinished()
-                self.unfinished = None
-            self.deferred()
-            self.deferred = None
+        """Do the deferred work. Everything that looks at a base's value does this first."""
+        while self.deferred:
+            self.deferred[-1]()
+            self.deferred.pop()
 
     def make_room(self, for_long: bool) -> None:
         """Get ready for one more operation: flush if still over budget without the values that have died.
@@ -197,10 +194,5 @@ def _finish(
         raise
     except BaseException:
         if done := device.pipelines.launched - before:
-            backlog.unfinished = partial(_finish, device, launches[done:], outputs, scratch, blocks, scalars)
-            backlog.deferred = backlog.deferred or _nothing
+            backlog.deferred.append(partial(_finish, device, launches[done:], outputs, scratch, blocks, scalars))
         raise
-
-
-def _nothing() -> None:
-    """A deferred write that only brings `settle` about."""

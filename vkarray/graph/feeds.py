@@ -23,11 +23,13 @@ _WORTH_A_KERNEL = 1 << 20  # Elements. Each expression makes another kernel to c
 def feed(window: Window, dtype: DType, run: int) -> Feed | None:
     """The window's elements in C order, to be read `run` at a time. None if they are stored so, or had better be."""
     base, view = window
-    form = _reading(base.layout, view, dtype) if view.size >= _WORTH_A_KERNEL else None
+    if view.size < _WORTH_A_KERNEL:
+        return None
     with LOCK:
         backlog.settle()
-        if not form or base.value.cost > CHEAP or (base.value.memory and _is_plain(base.layout, view, dtype)):
+        if base.value.cost > CHEAP or (base.value.memory and _is_plain(base.layout, view, dtype)):
             return None
+        form = _reading(base.layout, view, dtype)
         values = [Value(form.layout, form, [base.value])]
         outline, operands = describe(values, [], riders=False)
         found = _express(outline._replace(held=b""), run)

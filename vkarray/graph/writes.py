@@ -57,7 +57,7 @@ def write(target: Window, source: Window, *, fusable: bool = False) -> None:
                 return
         value = pending(form, (origin.value,) if type(form) is Map else (base.value, origin.value))
         if type(form) is Write:
-            backlog.deferred = partial(_write_in_place, value)
+            backlog.deferred.append(partial(_write_in_place, value))
         base.replace(value)
 
 

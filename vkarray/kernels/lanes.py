@@ -21,7 +21,7 @@ _RADIX = 8
 class Team:
     """A subgroup where the target has them, and elsewhere `width` threads that meet in shared memory.
 
-    Every thread of the workgroup must make each call, or every thread of a subgroup.
+    Every thread of the team must make each call and, without subgroups, every thread of the workgroup.
     """
 
     def __init__(self, k: Kernel, width: int = 1) -> None:
@@ -46,8 +46,9 @@ class Team:
         return decode([self._subgroup.shuffle(word, lane & self.width - 1) for word in encode(x, dtype)], dtype)
 
     def count_if(self, condition: Value) -> Value:
-        """In how many lanes it holds. Without subgroups, only for a team of one."""
-        return bit_count(self._subgroup.ballot(condition)) if self._subgroup else condition.to(U32)
+        """In how many lanes it holds."""
+        assert self._subgroup, "only a subgroup can count"
+        return bit_count(self._subgroup.ballot(condition))
 
     def matcher(self, bits: int) -> Callable[[Value], Value]:
         """A function from a label of this many bits to the lanes that have the same, as a mask.

@@ -7,7 +7,7 @@ each part from the total of those before it. No workgroup waits for another, and
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -199,7 +199,6 @@ def _plan_columns(device: Device, call: Call, source: DType, shape: Around) -> P
         chunk = min(chunk, max(_SHORTEST_WALK, shape.size // (2 * _BUSY_GROUPS * group_size)))
     parts, written = -(-length // chunk), Later(call.output, written=True)
 
-    @cache
     def walk(out: Later | None, carries: Later | None, first_part: int, parts: int) -> Feedable:
         sizes = map(index_dtype(shape.size).type, (outer, length, inner, chunk, first_part, parts))
         return Feedable(device, _columns, -(-columns * parts // group_size), call, Later(source), out, carries, *sizes)

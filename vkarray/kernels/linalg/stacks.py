@@ -120,7 +120,7 @@ def run(body: Callable[..., None], groups: int, *arguments: Any, group_size: int
     else, but for a tuple or None, is part of the kernel's key.
     """
     device = arguments[0].device
-    layout, numbers, nbytes = "<I", [groups], 0
+    layout, numbers, nbytes = "<I", list[int | bytes]([groups]), 0
     kinds: list[Any] = []
     reads: list[Block] = []
     writes: list[Block] = []
@@ -135,8 +135,8 @@ def run(body: Callable[..., None], groups: int, *arguments: Any, group_size: int
             block, size = x.memory.block, x.dtype.itemsize
             (writes if x.written else reads).append(block)
             index = index_dtype(block.size // size)
-            layout += "Q4i" if index is WORD else "Q4q"  # Negative strides wrap in the kernel's unsigned arithmetic.
-            numbers += int.from_bytes(block.address, "little"), x.offset, x.step, x.down, x.across
+            layout += "8s4i" if index is WORD else "8s4q"  # Negative strides wrap in the kernel's arithmetic.
+            numbers += block.address, x.offset, x.step, x.down, x.across
             kinds.append((x.dtype, index))
             nbytes += x.number * x.rows * x.columns * size
     parameters, group_size = struct.pack(layout, *numbers), group_size or device.limits.group_size

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ..layout.linear import Linear, Variable
 from .elements import DType, word_count
 from .program import Kind, Program, Slot, Term, variables
-from .tiling import Access, Digit, Tiling
+from .tiling import Access, Digit, Tiling, require_exact_cover
 
 UNIT = -1  # In place of a word, -n stands for the number n itself.
 
@@ -89,6 +89,7 @@ class Encoder:
     """Makes the `shader` of a program, and lists what a launch has to pass."""
 
     def __init__(self, program: Program, terms: list[Term], tiling: Tiling, group_size: int) -> None:
+        require_exact_cover(program, tiling)
         self._tiling = tiling
         written = {store.slot for store in program.stores}
         self.reads = list(dict.fromkeys(term.data for term in terms if term.kind is Kind.LOAD))

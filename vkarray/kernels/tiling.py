@@ -116,7 +116,8 @@ def tile(program: Program, terms: list[Term], device: Device) -> Tiling:
 
     tiling = Tiling(extents, [], [], None, 1, False)
     cost = sum(term.cost for term in terms)
-    _choose_lanes(tiling, program.channel or _channel(heaviest, kept + reduced), guide, loads + stores, cost)
+    channel = program.channel or _channel(heaviest, kept + reduced)
+    _choose_lanes(tiling, [axis for axis in extents if axis is not program.split], channel, guide, loads + stores, cost)
     may_repeat = math.prod(extents.values()) >= _WORTH_REPEATING and _REPEATS * tiling.lanes * cost <= _CODE_BUDGET
     if may_repeat and loads and not program.reduced:
         _repeat_across(tiling, heaviest)
@@ -154,6 +155,36 @@ def in_order(program: Program, terms: list[Term], run: int) -> Tiling:
     return tiling
 
 
+def require_exact_cover(program: Program, tiling: Tiling) -> None:
+    """Refuse a tiling under which threads would skip a position of the program's loops, or come to one twice."""
+
+    def require(holds: object, fault: str) -> None:
+        if not holds:
+            raise AssertionError(f"vkarray planned a kernel that {fault}; please report this: {tiling}")
+
+    for axes, digits in (program.kept, tiling.kept), (program.reduced, tiling.reduced):
+        looped = [axis for axis in axes if axis in tiling.extents]
+        positions = math.prod(map(tiling.extents.__getitem__, looped))
+        require(positions == math.prod(axis.extent for axis in axes), "loses positions in merging its axes")
+        require({digit.axis for digit in digits} == set(looped), "does not count along each of its axes")
+        for axis in looped:
+            own, reached = [digit for digit in digits if digit.axis is axis], 1
+            for digit in own:
+                require(digit.weight == reached, "counts along an axis with gaps or overlaps")
+                reached *= digit.extent
+            # Only an axis with several digits is tested for steps past its end.
+            steps = tiling.steps(axis)
+            require(reached == steps or (reached > steps and len(own) > 1), "takes the wrong number of steps")
+    require(tiling.lane_axis in tiling.extents or tiling.lanes == 1, "has lanes along no axis")
+    require(not program.split or tiling.steps(program.split) == program.split.extent, "skips parts of a reduction")
+    require(not program.channel or tiling.lane_axis is program.channel, "shares a texel among threads")
+    require(tiling.repeats == 1 or not program.reduced, "repeats the steps of a reduction")
+    if axis_repeated := tiling.repeat_axis:
+        whole = axis_repeated is not tiling.lane_axis and tiling.extents[axis_repeated] % tiling.repeats == 0
+        require(whole, "repeats past the end of an axis")
+    require(tiling.runners & tiling.runners - 1 == 0, "cannot pool its threads' totals by halving")
+
+
 def _merge(fastest_first: list[Term], indices: list[Linear], extents: dict[Term, int]) -> list[Term]:
     """Join neighbouring axes along which everything runs on without a jump."""
     merged: list[Term] = []
@@ -171,11 +202,13 @@ def _channel(access: Access, axes: list[Term]) -> Term | None:
     return next((a for a in axes if access.slot.texture and access.indices[-1].coefficient(a) == 1), None)
 
 
-def _choose_lanes(tiling: Tiling, channel: Term | None, guide: Access, accesses: list[Access], cost: int) -> None:
+def _choose_lanes(
+    tiling: Tiling, axes: list[Term], channel: Term | None, guide: Access, accesses: list[Access], cost: int
+) -> None:
     if channel:
         tiling.lane_axis, tiling.lanes = channel, min(4, tiling.extents[channel])
         return
-    axis = guide.nearest(list(tiling.extents))
+    axis = guide.nearest(axes)
     if axis is None or math.prod(tiling.extents.values()) < SMALL:
         return
     widest = max(access.slot.dtype.itemsize for access in accesses if access.pitch(axis))

@@ -7,7 +7,7 @@ import pytest
 from support import DTYPES, agree, assert_same, sample
 
 import vkarray as vk
-from vkarray.kernels import scatter, tiles
+from vkarray import thresholds
 
 SHAPE = (3, 4, 5)
 S = np.s_
@@ -132,8 +132,8 @@ def test_the_last_of_repeated_indices_wins(places):
 
 
 def test_wide_indices_and_several_rounds_keep_the_last_too(monkeypatch):
-    monkeypatch.setattr(tiles, "NARROW_INDICES", 0)
-    monkeypatch.setattr(scatter, "_MOST_ROWS", 300)
+    monkeypatch.setattr(thresholds, "NARROW_INDICES", 0)
+    monkeypatch.setattr(thresholds, "RANKED_ROWS", 300)
     agree(lambda a, i: a[::-1].__setitem__(i, np.arange(1000)), np.zeros(200, "i4"), sample("i8", 1000))
 
 

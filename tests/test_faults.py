@@ -10,6 +10,7 @@ import pytest
 from support import assert_same, run_python
 
 import vkarray as vk
+from vkarray import thresholds
 from vkarray.device import default_device, pipelines
 from vkarray.graph import outline
 from vkarray.kernels import fused
@@ -66,7 +67,7 @@ def test_a_long_kernel_is_submitted_in_parts(most_groups, monkeypatch):
     lowered = replace(adapter, limits=replace(adapter.limits, groups=most_groups))
     monkeypatch.setattr(default_device().pipelines, "_adapter", lowered)
     monkeypatch.setattr(pipelines, "_GRID_ROW", 64)
-    monkeypatch.setattr(pipelines, "_LONGEST_DISPATCH", size)
+    monkeypatch.setattr(thresholds, "LONGEST_DISPATCH", size)
     stream, x = default_device().stream, vk.arange(size, dtype="i4")[::-1].astype("u1")
     before = stream.submitted
     vk.evaluate(x)
@@ -76,7 +77,7 @@ def test_a_long_kernel_is_submitted_in_parts(most_groups, monkeypatch):
 
 def test_the_parts_of_a_reduction_do_not_make_it_count_as_long(monkeypatch):
     x = vk.asarray(np.ones(1 << 21))
-    monkeypatch.setattr(pipelines, "_LONGEST_DISPATCH", 8 * x.nbytes)
+    monkeypatch.setattr(thresholds, "LONGEST_DISPATCH", 8 * x.nbytes)
     monkeypatch.delattr(pipelines.Pipelines, "_in_slices")
     with vk.profile() as counts:
         assert float(x.sum()) == x.size

@@ -5,7 +5,7 @@ import pytest
 from support import agree, sample
 
 import vkarray as vk
-from vkarray.graph import feeds
+from vkarray import thresholds
 from vkarray.kernels import scan
 
 CHEAP = {
@@ -28,7 +28,7 @@ OTHERS = {
 
 @pytest.fixture(autouse=True)
 def _any_size(monkeypatch):
-    monkeypatch.setattr(feeds, "_WORTH_A_KERNEL", 2)
+    monkeypatch.setattr(thresholds, "WORTH_INLINING", 2)
 
 
 @pytest.fixture(params=["rows", "columns"])

@@ -7,7 +7,7 @@ import pytest
 from support import agree, assert_same, run_python, sample, upload
 
 import vkarray as vk
-from vkarray.kernels import tiles
+from vkarray import thresholds
 from vkarray.kernels.fft import plan, tables
 from vkarray.routines import fft as routines
 
@@ -75,7 +75,7 @@ def test_a_stack_of_images_is_transformed_in_either_storage(storage, norm):
 
 @pytest.mark.parametrize("norm", [None, "ortho"])
 def test_wide_indices_give_the_same_transform(norm, monkeypatch, fresh_plans):
-    monkeypatch.setattr(tiles, "NARROW_INDICES", 0)
+    monkeypatch.setattr(thresholds, "NARROW_INDICES", 0)
     assert_accurate("rfft2", "f4", (8, 5000, 16), axes=(0, 2), norm=norm)
 
 

@@ -5,7 +5,7 @@ import pytest
 from support import DTYPES, agree, assert_same, sample
 
 import vkarray as vk
-from vkarray.kernels import tiles
+from vkarray import thresholds
 
 
 def labels(bins, count, dtype="i8"):
@@ -117,7 +117,7 @@ def test_bincount_has_numpys_dtypes_and_errors(program, storage):
 
 
 def test_wide_indices_give_the_same_results(monkeypatch):
-    monkeypatch.setattr(tiles, "NARROW_INDICES", 0)
+    monkeypatch.setattr(thresholds, "NARROW_INDICES", 0)
 
     def program(x):
         return np.bincount(x[::-1]), np.bincount(x, x[::-1]), np.add.reduceat(x[::-1], [3, 900])

@@ -5,6 +5,7 @@ import pytest
 from support import agree, assert_same, sample
 
 import vkarray as vk
+from vkarray import thresholds
 from vkarray.graph import evaluation
 from vkarray.kernels import fused, tiling
 
@@ -19,7 +20,7 @@ def repeats(monkeypatch):
         chosen.append(found.repeats)
         return found
 
-    monkeypatch.setattr(tiling, "_WORTH_REPEATING", 0)
+    monkeypatch.setattr(thresholds, "WORTH_REPEATING", 0)
     monkeypatch.setattr(fused, "tile", tile)
     evaluation._cached_plan.cache_clear()
     yield chosen

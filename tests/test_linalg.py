@@ -6,7 +6,7 @@ from numpy import linalg
 from support import agree, assert_same, run_python, sample
 
 import vkarray as vk
-from vkarray.kernels import tiles
+from vkarray import thresholds
 
 # One dispatch for the first two; panels, with a ragged last one, for the third.
 SQUARES = [("f4", (2, 3, 5, 5)), ("c16", (3, 1, 1)), ("f8", (2, 37, 37))]
@@ -62,7 +62,7 @@ def test_long_stacks_of_tiny_systems_are_solved_as_short_ones_are(dtype, n):
 
 
 def test_64_bit_indices(monkeypatch):
-    monkeypatch.setattr(tiles, "NARROW_INDICES", 0)
+    monkeypatch.setattr(thresholds, "NARROW_INDICES", 0)
     agree(
         lambda a: (linalg.inv(a), linalg.inv(a[::-1][:5, :5]), linalg.qr(a)), well_conditioned("f8", (21, 21)), close=20
     )

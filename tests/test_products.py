@@ -12,8 +12,9 @@ from support import DTYPES, agree, assert_same, run_python, sample
 import vkarray as vk
 from spirv.matrices import MatrixUnit
 from spirv.spec import ExecutionMode
+from vkarray import thresholds
 from vkarray.device import default_device
-from vkarray.kernels import matmul, matmul_tiles, tiles
+from vkarray.kernels import matmul, matmul_tiles
 from vkarray.layout.views import dense
 
 NVIDIA_UNIT = MatrixUnit(16, 16, 16, 32, (ExecutionMode.DenormPreserve, ExecutionMode.RoundingModeRTE))
@@ -143,7 +144,7 @@ def test_code_for_matrix_units_is_valid(force, tile):
 
 
 def test_wide_indices_give_the_same_product(monkeypatch, force):
-    monkeypatch.setattr(tiles, "NARROW_INDICES", 0)
+    monkeypatch.setattr(thresholds, "NARROW_INDICES", 0)
     exact(lambda a, b: a[::-1, ::-1] @ b, *whole("f4", (2, 37, 19), (2, 19, 41)))
 
 

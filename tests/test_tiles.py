@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from spirv import Kernel
+from vkarray import thresholds
 from vkarray.device import default_device
 from vkarray.device.adapters import enumerate_adapters
 from vkarray.device.pipelines import Pipelines
-from vkarray.kernels import radix, tiles
 from vkarray.kernels.compact import Selection
 from vkarray.kernels.launch import In
 from vkarray.kernels.scan import Around, scan
@@ -52,8 +52,8 @@ def small_gpu(monkeypatch, without_subgroups):
         return declare(k, type, length)
 
     monkeypatch.setattr(Kernel, "shared", declare_within_limit)
-    monkeypatch.setattr(tiles, "NARROW_INDICES", 0)
-    monkeypatch.setattr(radix, "_PARTS", 11)
+    monkeypatch.setattr(thresholds, "NARROW_INDICES", 0)
+    monkeypatch.setattr(thresholds, "RADIX_PARTS", 11)
     return pretend_gpu(without_subgroups, shared_bytes=16384)
 
 

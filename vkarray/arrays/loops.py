@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import sys
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from ..caches import cached
 from ..errors import NoKernel
 from ..kernels.elements import DTYPES, DType
 from ..kernels.ops import OPS, Call
@@ -34,7 +34,7 @@ def calls_for(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> tuple[Call, ...]:
     return tuple(Call(OPS[name], dtypes[: ufunc.nin], output) for name, output in zip(names, dtypes[ufunc.nin :]))
 
 
-@lru_cache(4096)
+@cached(4096)
 def resolve(ufunc: np.ufunc, kinds: tuple[Any, ...], signature: Any, casting: Any) -> tuple[Call, ...]:
     """`kinds` has, for inputs and outputs, a dtype, the type of a Python number, or None."""
     fixed = {} if signature is None else {"signature": signature}

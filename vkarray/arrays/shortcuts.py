@@ -5,11 +5,12 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 from weakref import ref
 
 import numpy as np
 
+from ..caches import Table
 from ..graph import LOCK, Base
 from ..graph.evaluation import backlog
 from ..graph.forms import Form
@@ -17,8 +18,6 @@ from ..graph.recipes import Recipe, recipe_for
 from ..graph.record import pending
 from ..kernels.elements import DType, to_words
 from ..layout.views import View
-
-_Packer: TypeAlias = Callable[[Any], bytes] | None
 
 _MOST = 4096
 _LONGEST_SEQUENCE = 32
@@ -48,14 +47,8 @@ class _Outcome(NamedTuple):
 
 
 # By ufunc and operands: the form, how to pack each operand that is a number, and whether the result is 0-D.
-_forms: dict[tuple[Any, ...], tuple[Form, _Packer, _Packer, bool]] = {}
-_outcomes: dict[tuple[Any, ...], _Outcome] = {}
-
-
-def _keep(cache: dict[tuple[Any, ...], Any], key: list[Any], entry: object) -> None:
-    if len(cache) == _MOST:
-        cache.clear()
-    cache[tuple(key)] = entry
+_forms: Table[tuple[Any, ...], tuple[Any, ...]] = Table(f"{__name__}._forms", _MOST)
+_outcomes: Table[tuple[Any, ...], _Outcome] = Table(f"{__name__}._outcomes", _MOST)
 
 
 def remember_ufunc(ufunc: np.ufunc, inputs: tuple[Any, ...], dtypes: tuple[DType, ...], form: Form) -> None:
@@ -68,7 +61,7 @@ def remember_ufunc(ufunc: np.ufunc, inputs: tuple[Any, ...], dtypes: tuple[DType
         else:
             quick = _PACKERS.get(dtype) if type(x) in (int, float, np.float64) else None
             key[i], entry[i] = type(x), quick or partial(to_words, dtype=dtype)
-    _keep(_forms, key, tuple(entry))
+    _forms.keep(tuple(key), tuple(entry))
 
 
 def repeat_ufunc(ufunc: np.ufunc, array_type: type[Any], x: Any, y: Any = None) -> Any:
@@ -149,4 +142,4 @@ def _remember(key: list[Any], arrays: dict[Base, Any], result: Any) -> None:
         source = recipe_for(result._base, [*arrays]) if plain and not may_warn else None
     if source is not None:
         view = result._view if is_view else None
-        _keep(_outcomes, key, _Outcome(source, view, result.dtype, result._writeable, result._scalar))
+        _outcomes.keep(tuple(key), _Outcome(source, view, result.dtype, result._writeable, result._scalar))

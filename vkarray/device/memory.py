@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 from weakref import ref
 
 from .. import settings
+from ..caches import cached
 from .adapters import Adapter
 from .api import Handle, check, create, ffi, lib, vk
 from .stream import Stream
@@ -89,7 +89,7 @@ class Usage(NamedTuple):
     peak: int
 
 
-@lru_cache(1024)
+@cached(1024)
 def size_class(nbytes: int) -> int:
     """Powers of two for small blocks, then sixteen steps to each doubling."""
     bits = (max(nbytes, _SMALLEST) - 1).bit_length()

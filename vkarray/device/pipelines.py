@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from .. import profiling
+from .. import profiling, thresholds
 from . import disk_cache
 from .adapters import Adapter
 from .api import Handle, check, create, ffi, lib, vk
@@ -21,8 +21,6 @@ _STORAGE_IMAGE = vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE
 _DESCRIPTOR_SETS = 1024
 _MOST_PIPELINES = 2048
 _GRID_ROW = 32768
-_LONGEST_DISPATCH = 8 << 30  # Bytes, or their worth in arithmetic: a third of a second for a weak integrated GPU.
-_FEWEST_GROUPS = 1024  # In a slice: fewer would leave a large GPU idle.
 
 
 class Pipeline(NamedTuple):
@@ -92,7 +90,7 @@ class Pipelines:
         timeline = profiling.timeline
         if timeline:
             self._stopwatch.start()
-        if nbytes <= _LONGEST_DISPATCH and groups <= self._adapter.limits.groups:
+        if nbytes <= thresholds.LONGEST_DISPATCH and groups <= self._adapter.limits.groups:
             commands = self._stream.record(reads, writes)
             self._bind(commands, pipeline, descriptors, parameters)
             self.launched += 1
@@ -120,8 +118,8 @@ class Pipelines:
         """Submit a long kernel in parts, since desktops reset a GPU that spends two seconds on one submission."""
         folded = groups > self._adapter.limits.groups
         count = -(-groups // _GRID_ROW) if folded else groups  # Of rows of workgroups, or of single ones.
-        fewest = 1 if folded else _FEWEST_GROUPS
-        step = max(fewest, -(-count // -(-max(nbytes, 1) // _LONGEST_DISPATCH)))
+        fewest = 1 if folded else thresholds.SMALLEST_SLICE
+        step = max(fewest, -(-count // -(-max(nbytes, 1) // thresholds.LONGEST_DISPATCH)))
         done, interruption = 0, None
         while done < count:
             try:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from operator import attrgetter, call
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 from weakref import ref
 
-from .. import profiling
+from .. import profiling, thresholds
+from ..caches import cached
 from ..errors import DeviceError
 from .outline import describe, operands_of, stranded
 from .planner import Plan, Step, plan
@@ -26,12 +27,11 @@ LOCK = RLock()  # Guards the graph and every device.
 if hasattr(os, "register_at_fork"):  # A child would wait for ever for a lock that another thread held at the fork.
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
-BUDGET = 192  # About this many light operations may wait, and at most twice as many.
 _STAGE = 12  # Operations that are taken for a stage of a program.
 _MOST_STRANDED = 2  # Arrays that may stay alive for the sake of pending readers alone.
 
 _FORM, _WEIGHT, _IS_LONG = map(attrgetter, ("form", "form.weight", "form.is_long"))
-_cached_plan = lru_cache(1024)(plan)
+_cached_plan = cached(1024)(plan)
 
 
 class Backlog:
@@ -63,12 +63,12 @@ class Backlog:
         self.settle()
         if for_long:
             self._start_long_reductions()
-        if self.weight < BUDGET:
+        if self.weight < thresholds.PENDING_WEIGHT:
             return
         if not self._overdue:
             self.alive()
-            self._overdue = self.weight >= BUDGET * 3 // 4
-        if self._overdue and (self.recent == self._before_last_flush or self.weight >= 2 * BUDGET):
+            self._overdue = self.weight >= thresholds.PENDING_WEIGHT * 3 // 4
+        if self._overdue and (self.recent == self._before_last_flush or self.weight >= 2 * thresholds.PENDING_WEIGHT):
             self._before_last_flush = self.recent.copy()
             self.flush()
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import NamedTuple
 
+from .. import thresholds
+from ..caches import cached
 from ..kernels.elements import DType
 from ..kernels.feeds import Expression, Feed
 from ..kernels.launch import Picker, picker
@@ -17,13 +18,11 @@ from .outline import Node, Outline, describe
 from .record import copy_call, map_form
 from .values import CHEAP, Layout, Value, Window, new_layout
 
-_WORTH_A_KERNEL = 1 << 20  # Elements. Each expression makes another kernel to compile.
-
 
 def feed(window: Window, dtype: DType, run: int) -> Feed | None:
     """The window's elements in C order, to be read `run` at a time. None if they are stored so, or had better be."""
     base, view = window
-    if view.size < _WORTH_A_KERNEL:
+    if view.size < thresholds.WORTH_INLINING:
         return None
     with LOCK:
         backlog.settle()
@@ -40,12 +39,12 @@ def _is_plain(layout: Layout, view: View, dtype: DType) -> bool:
     return dtype is layout.dtype and not view.offset and view.c_contiguous
 
 
-@lru_cache(256)
+@cached(256)
 def _reading(layout: Layout, view: View, dtype: DType) -> Map:
     return map_form(copy_call(dtype), new_layout(layout.device, dtype, dense(view.shape), "buffer"), (layout, view))
 
 
-@lru_cache(256)
+@cached(256)
 def _express(outline: Outline, run: int) -> tuple[Expression, Picker] | None:
     """The expression, and how to pick its scalars from the outline's operands."""
     if any(form.folded if form else layout.texture for form, layout in zip(outline.forms, outline.layouts)):

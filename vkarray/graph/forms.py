@@ -12,6 +12,7 @@ from typing import Protocol
 
 import numpy as np
 
+from .. import thresholds
 from ..kernels.elements import DType
 from ..kernels.ops import Call
 from ..kernels.ops.logic import AND
@@ -25,7 +26,6 @@ from .groups import Site
 from .values import Layout
 
 LONGEST_UNROLLED = 8
-_LONG = 1 << 24
 _BOOL = np.dtype(bool)
 
 
@@ -127,7 +127,7 @@ class Reduce(_Strided):
         super().__init__(layout, reducer.op, reduced.size * reducer.cost if unrolled else 1, [kept])
         self._reducer, self._reduced, self.visits = reducer, reduced, layout.size * reduced.size
         self.reads, self.folded = (reduced.size, None) if unrolled else (1, reduced)
-        self.is_long = not unrolled and self.visits >= _LONG
+        self.is_long = not unrolled and self.visits >= thresholds.LONG_REDUCTION
 
     def element(self, site: Site, operands: Operands) -> Term:
         (start,), reducer, reduced = self._offsets(site), self._reducer, self._reduced

@@ -10,6 +10,7 @@ from enum import IntEnum
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
+from .. import thresholds
 from ..kernels.elements import DType
 from ..kernels.fused import Launch, prepare
 from ..kernels.launch import Picker, picker
@@ -20,7 +21,6 @@ from .outline import Outline
 from .values import CHEAP, LOAD_COST
 
 _MOST_COPIES = 8  # Of an expression, in the code of one plan.
-_WORTH_A_DISPATCH = 1 << 16  # Elements.
 _MOST_SHARED = 8  # Values stored for the sake of pending readers alone.
 
 
@@ -109,7 +109,7 @@ class _Planner:
 
     def _cost_to(self, consumer: int, n: int) -> int:
         """A value that is broadcast far will be stored if it is dear, so its consumer only pays for a load."""
-        broadcast = self.layouts[consumer].size >= max(16 * self.layouts[n].size, _WORTH_A_DISPATCH)
+        broadcast = self.layouts[consumer].size >= max(16 * self.layouts[n].size, thresholds.WORTH_A_DISPATCH)
         return min(self._costs[n], LOAD_COST) if broadcast else self._costs[n]
 
     def _place(self, n: int) -> None:
@@ -153,7 +153,7 @@ class _Planner:
         visits, size, cost = sum(site.visits for site in self.demands[n]), self.layouts[n].size, self._costs[n]
         if cost > CHEAP:
             return visits >= 2 * size or len(self.demands[n]) > _MOST_COPIES
-        return cost > 2 * LOAD_COST and visits >= max(16 * size, _WORTH_A_DISPATCH)
+        return cost > 2 * LOAD_COST and visits >= max(16 * size, thresholds.WORTH_A_DISPATCH)
 
     def _accepts(self, site: Site, form: Form) -> bool:
         if form.folded and (site.inner or not site.group.can_fold(form.folded)):

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from .. import thresholds
 from ..kernels.launch import Picker, picker
-from .evaluation import BUDGET, backlog
+from .evaluation import backlog
 from .forms import Form, Write
 from .record import note_read, pending
 from .values import CHEAP, Base, Value
@@ -27,7 +28,7 @@ class Recipe(NamedTuple):
     def follow(self, inputs: Sequence[Base]) -> Base:
         """The caller holds the lock. No base holds what the steps make, so nothing may be evaluated between them."""
         scalars, steps, reads, is_long = self
-        if backlog.deferred or backlog.weight >= BUDGET or is_long:
+        if backlog.deferred or backlog.weight >= thresholds.PENDING_WEIGHT or is_long:
             backlog.make_room(is_long)
         backlog.recent.append(steps[-1][0].name)
         table: list[Any] = [*map(_VALUE, inputs), *scalars]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import ref
 
 import numpy as np
 
-from .. import profiling
+from .. import profiling, thresholds
+from ..caches import cached
 from ..errors import NoKernel
 from ..kernels.elements import DType, to_words
 from ..kernels.ops import Call
@@ -17,7 +17,7 @@ from ..kernels.ops.moves import COPY, MOVES
 from ..kernels.reducers import INDEX, Reducer
 from ..kernels.reinterpret import Reinterpret
 from ..layout.views import Shape, View, copy_order, dense, result_order
-from .evaluation import BUDGET, LOCK, backlog, catch_up
+from .evaluation import LOCK, backlog, catch_up
 from .forms import Form, Gather, Map, Positions, Reduce
 from .values import CHEAP, LOAD_COST, Base, Layout, Value, Window, result_layout
 
@@ -45,7 +45,7 @@ def pending(form: Form, operands: Sequence[Any], *, alone: bool = True) -> Value
     if not layout.size:
         return Value(layout)
     if alone:
-        if backlog.deferred or backlog.weight >= BUDGET or form.is_long:
+        if backlog.deferred or backlog.weight >= thresholds.PENDING_WEIGHT or form.is_long:
             backlog.make_room(form.is_long)
         backlog.recent.append(form.name)
     for number, place in form.places:
@@ -84,7 +84,7 @@ def copy_call(dtype: DType) -> Call:
     return Call(COPY, (dtype,), dtype)
 
 
-@lru_cache(_FORMS)
+@cached(_FORMS)
 def map_form(call: Call, layout: Layout | None, *operands: tuple[Layout, View] | None) -> Map:
     arrays = [operand for operand in operands if operand]
     shape = layout.view.shape if layout else np.broadcast_shapes(*(view.shape for _, view in arrays))
@@ -112,7 +112,7 @@ def copy(source: Window, dtype: DType | None = None, order: str = "K") -> Base:
     return apply(copy_call(layout.dtype), [source], layout)
 
 
-@lru_cache(_FORMS)
+@cached(_FORMS)
 def _copy_layout(source: Layout, view: View, dtype: DType, order: str) -> Layout:
     return result_layout([source], dtype, dense(view.shape, copy_order(view, order)))
 
@@ -121,7 +121,7 @@ def fill(layout: Layout, number: object) -> Base:
     return apply(copy_call(layout.dtype), [to_words(number, layout.dtype)], layout)
 
 
-@lru_cache(_FORMS)
+@cached(_FORMS)
 def _positions_form(device: Device, count: int) -> Positions:
     return Positions(Layout(device, INDEX, dense((count,)), texture=False, pinned=False), "positions")
 
@@ -132,7 +132,7 @@ def positions(device: Device, count: int) -> Base:
         return Base(pending(_positions_form(device, count), ()))
 
 
-@lru_cache(_FORMS)
+@cached(_FORMS)
 def _reduce_form(reducer: Reducer, source: Layout, view: View, axes: Shape, keepdims: bool, dtype: DType) -> Reduce:
     require_support(source.device, source.dtype, reducer.dtype, dtype)
     kept = view.indexed([(slice(1) if keepdims else 0) if a in axes else slice(None) for a in range(len(view.shape))])
@@ -148,7 +148,7 @@ def reduce(reducer: Reducer, source: Window, axes: Shape, keepdims: bool, dtype:
         return Base(pending(form, [source[0].value]))
 
 
-@lru_cache(_FORMS)
+@cached(_FORMS)
 def _gather_form(source: Layout, view: View, *lookups: tuple[Layout, View, int, int]) -> Gather:
     layout = result_layout([source, *(lookup[0] for lookup in lookups)], source.dtype, dense(view.shape))
     views = [view, *(lookup[1].broadcast(view.shape) for lookup in lookups)]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..caches import cached
 from ..layout.texels import image_size
 from ..layout.views import View, copy_order, dense
 from .evaluation import LOCK, backlog, evaluate
@@ -104,7 +104,7 @@ def _download(window: Window) -> NDArray[Any]:
     return ordered if order == sorted(order) else ordered.transpose(np.argsort(order))
 
 
-@lru_cache(1024)
+@cached(1024)
 def _download_order(view: View) -> tuple[list[int], bool]:
     """The order of the axes in a copy, and whether the elements lie just so already."""
     order = copy_order(view)

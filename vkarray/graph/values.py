@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 from weakref import ref
 
 from .. import settings
+from ..caches import cached
 from ..kernels.elements import DType
 from ..layout.texels import image_size, suits_texture
 from ..layout.views import Shape, View
@@ -43,7 +43,7 @@ class Layout:
 
 
 # Equal layouts are usually one object, so that caches can be keyed by identity.
-_layout = lru_cache(4096)(Layout)
+_layout = cached(4096)(Layout)
 
 
 def _fits_texture(device: Device, dtype: DType, shape: Shape) -> bool:
@@ -93,7 +93,7 @@ def result_layout(operands: Iterable[Layout], dtype: DType, view: View) -> Layou
     return _result_layout(tuple(operands), dtype, view)
 
 
-@lru_cache(4096)
+@cached(4096)
 def _result_layout(operands: tuple[Layout, ...], dtype: DType, view: View) -> Layout:
     device = common_device(operands)
     _require_possible(device, dtype, view, _MOST_HEAPS * device.limits.heap_bytes)

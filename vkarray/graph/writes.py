@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from functools import lru_cache, partial
+from functools import partial
 
+from ..caches import cached
 from ..layout.views import View, dense
 from .evaluation import LOCK, backlog, run
 from .forms import Form, Map, Patch, Write
@@ -14,7 +15,7 @@ _MOST = 0.75  # Past this share of a base, one pass over all of it is as quick a
 _MOST_PATCHES = 6
 
 
-@lru_cache(4096)
+@cached(4096)
 def _patch_form(kind: type[Patch], layout: Layout, region: View, source: Layout, view: View) -> Patch:
     device = common_device([layout, source])
     if source.dtype != layout.dtype:
@@ -35,7 +36,7 @@ def _rides_along(old: Value, region: View, source: Value) -> bool:
     return False
 
 
-@lru_cache(4096)
+@cached(4096)
 def _whole_pass(layout: Layout, region: View, source: Layout, view: View, fusable: bool) -> Form | None:
     """The form of a write that is best made in a pass over the whole base."""
     if region == layout.view:

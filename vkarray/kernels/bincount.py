@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spirv import F64, U32, U64, Kernel, Value, minimum
 
+from .. import thresholds
+from ..caches import cached
 from ..layout.views import View, dense
 from .access import Buffer
 from .casts import cast
@@ -26,13 +27,14 @@ _SHARED_COUNTERS = 4096  # The 16 KiB that every device has.
 _WEIGHING_THREADS = 128
 _LARGEST_TEAM = 32
 _IN_FLIGHT = 8  # Loads that a thread starts before it uses the first.
-_MOST_TURNS = 4096  # Bounds the iterations of one thread, and the rounding error of one sum.
 
 
-def counting_groups(device: Device, count: int, per_turn: int, most_turns: int = _MOST_TURNS) -> int:
+def counting_groups(device: Device, count: int, per_turn: int, most_turns: int = 0) -> int:
     """Enough workgroups to fill the device, but no more, since each has its bins to clear and to hand on."""
     turns = -(-count // per_turn)
-    return max(min(-(-turns // 2), 8 if device.software else 768), -(-turns // most_turns))
+    return max(
+        min(-(-turns // 2), 8 if device.software else 768), -(-turns // (most_turns or thresholds.COUNTING_TURNS))
+    )
 
 
 def count_labels(device: Device, labels: Strided, bins: int) -> In:
@@ -42,7 +44,7 @@ def count_labels(device: Device, labels: Strided, bins: int) -> In:
     return In(*counts)
 
 
-@lru_cache(256)
+@cached(256)
 def _counting(device: Device, dtype: DType, labels: View, bins: int) -> Prepared:
     (count,), index = labels.shape, Indexer(labels, dense((bins,)))
     groups = counting_groups(device, count, device.limits.group_size * _IN_FLIGHT)
@@ -103,7 +105,7 @@ def weigh_labels(device: Device, labels: Strided, weights: Strided, bins: int) -
     return In(*totals)
 
 
-@lru_cache(256)
+@cached(256)
 def _weighing(
     device: Device, label_dtype: DType, labels: View, weight_dtype: DType, weights: View, bins: int
 ) -> tuple[int, Prepared, Prepared]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import operator
-from functools import lru_cache, reduce
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spirv import I64, U32, U64, Kernel, Value, bit_count, minimum, select
 
+from ..caches import cached
 from .access import Buffer
 from .elements import DType
 from .lanes import Offsets
@@ -58,12 +59,12 @@ def _tiles(device: Device, size: int) -> int:
     return -(-size // (_FLAGS * device.limits.group_size))
 
 
-@lru_cache(256)
+@cached(256)
 def _counting(device: Device, size: int) -> Prepared:
     return Prepared(device, _count, _tiles(device, size), _MASK, np.uint64(size), Later(WORD, written=True))
 
 
-@lru_cache(256)
+@cached(256)
 def _keeping(device: Device, size: int, dtype: DType, elements: bool) -> Prepared:
     buffers = Later(index_dtype(size)), Later(dtype) if elements else None, Later(dtype, written=True)
     return Prepared(device, _keep, _tiles(device, size), _MASK, np.uint64(size), *buffers)

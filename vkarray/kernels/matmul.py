@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from .. import thresholds
+from ..caches import cached
 from ..layout.views import View, dense
 from . import matmul_cooperative, matmul_scalar
 from .casts import HALF
@@ -18,7 +19,6 @@ from .walks import Indexer, Strided
 if TYPE_CHECKING:
     from ..device.logical import Device
 
-_SMALL = 1 << 18  # Products of fewer terms share one kernel, whatever their strides.
 _TERM_BYTES_PER_BYTE = 128  # A weak GPU multiplies this many bytes of terms while it moves one.
 
 
@@ -41,7 +41,7 @@ def partial_products(device: Device, a: Strided, b: Strided) -> Strided:
     return Strided(memory, dtype, view)
 
 
-@lru_cache(maxsize=1024)
+@cached(1024)
 def _plan(device: Device, dtype: DType, a: View, b: View) -> _Plan:
     (*batch, rows, inner), columns = a.shape, b.shape[-1]
     left, right = _batch_into_rows(a, b)
@@ -53,7 +53,7 @@ def _plan(device: Device, dtype: DType, a: View, b: View) -> _Plan:
     result = dense((parts, *batch, rows, columns))
 
     run = VECTOR_BYTES // (dtype if tile.unit else summed).itemsize
-    if count * tall * columns * inner < _SMALL:
+    if count * tall * columns * inner < thresholds.SMALL_PRODUCT:
         variant = Variant(tile, Reading(True, False), Reading(False, False), True, False)
     else:
         variant = Variant(tile, _reading(left, run), _reading(right, run), inner % tile.depth > 0, columns % run == 0)

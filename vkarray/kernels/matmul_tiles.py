@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from .. import thresholds
+
 if TYPE_CHECKING:
     from spirv.matrices import MatrixUnit
 
@@ -13,9 +15,6 @@ if TYPE_CHECKING:
 
 VECTOR_BYTES = 16
 BANK_VECTORS = 8  # Shared memory serves this many neighbouring vectors at once.
-_LONGEST_PART = 16384  # Bounds the rounding error of one sum, and the iterations of one thread.
-_SHORTEST_PART = 256  # A shorter one does not repay the pass that adds the parts.
-_SHORTEST_MATRIX_PART = 1024
 _FILLING = 128 * 128  # Sums that take as many registers as a workgroup should have.
 
 
@@ -87,11 +86,13 @@ def choose_tile(
 ) -> tuple[Tile, int]:
     """The largest tile that keeps the device busy and wastes little, and the terms in each part of the inner axis."""
     # A CPU would spend longer compiling a large tile than it saves on any but a large product.
-    enough, least_work = (8, 1 << 28) if device.software else (256, 0)
+    enough, least_work = (8, 1 << 28) if device.software else (thresholds.BUSY_TILES, 0)
     # Its matrix units are emulated, and slower than its plain arithmetic.
     for tile in _fitting(device.limits, itemsize, None if device.software else unit):
         tiles = batch * tile.needed(rows, columns)
-        most_parts = max(1, inner // (_SHORTEST_MATRIX_PART if tile.unit else _SHORTEST_PART))
+        most_parts = max(
+            1, inner // (thresholds.SHORTEST_COOPERATIVE_PART if tile.unit else thresholds.SHORTEST_INNER_PART)
+        )
         # Workgroups fill a processor with their threads or with their sums, whichever comes first.
         busy = min(enough * device.limits.group_size // tile.threads, enough * _FILLING // (tile.rows * tile.columns))
         if (
@@ -100,5 +101,5 @@ def choose_tile(
             and batch * rows * columns * inner >= least_work
         ):
             break
-    parts = max(min(busy // tiles, most_parts), -(-inner // _LONGEST_PART))
+    parts = max(min(busy // tiles, most_parts), -(-inner // thresholds.LONGEST_INNER_PART))
     return tile, -(-inner // (parts * tile.depth)) * tile.depth

@@ -6,13 +6,14 @@ a pass counts the next byte of the keys that begin with the bytes found so far, 
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spirv import U32, U64, Array, Kernel, Value, bit_count, minimum, select
 
+from .. import thresholds
+from ..caches import cached
 from .access import Buffer
 from .bincount import counting_groups
 from .elements import REGISTER, DType
@@ -28,7 +29,6 @@ _PITCH = _DIGITS + 1  # Threads that each walk along one rank's counters then us
 _SUSPECT_LISTS = 128
 _WIDE = np.dtype(np.uint64)
 _IN_FLIGHT = 4  # Loads that a thread starts before it uses the first.
-_MOST_TURNS = 512  # Each key may loop over the ranks, and lavapipe stops a thread at 65,535 iterations.
 
 
 def order_statistics(device: Device, source: In, length: int, ranks: In, wanted: int) -> In:
@@ -46,11 +46,11 @@ def order_statistics(device: Device, source: In, length: int, ranks: In, wanted:
     return In(*out)
 
 
-@lru_cache(64)
+@cached(64)
 def _prepare(device: Device, dtype: DType, length: int, wanted: int) -> tuple[Prepared, Prepared, Prepared]:
     size, bits = dtype.itemsize, np.dtype(f"u{dtype.itemsize}")
     state, coding = (Later(WORD, True), Later(_WIDE, True), np.uint32(wanted)), _coding(dtype, bits)
-    groups = counting_groups(device, length, device.limits.group_size * _IN_FLIGHT, _MOST_TURNS)
+    groups = counting_groups(device, length, device.limits.group_size * _IN_FLIGHT, thresholds.SELECTING_TURNS)
     row = Later(bits), np.uint32(length), np.uint32(groups)
     return (
         Prepared(device, _start, size + 1, *state, Later(WORD)),

@@ -14,13 +14,15 @@ import math
 import operator
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache, reduce
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spirv import BOOL, I64, U32, U64, Kernel, Pointer, Value, bit_count, maximum, minimum, select
 
+from .. import thresholds
+from ..caches import cached
 from .access import Buffer
 from .elements import REGISTER, DType, Element, Shared, word_count
 from .lanes import Offsets
@@ -36,10 +38,7 @@ if TYPE_CHECKING:
 _TEAMS = 4  # A thread takes so many registers that a larger workgroup would have a processor to itself.
 _STRIPES = {1: 32, 2: 20, 4: 10}  # By the words in an element. Devices that were not measured take half.
 _SOFTWARE_STRIPES = 4
-_PARTS = 1024  # Enough to share the work evenly, and few enough that adding up their counts is a small part of it.
-_SOFTWARE_PARTS = 32
 _IN_FLIGHT = 8  # Rows of counts that are loaded before the first is added.
-_LONGEST_PART = 256  # In tiles. Bounds a thread's iterations, and keeps a bundle's counts within 32 bits.
 
 
 def _tile_shape(device: Device, words: int, column_dtype: DType) -> tuple[int, int]:
@@ -71,15 +70,18 @@ def radix_sort(device: Device, source: In, rows: int, length: int, *, descending
     return In(*(columns[0] if indices else out))
 
 
-@lru_cache(64)
+@cached(64)
 def _prepare(
     device: Device, dtype: DType, rows: int, length: int, descending: bool, indices: bool
 ) -> tuple[int, int, Prepared, Prepared]:
     """The parts and bundles in a row, and the launches of a pass."""
     column_dtype = index_dtype(length)
     threads, stripes = _tile_shape(device, word_count(dtype), column_dtype)
-    tile, wanted_parts = threads * stripes, max(1, (_SOFTWARE_PARTS if device.software else _PARTS) // rows)
-    span = tile * min(-(-length // (tile * wanted_parts)), _LONGEST_PART)
+    tile, wanted_parts = (
+        threads * stripes,
+        max(1, (thresholds.SOFTWARE_RADIX_PARTS if device.software else thresholds.RADIX_PARTS) // rows),
+    )
+    span = tile * min(-(-length // (tile * wanted_parts)), thresholds.LONGEST_RADIX_PART)
     parts = -(-length // span)
     fan = math.isqrt(parts)
     bundles = -(-parts // fan)

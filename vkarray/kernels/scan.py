@@ -7,13 +7,14 @@ each part from the total of those before it. No workgroup waits for another, and
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
 from spirv import I64, U32, Kernel, Value, maximum, minimum, select
 
+from .. import thresholds
+from ..caches import cached
 from .access import Buffer
 from .casts import cast
 from .elements import DType, Element, Local, choose, constant
@@ -36,11 +37,7 @@ ASSOCIATIVE = frozenset({
 
 _CHEAP = 16  # The highest cost of an operation that is worth unrolling.
 _LOOP_BUDGET = 1 << 15  # lavapipe 22.3 stops a subgroup after twice as many iterations.
-_BUSY_GROUPS = 512  # About as many workgroups as keep a large GPU busy.
 _STRIPES = 4
-_TILES_PER_PART = 4
-_TILES_PER_ROW = 64  # Longer rows are cut even if there are plenty of them.
-_SHORTEST_WALK = 64
 _ENDLESS = 1 << 28  # A row length that no part reaches.
 
 
@@ -71,14 +68,14 @@ def run_length(device: Device, op: str, given: DType, shape: Around, dtype: DTyp
 
 def _by_rows(device: Device, op: str, shape: Around) -> bool:
     # A processor gains nothing from coalescing, and pays dearly for barriers.
-    return op in ASSOCIATIVE and shape.inner == 1 and shape.size > 2 * _SHORTEST_WALK and not device.software
+    return op in ASSOCIATIVE and shape.inner == 1 and shape.size > 2 * thresholds.SHORTEST_WALK and not device.software
 
 
 def _run(given: DType, dtype: DType) -> int:
     return min(4, 16 // max(given.itemsize, dtype.itemsize))
 
 
-@lru_cache(256)
+@cached(256)
 def _plan(device: Device, op: str, source: DType, shape: Around, dtype: DType) -> Plan:
     call = Call(OPS[op], (dtype, dtype), dtype)
     return (_plan_rows if _by_rows(device, op, shape) else _plan_columns)(device, call, source, shape)
@@ -106,8 +103,8 @@ def _plan_rows(device: Device, call: Call, source: DType, shape: Around) -> Plan
     tile = stripes * run * device.limits.group_size
     # A band may begin in the middle of a run, and then covers up to this much more.
     slack = run - 1
-    chunk = _TILES_PER_PART * tile
-    if rows >= _BUSY_GROUPS and length <= _TILES_PER_ROW * tile:
+    chunk = thresholds.TILES_PER_PART * tile
+    if rows >= thresholds.BUSY_GROUPS and length <= thresholds.TILES_PER_ROW * tile:
         chunk = max(chunk, length + slack)
     band = max(1, (chunk - slack) // length) * length
     parts = -(-(band + slack) // chunk)
@@ -193,10 +190,14 @@ def _plan_columns(device: Device, call: Call, source: DType, shape: Around) -> P
     """A thread walks down one part of one column, beside the threads of the neighbouring columns."""
     outer, length, inner = shape
     columns, group_size = outer * inner, device.limits.group_size
-    regroups = call.op.name in ASSOCIATIVE and columns < _BUSY_GROUPS * group_size // 2 and length > 2 * _SHORTEST_WALK
+    regroups = (
+        call.op.name in ASSOCIATIVE
+        and columns < thresholds.BUSY_GROUPS * group_size // 2
+        and length > 2 * thresholds.SHORTEST_WALK
+    )
     chunk = max(2, _LOOP_BUDGET // (call.cost + 1))
     if regroups:
-        chunk = min(chunk, max(_SHORTEST_WALK, shape.size // (2 * _BUSY_GROUPS * group_size)))
+        chunk = min(chunk, max(thresholds.SHORTEST_WALK, shape.size // (2 * thresholds.BUSY_GROUPS * group_size)))
     parts, written = -(-length // chunk), Later(call.output, written=True)
 
     def walk(out: Later | None, carries: Later | None, first_part: int, parts: int) -> Feedable:

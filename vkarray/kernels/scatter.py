@@ -8,6 +8,7 @@ import numpy as np
 
 from spirv import U32, U64, Kernel, Value
 
+from .. import thresholds
 from ..layout.views import View
 from .access import Buffer
 from .launch import In, Out, launch
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from ..device.logical import Device
 
 _RANK = np.dtype(np.uint32)
-_MOST_ROWS = 1 << 31  # That 32-bit atomics can rank at once.
 
 
 def scatter(device: Device, target: Strided, numbers: Strided, values: Strided, *, distinct: bool = False) -> None:
@@ -31,8 +31,10 @@ def scatter(device: Device, target: Strided, numbers: Strided, values: Strided, 
         _write(device, target, numbers, values, None)
         return
     latest = Strided.empty(device, target.view.shape[:1], _RANK)
-    for first in range(0, count, _MOST_ROWS):
-        chosen, rows = (x._replace(view=x.view.indexed([slice(first, first + _MOST_ROWS)])) for x in (numbers, values))
+    for first in range(0, count, thresholds.RANKED_ROWS):
+        chosen, rows = (
+            x._replace(view=x.view.indexed([slice(first, first + thresholds.RANKED_ROWS)])) for x in (numbers, values)
+        )
         # From the last row to the first, so that most claims on a crowded place see that they have lost.
         backwards = slice(None, None, -1)
         ranks = View(0, chosen.view.shape, (1,)).indexed([backwards])

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spirv import I64, Kernel, Pointer, Value, minimum, select
 
+from ..caches import cached
 from .access import Buffer
 from .elements import DType
 from .lanes import Team
@@ -30,7 +30,7 @@ def search(device: Device, table: In, length: int, needles: In, count: int, *, r
     return In(*out)
 
 
-@lru_cache(256)
+@cached(256)
 def _prepare(device: Device, dtype: DType, sorter: DType | None, length: int, count: int, right: bool) -> Prepared:
     index, groups = index_dtype(max(length, count)).type, -(-count // device.limits.group_size)
     table = Later(dtype), None if sorter is None else Later(sorter), index(length)

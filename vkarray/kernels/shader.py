@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from .. import thresholds
 from ..layout.linear import Linear, Variable
 from .elements import DType, word_count
 from .program import Kind, Program, Slot, Term, variables
@@ -105,7 +106,8 @@ class Encoder:
 
         indices = [i for term in terms for i in term.indices] + [i for store in program.stores for i in store.indices]
         reach = max((max(map(abs, index.bounds)) for index in indices), default=0)
-        self._wide = max(reach, tiling.rows * tiling.runners, 2 * tiling.length) + (group_size << 16) >= 1 << 31
+        surplus = group_size << 16  # Threads of the workgroups that only round a dispatch up.
+        self._wide = max(reach, tiling.rows * tiling.runners, 2 * tiling.length) + surplus >= thresholds.NARROW_INDICES
         self.numbers = bytearray()
         self._indices: dict[Linear, Index] = {}
         self._coefficients: dict[object, tuple[tuple[int, int], ...]] = {}

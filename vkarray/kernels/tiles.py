@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spirv import U32, U64, Kernel, Value
 
+from .. import thresholds
+from ..caches import cached
 from .access import Buffer
 from .elements import DType, Element, Shared, parts
 from .launch import Later, Out, Prepared
@@ -17,12 +18,11 @@ if TYPE_CHECKING:
     from ..device.logical import Device
 
 WORD = np.dtype(np.uint32)
-NARROW_INDICES = 1 << 31  # Half the range, so that stepping past the end of an array cannot wrap.
 _BANKS = 32
 
 
 def index_dtype(size: int) -> DType:
-    return WORD if size < NARROW_INDICES else np.dtype(np.uint64)
+    return WORD if size < thresholds.NARROW_INDICES else np.dtype(np.uint64)
 
 
 def allocate(device: Device, size: int, dtype: DType) -> Out:
@@ -35,7 +35,7 @@ def zeros(device: Device, size: int, dtype: DType) -> Out:
     return out
 
 
-@lru_cache(256)
+@cached(256)
 def _clearing(device: Device, quads: int) -> Prepared:
     return Prepared(device, _clear, -(-quads // device.limits.group_size), Later(WORD, written=True), np.uint64(quads))
 

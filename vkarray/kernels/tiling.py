@@ -6,23 +6,20 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from .. import thresholds
 from ..layout.linear import Linear
 from .program import Kind, Program, Slot, Term, variables
 
 if TYPE_CHECKING:
     from ..device.logical import Device
 
-# Below this many iterations a kernel is not worth specialising for vector accesses.
-SMALL = 4096
 # Nested tiles, in steps along x and y: what a subgroup of 32 threads covers, then a workgroup.
 _TILES = ((4, 8), (1, 8))
 _NARROW_TILES = ((2, 16), (1, 8))  # For elements so small that eight of them fill no memory transaction.
-_BUSY_THREADS = 1 << 18
 _ACCESS_BYTES = 16
-_LONGEST_BATCH, _WORTH_BATCHING = 8, 1 << 18
+_LONGEST_BATCH = 8
 _CODE_BUDGET = 1500  # Lanes multiply a kernel's length, and with it the time to compile.
-_LONGEST_RUN, _LONGEST_EXACT_RUN = 256, 1024  # The first bounds the rounding error of one thread's sum.
-_REPEATS, _WORTH_REPEATING = 4, 1 << 22
+_REPEATS = 4
 _DEAR = 64  # A cost at which arithmetic takes longer than the store.
 _LOOP_BUDGET = 60_000  # lavapipe silently stops a subgroup after 65,535 loop iterations.
 
@@ -118,7 +115,9 @@ def tile(program: Program, terms: list[Term], device: Device) -> Tiling:
     cost = sum(term.cost for term in terms)
     channel = program.channel or _channel(heaviest, kept + reduced)
     _choose_lanes(tiling, [axis for axis in extents if axis is not program.split], channel, guide, loads + stores, cost)
-    may_repeat = math.prod(extents.values()) >= _WORTH_REPEATING and _REPEATS * tiling.lanes * cost <= _CODE_BUDGET
+    may_repeat = (
+        math.prod(extents.values()) >= thresholds.WORTH_REPEATING and _REPEATS * tiling.lanes * cost <= _CODE_BUDGET
+    )
     if may_repeat and loads and not program.reduced:
         _repeat_across(tiling, heaviest)
     tiling.kept = _digits(tiling, kept, guide, heaviest)
@@ -131,9 +130,11 @@ def tile(program: Program, terms: list[Term], device: Device) -> Tiling:
         tiling.runners_adjacent = guide.nearest(kept + reduced) in reduced
         # A light loop waits for memory, unless each thread has several loads on their way. Then fewer threads do.
         light = cost * tiling.lanes * _LONGEST_BATCH <= 2 * _CODE_BUDGET and not any(d.side for d in tiling.reduced)
-        batched = light and tiling.rows * tiling.length >= _WORTH_BATCHING
-        enough = 1 << 11 if device.software else _BUSY_THREADS >> batched
-        longest_run = _LONGEST_RUN if any(fold.data.drifts for fold in folds) else _LONGEST_EXACT_RUN
+        batched = light and tiling.rows * tiling.length >= thresholds.WORTH_BATCHING
+        enough = thresholds.BUSY_SOFTWARE_THREADS if device.software else thresholds.BUSY_THREADS >> batched
+        longest_run = (
+            thresholds.LONGEST_ROUNDED_RUN if any(fold.data.drifts for fold in folds) else thresholds.LONGEST_EXACT_RUN
+        )
         longest_run = max(1, min(longest_run, _LOOP_BUDGET * (1 if device.software else 4) // (cost * tiling.lanes)))
         # Pooling costs a round for each state that a thread keeps, so many states call for longer runs.
         shortest_run = 4 if sum(fold.kind is Kind.FOLD for fold in folds) <= 4 else 16
@@ -209,7 +210,7 @@ def _choose_lanes(
         tiling.lane_axis, tiling.lanes = channel, min(4, tiling.extents[channel])
         return
     axis = guide.nearest(axes)
-    if axis is None or math.prod(tiling.extents.values()) < SMALL:
+    if axis is None or math.prod(tiling.extents.values()) < thresholds.VECTORISED:
         return
     widest = max(access.slot.dtype.itemsize for access in accesses if access.pitch(axis))
     lanes, extent = _ACCESS_BYTES // widest, tiling.extents[axis]
@@ -234,7 +235,7 @@ def _repeat_across(tiling: Tiling, load: Access) -> None:
 def _digits(tiling: Tiling, axes: list[Term], guide: Access, heaviest: Access) -> list[Digit]:
     """One digit an axis, but two-dimensional tiles where memory is near along two axes at once."""
     whole = [Digit(axis, tiling.steps(axis), 1) for axis in axes]
-    if len(axes) < 2 or math.prod(tiling.extents.values()) < SMALL:
+    if len(axes) < 2 or math.prod(tiling.extents.values()) < thresholds.VECTORISED:
         return whole
     x, others = axes[0], axes[1:]
     texture = guide if guide.slot.texture else heaviest

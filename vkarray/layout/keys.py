@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import operator
-from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from ..caches import cached
 from .views import BasicIndex, View
 
 
@@ -42,7 +42,7 @@ def basic_view(view: View, key: tuple[Any, ...]) -> View | None:
     return view.indexed(items)
 
 
-@lru_cache(4096)
+@cached(4096)
 def _cached_view(view: View, key: tuple[Any, ...]) -> View | None:
     items = iter(key)
     return basic_view(view, tuple([slice(*islice(items, 3)) if item is _SLICE else item for item in items]))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .. import graph
+from .. import graph, thresholds
 from ..arrays import VkArray, device_of, supported
 from ..arrays.ufuncs import operands
 from ..kernels.elements import to_words
@@ -18,7 +18,6 @@ from ..kernels.philox import BLOCKS_PER_DRAW
 from ..layout.views import Shape, View, dense
 
 _NAME = "Philox4x32-10"
-_PAIRED = 1 << 20  # A draw of this many normal variates is a view of pairs, which are nearly twice as quick to store.
 _POSITION, _BITS = supported(np.int64), supported(np.uint64)
 _SOURCE_DTYPES = _POSITION, _BITS, _BITS
 
@@ -54,7 +53,12 @@ class Stream:
         dtypes = [supported(x.dtype) for x in inputs]
         given = [x._read() if isinstance(x, VkArray) else to_words(x, x.dtype) for x in inputs]
         counters = [number.to_bytes(8, "little") for number in self._advance()]
-        if variate is normal and size >= _PAIRED and not layout.texture and VkArray not in map(type, inputs):
+        if (
+            variate is normal
+            and size >= thresholds.PAIRED_NORMALS
+            and not layout.texture
+            and VkArray not in map(type, inputs)
+        ):
             pairs = (size + 1) // 2, 2
             position, second = ((graph.positions(device, size), View(0, pairs, step)) for step in ((1, 0), (0, 1)))
             call = Call(normal_pair, (*_SOURCE_DTYPES, _POSITION, *dtypes), layout.dtype)

@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from .. import thresholds
 from ..arrays import VkArray, arrays, cast, implements, new_array
 from ..layout.views import Shape, View
 from .creation import positions
 from .products import matrix_product, summing_dtype
 
 _BAND = 128  # Results in each row of the matrix product: the side of its largest tile.
-_FEWEST_BANDED_TAPS = 128  # Where the two methods take equally long on an H200.
-_FEWEST_BANDED_PRODUCTS = 1 << 24  # Enough to repay a wait.
 
 
 def _padded(x: VkArray, before: int, after: int) -> Any:
@@ -59,7 +58,7 @@ def _slide(signal: VkArray, taps: VkArray, mode: Any) -> Any:
     padding = {1: (0, 0), 2: (reach - reach // 2, reach // 2), 3: (reach, reach)}
     before, after = padding[len(np.correlate([0, 0], [0, 0], mode))]
     count = before + len(signal) + after - reach
-    banded = len(taps) >= _FEWEST_BANDED_TAPS and count >= _BAND**2 and count * len(taps) >= _FEWEST_BANDED_PRODUCTS
+    banded = len(taps) >= thresholds.BANDED_TAPS and count >= _BAND**2 and count * len(taps) >= thresholds.BANDED_TERMS
     # The zeros around the band would spread an infinity or a NaN to results that it has no part in.
     if banded and (dtype.kind in "biu" or np.isfinite(signal).all() & np.isfinite(taps).all()):
         return cast(_by_bands(signal, taps, before, after), dtype)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from .. import graph
 from ..arrays import VkArray, as_array, cast, deliver, implements, supported
 from ..arrays.convert import new_array
 from ..arrays.eager import fed, source
+from ..caches import cached
 from ..errors import warn_at_user
 from ..graph.record import require_support
 from ..kernels.elements import DType
@@ -63,7 +63,7 @@ class _Plan(NamedTuple):
     layout: graph.Layout
 
 
-@lru_cache(maxsize=1024)
+@cached(1024)
 def _plan(device: Device, given: DType, view: View, step: _Step, power: float, like: graph.Layout | None) -> _Plan:
     """The result has its axes in the order in memory of `view`. It is stored as befits `like`, or else in a buffer."""
     (n, axis, inverse, real), shape = step, view.shape

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from .. import graph
+from .. import graph, thresholds
 from ..arrays import VkArray, arrays, as_array, assign, deliver, implements, supported
 from ..arrays.ufuncs import operands
 from ..layout.views import dense, result_order
@@ -18,7 +18,7 @@ from .creation import positions
 from .selection import take_unchecked
 
 # Every piece of a fused join is computed for every element of it, which only a small result can afford often.
-_MOST_FUSED, _MOST_FUSED_IF_SMALL, _SMALL = 4, 12, 1 << 16
+_MOST_FUSED, _MOST_FUSED_IF_SMALL = 4, 12
 
 
 @implements(np.concatenate)
@@ -52,7 +52,7 @@ def concatenate(
     result = VkArray(
         graph.fill(graph.result_layout([x._base.layout for x in members], supported(model.dtype), view), 0)
     )
-    start, fusable = 0, len(members) <= (_MOST_FUSED_IF_SMALL if result.size <= _SMALL else _MOST_FUSED)
+    start, fusable = 0, len(members) <= (_MOST_FUSED_IF_SMALL if result.size <= thresholds.SMALL_JOIN else _MOST_FUSED)
     for x in members:
         region = result[(*[slice(None)] * axis, slice(start, start + x.shape[axis]))]
         assign(region, x, fusable=fusable)

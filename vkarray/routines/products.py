@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from .. import graph
+from .. import graph, thresholds
 from ..arrays import VkArray, arrays, cast, deliver, implements, new_array, supported
 from ..arrays.eager import adopted, stored
 from ..arrays.ufuncs import call
@@ -27,8 +27,6 @@ from ..layout.views import dense
 from .reductions import reduce
 from .views import moveaxis
 
-_FEW_RESULTS = 64  # In one matrix: too few to fill even the smallest tile.
-_MANY_RESULTS = 1 << 22  # Enough to repay a dispatch that rearranges an operand.
 _STORED_COPY = define("stored_copy", CHEAP + 1, **COPY.by_kind)  # Its cost keeps it from being fused into its readers.
 
 
@@ -57,9 +55,9 @@ def matrix_product(a: VkArray, b: VkArray) -> VkArray:
     batch = a.shape[:-2] if alike else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     if 0 in (*batch, rows, inner, columns):
         return new_array(a, (*batch, rows, columns), a.dtype)
-    if inner <= LONGEST_UNROLLED and 2 < columns <= rows and rows * columns >= _MANY_RESULTS:
+    if inner <= LONGEST_UNROLLED and 2 < columns <= rows and rows * columns >= thresholds.MANY_RESULTS:
         b = _by_rows(b)
-    if inner <= LONGEST_UNROLLED or min(rows, columns) <= 2 or rows * columns <= _FEW_RESULTS:
+    if inner <= LONGEST_UNROLLED or min(rows, columns) <= 2 or rows * columns <= thresholds.FEW_RESULTS:
         result = _sum_of_products(a[..., None], b[..., None, :, :], -2)
         return result if result._view.c_contiguous else result.copy()
     left, right = stored(a, a), stored(b, a)

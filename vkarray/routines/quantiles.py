@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from .. import thresholds
 from ..arrays import VkArray, as_array, cast, deliver, eager, implements
 from ..arrays.shortcuts import repeated
 from ..kernels.order_statistics import MOST_RANKS, order_statistics
-from ..kernels.tiles import NARROW_INDICES
 from ..layout.views import Shape
 from .averages import aligned_weights
 from .moments import mean
@@ -25,8 +25,6 @@ from .parameters import parameter
 from .reductions import NO_VALUE, count_nonzero
 from .selection import take_along_unchecked
 from .sorting import argsort, sort
-
-_SHORTEST_SELECTED = 2048  # A shorter row is sorted in one dispatch.
 
 
 def _plotting_position(alpha: float, beta: float) -> Callable[[Any, Any], Any]:
@@ -93,7 +91,7 @@ def _at(ordered: VkArray, index: Any) -> Any:
 def _ranked(rows: VkArray, indices: list[Any]) -> list[Any]:
     """`_at` in the sorted rows, for each of these indices. A few from one long row are selected without a sort."""
     wanted = sum(index.size for index in indices)
-    long_row = _SHORTEST_SELECTED <= rows.size == rows.shape[-1] < NARROW_INDICES
+    long_row = thresholds.SHORTEST_SELECTED <= rows.size == rows.shape[-1] < thresholds.NARROW_INDICES
     if not (long_row and wanted <= MOST_RANKS and rows.dtype.kind != "c"):
         ordered = sort(rows)
         return [_at(ordered, index) for index in indices]

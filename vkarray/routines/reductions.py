@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from ..arrays.convert import as_mask
 from ..arrays.extremes import bounded
 from ..arrays.loops import calls_for
 from ..arrays.ufuncs import select
+from ..caches import cached
 from ..errors import NoKernel
 from ..graph.forms import LONGEST_UNROLLED
 from ..kernels.elements import DType
@@ -41,7 +41,7 @@ def _limit(dtype: DType, *, highest: bool) -> complex:
     return highest if dtype.kind == "b" else complex(infinity, infinity) if dtype.kind == "c" else infinity
 
 
-@lru_cache(1024)
+@cached(1024)
 def _identity(ufunc: np.ufunc, dtype: DType) -> Any:
     """What leaves every element as it is, if there is such a number."""
     if ufunc in (np.fmax, np.fmin) and dtype.kind in "fc":
@@ -51,13 +51,13 @@ def _identity(ufunc: np.ufunc, dtype: DType) -> Any:
     return None if ufunc.identity is None else np.array(ufunc.identity).astype(dtype).item()
 
 
-@lru_cache(1024)
+@cached(1024)
 def _loop_dtype(ufunc: np.ufunc, source: DType, dtype: DType | None, out: DType | None) -> DType:
     dtypes = ufunc.resolve_dtypes((out, source, None), signature=(dtype, None, None), casting="unsafe", reduction=True)
     return calls_for(ufunc, dtypes)[0].output
 
 
-@lru_cache(1024)
+@cached(1024)
 def _reducer(ufunc: np.ufunc, dtype: DType, long: bool) -> Reducer:
     if dtype == np.float16 and ufunc in (np.add, np.multiply):
         dtype = supported(np.float32)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
+
+from ...caches import cached
 
 if TYPE_CHECKING:
     from ...device.adapters import Limits
@@ -80,7 +81,7 @@ def _narrowest(itemsize: int) -> int:
     return max(1, _RUN_BYTES // itemsize)
 
 
-@lru_cache(maxsize=4096)
+@cached(4096)
 def _split(n: int, largest: int) -> tuple[int, ...]:
     """The fewest factors that are prime or at most `largest`, as even as can be, in descending order."""
     if n <= largest or n in PRIMES:

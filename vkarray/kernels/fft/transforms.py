@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
+from ... import thresholds
 from . import pointwise, stockham, tables
 from .lines import Lines
 from .plan import convolution_length, is_smooth, pass_lengths
 
 # Plain sums serve short lengths that lack butterflies, and problems so small that compiling would take longer.
-_SUMMED_ROUGH_LENGTH = 64
-_SUMMED_LENGTH = 256
-_SUMMED_TERMS = 1 << 20
 
 
 def complex_transform(x: Lines, inverse: bool, scale: float = 1) -> Lines:
@@ -62,8 +60,8 @@ def _bluestein(x: Lines, inverse: bool, scale: float) -> Lines:
 
 
 def _is_summed(x: Lines, n: int) -> bool:
-    is_small = n <= _SUMMED_LENGTH and x.outer * x.inner * n * n <= _SUMMED_TERMS
-    return n <= 2 or is_small or (n <= _SUMMED_ROUGH_LENGTH and not is_smooth(n))
+    is_small = n <= thresholds.SUMMED_LENGTH and x.outer * x.inner * n * n <= thresholds.SUMMED_TERMS
+    return n <= 2 or is_small or (n <= thresholds.SUMMED_ROUGH_LENGTH and not is_smooth(n))
 
 
 def _passes(x: Lines, n: int) -> tuple[int, ...]:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from spirv import BOOL, Kernel, Value, select
 
+from ... import thresholds
 from ..elements import choose
 from .scalars import divide, is_zero, multiplier, multiply_add, pivot_size
 from .stacks import Matrix, Stack, raise_flag, run
 
-_FEWEST = 4096  # Each size has its own kernel, which only a long stack repays.
 _MOST_ROWS, _MOST_BYTES = 8, 512
 _THREADS = 64  # Each needs most of the registers that a thread can have.
 
 
 def suits(a: Stack) -> bool:
-    return a.number >= _FEWEST and a.rows <= _MOST_ROWS and a.rows**2 * a.dtype.itemsize <= _MOST_BYTES
+    return (
+        a.number >= thresholds.UNROLLED_STACK and a.rows <= _MOST_ROWS and a.rows**2 * a.dtype.itemsize <= _MOST_BYTES
+    )
 
 
 def solve(a: Stack, b: Stack, x: Stack, flag: Stack) -> None:

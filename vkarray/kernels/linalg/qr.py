@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from spirv import Kernel, Value, minimum, select
 
+from ... import thresholds
 from ..access import Buffer
 from ..elements import Element, Local, Shared, choose
 from .blocks import Strip, count_strips, mirror, product_parts, subtract_product, sum_parts
@@ -15,8 +16,7 @@ from .householder import find_reflector
 from .scalars import conjugate, like, minus, multiply_add, plus, real_part, times
 from .stacks import PANEL, Matrix, Stack, panel_position, run, sweep
 
-_TALLEST = 8192  # Of the panels that one workgroup factors. Taller ones are cut into slabs of rows.
-_SHORTEST_SLAB, _MOST_SLABS = 1024, 512
+_MOST_SLABS = 512
 
 
 class Reflectors:
@@ -71,11 +71,11 @@ def _weigh(k: Kernel, x: Matrix, along: Matrix, couplings: Matrix, *sizes: Value
 
 def _factor(a: Stack, v: Stack, couplings: Stack) -> None:
     m, width = a.rows, a.columns
-    if m <= _TALLEST:
+    if m <= thresholds.TALLEST_PANEL:
         run(_factor_panel, a.number, a.out, v.out, couplings.out, m, width)
         return
     # Workgroups cannot wait for each other, so each column takes two dispatches.
-    length = max(_SHORTEST_SLAB, -(-m // _MOST_SLABS))
+    length = max(thresholds.SHORTEST_SLAB, -(-m // _MOST_SLABS))
     slabs = -(-m // length)
     sums = a.new(slabs + 1, PANEL)
     for j in range(width):

@@ -1,0 +1,65 @@
+"""The sizes at which vkarray changes its method.
+
+Any values give right results, so tests shrink them to reach every path with small arrays. They are read while work is
+planned, never while a kernel is generated; `caches.clear()` makes a change take effect.
+"""
+
+# Recording and planning.
+PENDING_WEIGHT = 192  # About this many light operations may wait, and at most twice as many.
+LONG_REDUCTION = 1 << 24  # Elements that keep a fast device busy for longer than an evaluation takes.
+WORTH_A_DISPATCH = 1 << 16  # Elements.
+WORTH_INLINING = 1 << 20  # Elements that repay compiling a scan or FFT that computes its own input.
+KERNEL_LENGTH = 8000  # SPIR-V instructions, which lavapipe compiles in about a second.
+
+# Fused maps and reductions.
+VECTORISED = 4096  # Below this many iterations a kernel is not worth specialising for vector accesses.
+WORTH_BATCHING = 1 << 18  # Steps of a reduction, from which a thread starts several loads at once.
+WORTH_REPEATING = 1 << 22  # Iterations of a map, from which a thread takes several steps.
+BUSY_THREADS = 1 << 18  # As many as keep a large GPU busy,
+BUSY_SOFTWARE_THREADS = 1 << 11  # and a driver that runs on the CPU.
+LONGEST_ROUNDED_RUN = 256  # Steps of one thread. This bounds the rounding error of its sum.
+LONGEST_EXACT_RUN = 1024
+
+# Indices and submissions.
+NARROW_INDICES = 1 << 31  # Half the range of 32 bits, so that stepping past the end of an array cannot wrap.
+LONGEST_DISPATCH = 8 << 30  # Bytes, or their worth in arithmetic: a third of a second for a weak integrated GPU.
+SMALLEST_SLICE = 1024  # Workgroups in a part of a long dispatch: fewer would leave a large GPU idle.
+
+# Scans, and products of elements.
+BUSY_GROUPS = 512  # About as many workgroups as keep a large GPU busy.
+TILES_PER_PART = 4
+TILES_PER_ROW = 64  # Longer rows are cut even if there are plenty of them.
+SHORTEST_WALK = 64  # Elements of a column that one thread scans.
+SEQUENTIAL_PRODUCT = 1024  # Up to this many floating-point factors are multiplied by one thread, in NumPy's order.
+
+# Sorts, counts and scatters.
+RADIX_PARTS = 1024  # Enough to share the work evenly, and few enough that adding up their counts is a small part of it.
+SOFTWARE_RADIX_PARTS = 32
+LONGEST_RADIX_PART = 256  # In tiles. Bounds a thread's iterations, and keeps a bundle's counts within 32 bits.
+SHORTEST_SELECTED = 2048  # A quantile of a shorter row comes from a sort, which then takes one dispatch.
+COUNTING_TURNS = 4096  # Bounds the iterations of one thread, and the rounding error of one weighted count.
+SELECTING_TURNS = 512  # Each key may loop over the ranks, and lavapipe stops a thread at 65,535 iterations.
+RANKED_ROWS = 1 << 31  # Rows of a scatter that 32-bit atomics can rank at once.
+
+# Matrix products and convolutions.
+FEW_RESULTS = 64  # In one matrix: too few to fill even the smallest tile.
+MANY_RESULTS = 1 << 22  # Enough to repay a dispatch that rearranges an operand.
+SMALL_PRODUCT = 1 << 18  # Products of fewer terms share one kernel, whatever their strides.
+LONGEST_INNER_PART = 16384  # Bounds the rounding error of one sum, and the iterations of one thread.
+SHORTEST_INNER_PART = 256  # A shorter one does not repay the pass that adds the parts.
+SHORTEST_COOPERATIVE_PART = 1024
+BUSY_TILES = 256
+BANDED_TAPS = 128  # Where a convolution takes as long as a matrix product as it does summed directly, on an H200.
+BANDED_TERMS = 1 << 24  # Enough to repay a wait.
+
+# Transforms and factorisations.
+SUMMED_LENGTH = 256  # Up to this length and
+SUMMED_TERMS = 1 << 20  # this many terms, a transform is summed from its definition.
+SUMMED_ROUGH_LENGTH = 64  # So is any up to this length with a large prime factor.
+UNROLLED_STACK = 4096  # Each size of small matrix has an LU kernel of its own, which only a long stack repays.
+TALLEST_PANEL = 8192  # Of those that one workgroup factors in QR. Taller ones are cut into slabs of rows.
+SHORTEST_SLAB = 1024
+
+# Other routines.
+SMALL_JOIN = 1 << 16  # Elements, up to which a join of many arrays is still one kernel.
+PAIRED_NORMALS = 1 << 20  # A draw of this many is a view of pairs, which are nearly twice as quick to store.

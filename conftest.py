@@ -4,6 +4,7 @@ import os
 
 import pytest
 from support import VALIDATION
+from tuning import SHRUNK, tuned
 
 from vkarray.device import default_device
 
@@ -44,3 +45,11 @@ def _named_device():
 @pytest.fixture(params=["buffer", "texture"])
 def storage(request):
     return request.param
+
+
+@pytest.fixture(params=["usual", "shrunk"])
+def tuning(request):
+    """The usual thresholds, and then a GPU's tilings with the paths of large arrays at small sizes."""
+    shrunk = request.param == "shrunk"
+    with tuned(gpu=shrunk, shrunk=SHRUNK.keys() - {"NARROW_INDICES"} if shrunk else ()):
+        yield

@@ -26,6 +26,7 @@ class Target:
     rounds_by_floor: tuple[int, ...] = ()  # Widths whose built-in Trunc and RoundEven are wrong.
     drops_zero_products: bool = False  # It takes x * 0.0 for 0.0, whatever x is.
     float_modes: tuple[ExecutionMode, ...] = ()  # Float controls to declare for every width in use.
+    loop_limit: int = 0  # If any, the iterations in all after which it silently ends a subgroup's loops.
     push_words: int = 32
     subgroup: int = 0  # Threads in every subgroup, if `spirv.subgroups` may be used.
     coherent_groups: bool = False  # A barrier shows a workgroup its writes to buffers, even ones not marked Coherent.
@@ -43,6 +44,7 @@ class Kernel:
         self._known: dict[tuple[object, ...], Value] = {}
         self._builtins: dict[BuiltIn, int] = {}
         self._images = 0
+        self.has_loops = False
         self._shares_buffers = False
         self._coherent_blocks: dict[Type, int] = {}
         self.thread = self.builtin(BuiltIn.LocalInvocationIndex, U32)
@@ -50,6 +52,14 @@ class Kernel:
         position = self.builtin(BuiltIn.WorkgroupId, vector(U32, 3))
         self.group = position[1] * self.builtin(BuiltIn.NumWorkgroups, vector(U32, 3))[0] + position[0]
         self._words = self._load_parameters(parameter_words)
+
+    @property
+    def instructions(self) -> int:
+        """How many the body has so far."""
+        body, count, start = self.module.body, 0, 0
+        while start < len(body):
+            count, start = count + 1, start + (body[start] >> 16)
+        return count
 
     def emit(self, op: Op, *operands: int) -> None:
         self.module.body += instruction(op, *operands)
@@ -148,6 +158,7 @@ class Kernel:
     @contextmanager
     def loop_while(self, condition: Callable[[], Value], *, unroll: int = 1) -> Iterator[None]:
         header, test, body, latch, merge = (self.module.new_id() for _ in range(5))
+        self.has_loops = True
         self.emit(Op.Branch, header)
         self.emit(Op.Label, header)
         self.emit(Op.LoopMerge, merge, latch, *((LoopControl.PartialCount, unroll) if unroll > 1 else (0,)))

@@ -5,7 +5,7 @@ import pytest
 from support import assert_same
 
 import vkarray as vk
-from vkarray.kernels import tiling
+from vkarray.kernels import schedule
 
 SIZES = [16_411, 100_000, 1_000_003]
 
@@ -38,18 +38,21 @@ def test_generated_indices_are_checked(step):
     assert not a.any() and not neighbour.any()
 
 
-def lanes_on_any_axis(tiled, axes, *others, choose=tiling._choose_lanes):
-    choose(tiled, list(tiled.extents), *others)
+def lanes_on_the_split_axis(tiling, program, *others, choose=schedule._choose_runners):
+    choose(tiling, program, *others)
+    if program.split:
+        tiling.lane_axis, tiling.lanes = program.split, 2
 
 
-def one_step_short(*arguments, digits=tiling._digits):
+def one_step_short(*arguments, digits=schedule._digits):
     return [digit._replace(extent=digit.extent - 1) for digit in digits(*arguments)]
 
 
 @pytest.mark.parametrize(
-    ("name", "fault", "n"), [("_choose_lanes", lanes_on_any_axis, 100_019), ("_digits", one_step_short, 100_043)]
+    ("name", "fault", "n"),
+    [("_choose_runners", lanes_on_the_split_axis, 100_019), ("_digits", one_step_short, 100_043)],
 )
 def test_a_tiling_that_misses_positions_is_refused(name, fault, n, monkeypatch):
-    monkeypatch.setattr(tiling, name, fault)
+    monkeypatch.setattr(schedule, name, fault)
     with pytest.raises(AssertionError, match="planned a kernel that"):
         int(vk.arange(n).sum())

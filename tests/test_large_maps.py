@@ -7,7 +7,7 @@ from support import agree, assert_same, sample
 import vkarray as vk
 from vkarray import thresholds
 from vkarray.graph import evaluation
-from vkarray.kernels import fused, tiling
+from vkarray.kernels import fused, schedule
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def repeats(monkeypatch):
     chosen = []
 
     def tile(*arguments):
-        found = tiling.tile(*arguments)
+        found = schedule.tile(*arguments)
         chosen.append(found.repeats)
         return found
 

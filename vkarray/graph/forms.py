@@ -8,21 +8,23 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property, reduce
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from .. import thresholds
 from ..kernels.elements import DType
+from ..kernels.fused import orders_of
 from ..kernels.ops import Call
 from ..kernels.ops.logic import AND
 from ..kernels.ops.moves import COPY, WHERE
-from ..kernels.program import Kind, Term
+from ..kernels.ops.table import Footprint
+from ..kernels.program import Kind, Order, Term
 from ..kernels.reducers import INDEX, Reducer, Unrolled
 from ..layout.linear import Linear, Variable, bounding_box, combine, index_to_offset, of, offset_to_index
 from ..layout.texels import CHANNEL_AXIS
 from ..layout.views import View, ascending, coalesced, dense
-from .groups import Site
+from .groups import Group, Site, slot_of
 from .values import Layout
 
 LONGEST_UNROLLED = 8
@@ -33,6 +35,18 @@ class Operands(Protocol):
     def element(self, operand: int, site: Site) -> Term: ...
 
     def scalar(self, operand: int, dtype: DType) -> Term: ...
+
+
+class _Stored(NamedTuple):
+    """The one operand of a form, in memory."""
+
+    layout: Layout
+
+    def element(self, operand: int, site: Site) -> Term:
+        return site.group.load(operand, self.layout, site.position, lambda *_: slot_of(operand, self.layout))
+
+    def scalar(self, operand: int, dtype: DType) -> Term:
+        raise TypeError("the operand is an array")
 
 
 def _cast(term: Term, dtype: DType) -> Term:
@@ -57,6 +71,16 @@ class Form:
         # For each operand that is an array: its number and, if it may be feeding a stencil, the first offset read.
         self.places: list[tuple[int, float | None]] = [(i, view.offset) for i, view in enumerate(views) if view]
         self.visits = layout.size  # How many elements it reads of each operand that has a place.
+
+    @property
+    def footprint(self) -> Footprint:
+        """Of one element, without its operands."""
+        return Footprint(4 * self.cost)
+
+    @property
+    def orders(self) -> tuple[Order, ...]:
+        """If it folds, and its result depends on the order of that: the order of each pass."""
+        return ()
 
     def element(self, site: Site, operands: Operands) -> Term:
         raise NotImplementedError
@@ -87,6 +111,10 @@ class Map(_Strided):
         super().__init__(layout, call.op.name, call.cost, views)
         self._call, self._is_array = call, list(map(bool, views))
         self.copied = views[0] if call.op is COPY else None  # If it only copies and casts, the view that it reads.
+
+    @property
+    def footprint(self) -> Footprint:
+        return self._call.footprint
 
     def element(self, site: Site, operands: Operands) -> Term:
         offsets = iter(self._offsets(site))
@@ -122,19 +150,37 @@ class Gather(_Strided):
 class Reduce(_Strided):
     """The operand is read through `kept`, plus every offset of `reduced`."""
 
-    def __init__(self, layout: Layout, reducer: Reducer, kept: View, reduced: View) -> None:
+    def __init__(self, layout: Layout, reducer: Reducer, source: Layout, kept: View, reduced: View) -> None:
         unrolled = reduced.size <= LONGEST_UNROLLED
         super().__init__(layout, reducer.op, reduced.size * reducer.cost if unrolled else 1, [kept])
-        self._reducer, self._reduced, self.visits = reducer, reduced, layout.size * reduced.size
+        self._reducer, self._source, self._reduced = reducer, source, reduced
+        self.visits = layout.size * reduced.size
         self.reads, self.folded = (reduced.size, None) if unrolled else (1, reduced)
         self.is_long = not unrolled and self.visits >= thresholds.LONG_REDUCTION
+
+    @property
+    def footprint(self) -> Footprint:
+        return self._reducer.footprint * self.reads
+
+    @cached_property
+    def orders(self) -> tuple[Order, ...]:
+        """Those that suit a stored operand. Every kernel keeps to them, so that fusion never changes a rounding."""
+        if not (self.folded and self._reducer.ordered):
+            return ()
+        if self._reducer.sequential:
+            return (Order.in_sequence(self.folded.shape),)
+        group = Group(self.layout.view, 0, self.layout.device.limits.images)
+        term = self.element(Site(group, False, group.position), _Stored(self._source))
+        group.store(1, self.layout, group.position, term, inner=False)
+        return orders_of(group.program, self.layout.device)
 
     def element(self, site: Site, operands: Operands) -> Term:
         (start,), reducer, reduced = self._offsets(site), self._reducer, self._reduced
         if self.folded is None:
             offsets = [int(np.dot(index, reduced.strides)) for index in np.ndindex(reduced.shape)]
             elements = [_cast(operands.element(0, site.at(start.shifted(n))), reducer.dtype) for n in offsets]
-            return _cast(Term(Kind.APPLY, reducer.result_dtype, elements, data=Unrolled(reducer)), self.layout.dtype)
+            folded = Term(Kind.APPLY, reducer.result_dtype, elements, data=Unrolled(reducer, len(elements)))
+            return _cast(folded, self.layout.dtype)
         index = site.group.fold(reduced)
         element = operands.element(0, Site(site.group, True, combine((start, *index), (1, *reduced.strides))))
         counted = [index_to_offset(index, dense(reduced.shape))] if reducer.needs_index else []

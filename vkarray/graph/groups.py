@@ -7,8 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from .. import thresholds
 from ..kernels.elements import DType
-from ..kernels.program import Kind, Program, Slot, Store, Term, new_axis
+from ..kernels.ops.table import Footprint
+from ..kernels.program import Kind, Order, Program, Slot, Store, Term, new_axis
+from ..kernels.schedule import ORDERED_LANES
 from ..layout.linear import Linear, combine, index_to_offset, of, offset_to_index
 from ..layout.texels import index_to_texel, nchw
 from ..layout.views import View, coalesced
@@ -31,6 +34,7 @@ class Group:
         self.position = index_to_offset([of(axis) for axis in self.program.kept], view)
         self.folded: View | None = None  # The reduced axes, as its reductions step through their operands.
         self.in_place = False
+        self.footprint = Footprint()  # Of what it computes for one element.
         self.loads: defaultdict[int, set[Linear]] = defaultdict(set)
         self.stores: dict[int, Linear] = {}
         self.spills: dict[int, Slot] = {}  # Textures past the device's limit, to be read from buffer copies.
@@ -68,8 +72,32 @@ class Group:
                 digits[axis], position = self.divide(position, whole.strides[axis])
         return tuple(digits)
 
-    def can_fold(self, reduced: View) -> bool:
-        return not self.in_place and self.folded in (None, reduced)
+    def can_fold(self, reduced: View, orders: tuple[Order, ...]) -> bool:
+        if self.in_place or self.folded not in (None, reduced):
+            return False
+        if orders and self.program.orders:
+            return orders == self.program.orders
+        return self._shares_lanes(self.program.channel, orders)
+
+    def _shares_lanes(self, channel: Term | None, orders: tuple[Order, ...]) -> bool:
+        """Whether lanes can run along the channels of a texture, as its store needs, and keep to these orders."""
+        if not (channel and orders):
+            return True
+        if channel in self.program.kept:
+            return orders[0].lanes == 1
+        lanes = self.program.reduced.index(channel), min(4, channel.extent), False
+        return lanes == (orders[0].lane_axis, orders[0].lanes, orders[0].spread)
+
+    def is_short_with(self, more: Footprint, orders: tuple[Order, ...] = ()) -> bool:
+        """Whether it would still be quick to compile, with the lanes that it cannot do without."""
+        orders = orders or self.program.orders
+        lanes = 4 if self.program.channel else orders[0].lanes if orders else 1
+        return (self.footprint.instructions + more.instructions) * lanes <= thresholds.KERNEL_LENGTH
+
+    def loops_within(self, limit: int, more: Footprint, orders: tuple[Order, ...] = ()) -> bool:
+        """Whether a thread would stay within a driver's limit on iterations. A fixed order fixes its steps too."""
+        run = max((order.run for order in orders or self.program.orders), default=2)
+        return not limit or (self.footprint.turns + more.turns) * ORDERED_LANES * run <= limit
 
     def fold(self, reduced: View) -> list[Linear]:
         """The indices along the reduced axes, which all the group's reductions share."""
@@ -77,7 +105,7 @@ class Group:
             self.folded, self.program.reduced = reduced, [new_axis(n) for n in reduced.shape]
         return [of(axis) for axis in self.program.reduced]
 
-    def can_store(self, layout: Layout, position: Linear) -> bool:
+    def can_store(self, layout: Layout, position: Linear, orders: tuple[Order, ...] = ()) -> bool:
         if len(self.stores) >= _MOST_STORES:
             return False
         if not layout.texture:
@@ -87,7 +115,9 @@ class Group:
         # One thread must write all of a texel, so its lanes have to run along the channels.
         channel = self._locate(layout, position)[-1]
         axes = [self.program.channel] if self.program.channel else self.program.kept + self.program.reduced
-        return nchw(layout.view.shape)[1] == 1 or any(channel == of(axis) for axis in axes)
+        orders = orders or self.program.orders
+        along_channels = any(channel == of(axis) and self._shares_lanes(axis, orders) for axis in axes)
+        return along_channels or nchw(layout.view.shape)[1] == 1
 
     def store(self, number: int, layout: Layout, position: Linear, term: Term, inner: bool) -> None:
         indices = self._locate(layout, position)

@@ -6,6 +6,7 @@ either computed right there, or stored once and loaded.
 
 from __future__ import annotations
 
+from collections import Counter
 from enum import IntEnum
 from graphlib import TopologicalSorter
 from typing import NamedTuple
@@ -81,6 +82,7 @@ class _Planner:
         self._scalars = outline.scalars()
         self.demands: list[dict[Site, Term]] = [{} for _ in nodes]
         self._device = self.layouts[0].device
+        self._loop_limit = self._device.adapter.target.loop_limit
         self._inputs = {n: [m for m in operands if m >= 0] for n, (_, operands) in enumerate(nodes)}
         self._groups: list[Group] = []
         self._scratch: list[Slot] = []
@@ -116,9 +118,9 @@ class _Planner:
         (form, operands), demands, layout = self.nodes[n], self.demands[n], self.layouts[n]
         if form:
             kept = self._worth_keeping(n)
-            if kept or (demands and (form.folded or self._repeats_work(n))):
+            if kept or (demands and (form.folded or self._repeats_work(n) or not self._fits_consumers(n, form))):
                 site = self._host(n, form) or self._new_site(n, form)
-                term = form.element(site, _Operands(self, operands))
+                term = self._compute(form, site, operands)
                 alias = demands.pop(site, None)
                 if alias:
                     alias.args = (term,)
@@ -130,12 +132,30 @@ class _Planner:
             else:
                 while demands:
                     site, alias = demands.popitem()
-                    alias.args = (form.element(site, _Operands(self, operands)),)
+                    alias.args = (self._compute(form, site, operands),)
             if self._needed_later[n] and not kept:
                 for m in self._inputs[n]:
                     self._needed_later[m] = True
         for site, alias in demands.items():
             alias.args = (site.group.load(n, layout, site.position, self._new_scratch),)
+
+    def _compute(self, form: Form, site: Site, operands: tuple[int, ...]) -> Term:
+        group = site.group
+        group.footprint += form.footprint
+        group.program.orders = group.program.orders or form.orders
+        return form.element(site, _Operands(self, operands))
+
+    def _fits_consumers(self, n: int, form: Form) -> bool:
+        """Whether its consumers' kernels have room to compute it. If not, it begins a kernel of its own."""
+        if self._costs[n] <= CHEAP:
+            return True
+        # A long wait for the compiler is better than running out of memory for a value that is only ever reduced.
+        storable = self.layouts[n].nbytes <= self._device.pool.capacity // 4
+        for group, count in Counter(site.group for site in self.demands[n]).items():
+            more = form.footprint * count
+            if (storable and not group.is_short_with(more)) or not group.loops_within(self._loop_limit, more):
+                return False
+        return True
 
     def _worth_keeping(self, n: int) -> bool:
         interest, form, cheap = self.interests[n], self.nodes[n][0], self._costs[n] <= CHEAP
@@ -156,9 +176,11 @@ class _Planner:
         return cost > 2 * LOAD_COST and visits >= max(16 * size, thresholds.WORTH_A_DISPATCH)
 
     def _accepts(self, site: Site, form: Form) -> bool:
-        if form.folded and (site.inner or not site.group.can_fold(form.folded)):
+        if form.folded and (site.inner or not site.group.can_fold(form.folded, form.orders)):
             return False
-        return site.group.can_store(form.layout, site.position)
+        group, more, orders = site.group, form.footprint, form.orders
+        has_room = group.is_short_with(more, orders) and group.loops_within(self._loop_limit, more, orders)
+        return has_room and group.can_store(form.layout, site.position, orders)
 
     def _host(self, n: int, form: Form) -> Site | None:
         """The site of the earliest consumer, if that can store the value for all later ones."""

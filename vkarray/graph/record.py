@@ -16,7 +16,8 @@ from ..kernels.ops import Call
 from ..kernels.ops.moves import COPY, MOVES
 from ..kernels.reducers import INDEX, Reducer
 from ..kernels.reinterpret import Reinterpret
-from ..layout.views import Shape, View, copy_order, dense, result_order
+from ..kernels.schedule import ORDERED_LANES
+from ..layout.views import Shape, View, coalesced, copy_order, dense, result_order
 from .evaluation import LOCK, backlog, catch_up
 from .forms import Form, Gather, Map, Positions, Reduce
 from .values import CHEAP, LOAD_COST, Base, Layout, Value, Window, result_layout
@@ -138,7 +139,13 @@ def _reduce_form(reducer: Reducer, source: Layout, view: View, axes: Shape, keep
     kept = view.indexed([(slice(1) if keepdims else 0) if a in axes else slice(None) for a in range(len(view.shape))])
     order = None if reducer.needs_index else result_order([kept], len(kept.shape))
     reduced = view.permuted(axes).squeezed()._replace(offset=0)
-    return Reduce(result_layout([source], dtype, dense(kept.shape, order)), reducer, kept, reduced)
+    if reducer.ordered:
+        reduced = reduced.permuted(sorted(range(len(reduced.shape)), key=lambda axis: -abs(reduced.strides[axis])))
+        # Vector accesses straddle rows of an odd length, so such rows are joined for stored and fused operands alike.
+        if len(reduced.shape) > 1 and reduced.shape[-1] % ORDERED_LANES and not (source.texture or reducer.sequential):
+            (joined,) = coalesced(reduced)
+            kept, reduced = kept._replace(offset=kept.offset + joined.offset), joined._replace(offset=0)
+    return Reduce(result_layout([source], dtype, dense(kept.shape, order)), reducer, source, kept, reduced)
 
 
 def reduce(reducer: Reducer, source: Window, axes: Shape, keepdims: bool, dtype: DType) -> Base:

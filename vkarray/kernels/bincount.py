@@ -32,9 +32,8 @@ _IN_FLIGHT = 8  # Loads that a thread starts before it uses the first.
 def counting_groups(device: Device, count: int, per_turn: int, most_turns: int = 0) -> int:
     """Enough workgroups to fill the device, but no more, since each has its bins to clear and to hand on."""
     turns = -(-count // per_turn)
-    return max(
-        min(-(-turns // 2), 8 if device.software else 768), -(-turns // (most_turns or thresholds.COUNTING_TURNS))
-    )
+    fewest = -(-turns // (most_turns or thresholds.COUNTING_TURNS))
+    return max(min(-(-turns // 2), 8 if device.software else 768), fewest)
 
 
 def count_labels(device: Device, labels: Strided, bins: int) -> In:

@@ -14,9 +14,10 @@ from .body import Body, Context
 from .elements import DType, Element
 from .launch import Later, Prepared, Reader, picker
 from .program import Kind, Program, variables
+from .schedule import in_order
 from .shader import Encoder, Shader
 from .tiles import real
-from .tiling import Access, in_order
+from .tiling import Access
 
 if TYPE_CHECKING:
     from ..device.logical import Device

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import repeat
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +12,11 @@ from ..layout import linear
 from ..layout.views import dense
 from .elements import DType
 from .launch import picker
-from .program import Kind, Program, Slot, Store, Term, new_axis
+from .program import Kind, Order, Program, Slot, Store, Term, new_axis
+from .schedule import tile
 from .shader import Encoder
 from .skeletons import generate
-from .tiling import Tiling, tile
+from .tiling import Tiling
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -62,14 +64,28 @@ class Launch:
 
 def prepare(program: Program, device: Device, scratch: Callable[[DType, int], Slot]) -> list[Launch]:
     """One launch, or more if rows are too few or too long for a workgroup each. This uses the program up."""
-    launches: list[Launch] = []
-    while True:
+    return [Launch(*each, device) for each in _passes(program, device, scratch)]
+
+
+def orders_of(program: Program, device: Device) -> tuple[Order, ...]:
+    """The best order for each pass of a reduction, to hold other programs to. This uses the program up."""
+    passes = _passes(program, device, lambda dtype, size: Slot(-1, dtype, False, size))
+    return tuple(tiling.order(each) for each, _, tiling in passes)
+
+
+def _passes(
+    program: Program, device: Device, scratch: Callable[[DType, int], Slot]
+) -> Iterator[tuple[Program, list[Term], Tiling]]:
+    """Each pass must be used before the next is asked for, since they share terms."""
+    for order in program.orders or repeat(None):
         terms = program.terms()
-        tiling = tile(program, terms, device)
-        if tiling.splits == 1:
-            return [*launches, Launch(program, terms, tiling, device)]
+        if not order or order.splits == 1:
+            tiling = tile(program, terms, device, order)
+            if tiling.splits == 1:
+                yield program, terms, tiling
+                return
         folds = [term for term in terms if term.kind in (Kind.FOLD, Kind.MERGE)]
-        split = new_axis(tiling.splits)
+        split = new_axis(order.splits if order else tiling.splits)
         axes = [split, *program.kept]
         partials = dense(tuple(axis.extent for axis in axes))
         at = (linear.index_to_offset([linear.of(axis) for axis in axes], partials),)
@@ -81,7 +97,7 @@ def prepare(program: Program, device: Device, scratch: Callable[[DType, int], Sl
             stores += [Store(s, at, Term(Kind.STATE, s.dtype, [fold], data=i)) for i, s in enumerate(slots[fold])]
         first = Program(axes, program.reduced, stores, channel, split)
         terms = first.terms()
-        launches.append(Launch(first, terms, tile(first, terms, device), device))
+        yield first, terms, tile(first, terms, device, order)
 
         for fold in folds:
             fold.kind, fold.indices = Kind.MERGE, ()

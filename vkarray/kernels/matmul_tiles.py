@@ -90,9 +90,8 @@ def choose_tile(
     # Its matrix units are emulated, and slower than its plain arithmetic.
     for tile in _fitting(device.limits, itemsize, None if device.software else unit):
         tiles = batch * tile.needed(rows, columns)
-        most_parts = max(
-            1, inner // (thresholds.SHORTEST_COOPERATIVE_PART if tile.unit else thresholds.SHORTEST_INNER_PART)
-        )
+        shortest = thresholds.SHORTEST_COOPERATIVE_PART if tile.unit else thresholds.SHORTEST_INNER_PART
+        most_parts = max(1, inner // shortest)
         # Workgroups fill a processor with their threads or with their sums, whichever comes first.
         busy = min(enough * device.limits.group_size // tile.threads, enough * _FILLING // (tile.rows * tile.columns))
         if (

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
 from ..layout.linear import Linear, Variable
+from ..layout.views import Shape
 from .elements import DType
+from .ops.table import Footprint
 
 
 class Kind(StrEnum):
@@ -61,12 +64,48 @@ class Term(Variable):
             return int(self.data.cost)
         return 0 if self.kind in (Kind.ALIAS, Kind.SCALAR, Kind.AXIS) else 3
 
+    @property
+    def footprint(self) -> Footprint:
+        if self.kind in (Kind.APPLY, Kind.FOLD, Kind.MERGE):
+            return self.data.footprint  # type: ignore[no-any-return]
+        return Footprint(3 * self.cost)
+
 
 class Store(NamedTuple):
     slot: Slot
     indices: tuple[Linear, ...]
     term: Term
     inner: bool = False  # Made for every index of the reduced axes too.
+
+
+class Order(NamedTuple):
+    """All that decides the order in which one pass of a reduction combines its elements. See `Tiling`.
+
+    Axes go by their places among the reduced ones.
+    """
+
+    digits: tuple[tuple[Any, ...], ...]  # Each is an axis, an extent, a weight, and whether it is a side of a tile.
+    run: int  # The steps that one thread takes.
+    runners: int = 1
+    splits: int = 1
+    lane_axis: int | None = None
+    lanes: int = 1
+    spread: bool = False
+
+    @classmethod
+    def in_sequence(cls, shape: Shape) -> Order:
+        """One element after another, in C order."""
+        return cls(tuple((axis, n, 1, False) for axis, n in enumerate(shape))[::-1], math.prod(shape))
+
+    @property
+    def axes(self) -> list[int]:
+        """The fastest first."""
+        return [axis for axis, _, _, side in self.digits if not side]
+
+    def may_merge(self, fastest_extent: int) -> bool:
+        """Whether joining neighbouring axes leaves the order as it is."""
+        whole_steps = self.lane_axis in (None, self.axes[0]) and not self.spread and fastest_extent % self.lanes == 0
+        return whole_steps and len(self.axes) == len(self.digits)
 
 
 @dataclass
@@ -78,6 +117,7 @@ class Program:
     stores: list[Store] = field(default_factory=list)
     channel: Term | None = None  # The axis along which stored textures share texels.
     split: Term | None = None  # A kept axis that tells which part of the reduced axes to fold.
+    orders: tuple[Order, ...] = ()  # One for each pass, if the results depend on the order of folding.
 
     def terms(self, roots: Iterable[Term] | None = None) -> list[Term]:
         """All that the roots (by default, the stores) depend on, each after its own inputs."""

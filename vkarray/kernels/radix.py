@@ -77,10 +77,8 @@ def _prepare(
     """The parts and bundles in a row, and the launches of a pass."""
     column_dtype = index_dtype(length)
     threads, stripes = _tile_shape(device, word_count(dtype), column_dtype)
-    tile, wanted_parts = (
-        threads * stripes,
-        max(1, (thresholds.SOFTWARE_RADIX_PARTS if device.software else thresholds.RADIX_PARTS) // rows),
-    )
+    all_parts = thresholds.SOFTWARE_RADIX_PARTS if device.software else thresholds.RADIX_PARTS
+    tile, wanted_parts = threads * stripes, max(1, all_parts // rows)
     span = tile * min(-(-length // (tile * wanted_parts)), thresholds.LONGEST_RADIX_PART)
     parts = -(-length // span)
     fan = math.isqrt(parts)

@@ -1,4 +1,4 @@
-"""Ways to fold many elements into one, in any order."""
+"""Ways to fold many elements into one."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from spirv import U32, Kernel, Value, isnan, math, select
+from spirv import I32, I64, U32, Kernel, Value, isnan, math, maximum, minimum, select
 
 from .casts import cast
 from .elements import REGISTER, DType, Element, choose, constant, parts, partwise
 from .ops import OPS, Call
+from .ops.table import Footprint
 
 State: TypeAlias = Sequence[Element]
 
@@ -47,9 +48,27 @@ class Reducer:
         return OPS[self.op].cost
 
     @property
+    def footprint(self) -> Footprint:
+        return self._call.footprint * len(self.state_dtypes) ** 2
+
+    @property
+    def ordered(self) -> bool:
+        """Whether the result depends on the order of folding, because it rounds."""
+        return self.dtype.kind in "fc" and self.op not in _CHOOSING
+
+    @property
     def drifts(self) -> bool:
         """Whether rounding errors grow with the length of a run."""
-        return self.dtype.kind in "fc" and self.op not in _CHOOSING
+        return self.ordered
+
+    @property
+    def sequential(self) -> bool:
+        """Whether elements must come one after another. A product of some of them can overflow where none does so."""
+        return self.ordered and self.op == "multiply"
+
+    @property
+    def _call(self) -> Call:
+        return Call(OPS[self.op], (self.dtype, self.dtype), self.dtype)
 
     def empty(self, k: Kernel) -> State:
         return [constant(k, self.identity, self.dtype)]
@@ -59,10 +78,25 @@ class Reducer:
         return [x]
 
     def combine(self, a: State, b: State) -> State:
-        return [Call(OPS[self.op], (self.dtype, self.dtype), self.dtype)(a[0], b[0])]
+        return [self._call(a[0], b[0])]
 
     def result(self, state: State) -> Element:
         return state[0]
+
+
+@dataclass(frozen=True)
+class FloatExtreme(Reducer):
+    """A maximum or minimum that takes 0.0 for greater than -0.0, so that the order of comparisons never shows."""
+
+    def combine(self, a: State, b: State) -> State:
+        (equal,) = parts(Call(OPS["equal"], (self.dtype, self.dtype), np.dtype(bool))(a[0], b[0]))
+        pick = maximum if self.op in ("maximum", "fmax") else minimum
+
+        def by_bits(x: Value, y: Value) -> Value:
+            signed = I32 if x.type.bits == 32 else I64
+            return pick(x.bitcast(signed), y.bitcast(signed)).bitcast(x.type)
+
+        return [choose(equal, partwise(by_bits, a[0], b[0]), self._call(a[0], b[0]))]
 
 
 @dataclass(frozen=True)
@@ -140,10 +174,15 @@ class Unrolled:
     """A reduction over so few elements that it is an elementwise operation on them."""
 
     reducer: Reducer
+    count: int
 
     @property
     def cost(self) -> int:
         return 4 * self.reducer.cost
+
+    @property
+    def footprint(self) -> Footprint:
+        return self.reducer.footprint * self.count
 
     def __call__(self, *elements: Element) -> Element:
         reducer, k = self.reducer, parts(elements[0])[0].k

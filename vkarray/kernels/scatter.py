@@ -32,9 +32,8 @@ def scatter(device: Device, target: Strided, numbers: Strided, values: Strided, 
         return
     latest = Strided.empty(device, target.view.shape[:1], _RANK)
     for first in range(0, count, thresholds.RANKED_ROWS):
-        chosen, rows = (
-            x._replace(view=x.view.indexed([slice(first, first + thresholds.RANKED_ROWS)])) for x in (numbers, values)
-        )
+        part = slice(first, first + thresholds.RANKED_ROWS)
+        chosen, rows = (x._replace(view=x.view.indexed([part])) for x in (numbers, values))
         # From the last row to the first, so that most claims on a crowded place see that they have lost.
         backwards = slice(None, None, -1)
         ranks = View(0, chosen.view.shape, (1,)).indexed([backwards])

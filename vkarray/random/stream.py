@@ -53,12 +53,8 @@ class Stream:
         dtypes = [supported(x.dtype) for x in inputs]
         given = [x._read() if isinstance(x, VkArray) else to_words(x, x.dtype) for x in inputs]
         counters = [number.to_bytes(8, "little") for number in self._advance()]
-        if (
-            variate is normal
-            and size >= thresholds.PAIRED_NORMALS
-            and not layout.texture
-            and VkArray not in map(type, inputs)
-        ):
+        many_normals = variate is normal and size >= thresholds.PAIRED_NORMALS
+        if many_normals and not layout.texture and VkArray not in map(type, inputs):
             pairs = (size + 1) // 2, 2
             position, second = ((graph.positions(device, size), View(0, pairs, step)) for step in ((1, 0), (0, 1)))
             call = Call(normal_pair, (*_SOURCE_DTYPES, _POSITION, *dtypes), layout.dtype)

@@ -19,7 +19,7 @@ from ..caches import cached
 from ..errors import NoKernel
 from ..graph.forms import LONGEST_UNROLLED
 from ..kernels.elements import DType
-from ..kernels.reducers import INDEX, CompensatedSum, FirstExtreme, Reducer
+from ..kernels.reducers import INDEX, CompensatedSum, FirstExtreme, FloatExtreme, Reducer
 from ..layout.views import Shape
 
 NO_VALUE: Any = np._NoValue
@@ -59,10 +59,21 @@ def _loop_dtype(ufunc: np.ufunc, source: DType, dtype: DType | None, out: DType 
 
 @cached(1024)
 def _reducer(ufunc: np.ufunc, dtype: DType, long: bool) -> Reducer:
-    if dtype == np.float16 and ufunc in (np.add, np.multiply):
+    if dtype == np.float16 and (ufunc in (np.add, np.multiply) or (long and ufunc in _EXTREMES)):
         dtype = supported(np.float32)
     compensated = long and ufunc is np.add and dtype in (np.float32, np.complex64)
-    return (CompensatedSum if compensated else Reducer)(ufunc.__name__, dtype, _identity(ufunc, dtype))
+    chooses_zeros = long and ufunc in _EXTREMES and dtype.kind in "fc"
+    kind = CompensatedSum if compensated else FloatExtreme if chooses_zeros else Reducer
+    return kind(ufunc.__name__, dtype, _identity(ufunc, dtype))
+
+
+def _summing_dtype(source: DType, loop: DType, length: int) -> DType:
+    """Integers are added as integers where that gives the same sum: any order then does, and 32 bits are quickest."""
+    if source.kind in "biu" and (loop.kind in "iu" or loop == np.float64):
+        bound = length << 8 * source.itemsize
+        if bound < 1 << 53 and (bound < 1 << 31 or loop.kind == "f"):
+            return supported(np.int32 if bound < 1 << 31 else np.int64)
+    return loop
 
 
 def _in_order(ufunc: np.ufunc, a: VkArray, axes: Shape, dtype: DType, keepdims: bool, initial: Any) -> Any:
@@ -114,9 +125,7 @@ def reduce(
     if masked:
         a = select(np.broadcast_to(as_mask(where, a), a.shape), cast(a, loop), identity, loop)
     if length:
-        # GPUs add 64-bit integers in two steps, which narrow elements need only in very long sums.
-        narrow = ufunc is np.add and a.dtype.kind in "biu" and loop.kind in "iu" and length << 8 * a.itemsize < 1 << 31
-        working = supported(np.int32) if narrow else loop
+        working = _summing_dtype(a.dtype, loop, length) if ufunc is np.add else loop
         reducer = _reducer(ufunc, working, length > LONGEST_UNROLLED)
         result = VkArray(graph.reduce(reducer, cast(a, working)._read(), axes, keepdims, loop))
         if from_identity and ufunc is np.add and loop.kind in "fc" and length <= LONGEST_UNROLLED:

@@ -14,9 +14,8 @@ _THREADS = 64  # Each needs most of the registers that a thread can have.
 
 
 def suits(a: Stack) -> bool:
-    return (
-        a.number >= thresholds.UNROLLED_STACK and a.rows <= _MOST_ROWS and a.rows**2 * a.dtype.itemsize <= _MOST_BYTES
-    )
+    small = a.rows <= _MOST_ROWS and a.rows**2 * a.dtype.itemsize <= _MOST_BYTES
+    return small and a.number >= thresholds.UNROLLED_STACK
 
 
 def solve(a: Stack, b: Stack, x: Stack, flag: Stack) -> None:

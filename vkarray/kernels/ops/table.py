@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from spirv import Value
+from spirv import Kernel, Target, Value
 
+from ...caches import cached
 from ..casts import HALF, round_to_half, widen_half
-from ..elements import DType, Element, wrap
+from ..elements import DType, Element, parameter, wrap
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,7 @@ class Op:
 
 
 OPS: dict[str, Op] = {}
+_SIMPLE = 8  # The highest cost of an operation that has neither loops nor rare branches.
 
 
 def define(name: str, cost: int | None = None, **by_kinds: Callable[..., Element]) -> Op:
@@ -47,6 +49,20 @@ def define(name: str, cost: int | None = None, **by_kinds: Callable[..., Element
     return op
 
 
+@dataclass(frozen=True)
+class Footprint:
+    """What some code adds to a kernel."""
+
+    instructions: int = 0
+    turns: int = 0  # The most iterations of the loops in it.
+
+    def __add__(self, other: Footprint) -> Footprint:
+        return Footprint(self.instructions + other.instructions, self.turns + other.turns)
+
+    def __mul__(self, times: int) -> Footprint:
+        return Footprint(self.instructions * times, self.turns * times)
+
+
 class Call(NamedTuple):
     """An operation on one combination of dtypes: a loop, in NumPy's terms."""
 
@@ -58,6 +74,10 @@ class Call(NamedTuple):
     def cost(self) -> int:
         return self.op.costs[self.inputs[0].kind] + (12 if HALF in self.inputs else 0)
 
+    @property
+    def footprint(self) -> Footprint:
+        return _measured(self) if self.cost > _SIMPLE else Footprint(2 * self.cost)
+
     def __call__(self, *operands: Element) -> Element:
         if self.inputs[0] == HALF and "e" in self.op.by_kind:
             return self.op.by_kind["e"](*operands)
@@ -66,3 +86,13 @@ class Call(NamedTuple):
         if isinstance(result, Value) and self.output.kind in "iu":
             return wrap(result, self.output)
         return round_to_half(result) if isinstance(result, Value) and self.output == HALF else result
+
+
+@cached(1024)
+def _measured(call: Call) -> Footprint:
+    """The cost tells little of the length, since it leaves out rare branches such as that for a huge angle."""
+    k = Kernel(Target(), 1, 4 * len(call.inputs))
+    operands = [parameter(k, 4 * i, dtype) for i, dtype in enumerate(call.inputs)]
+    before = k.instructions
+    call(*operands)
+    return Footprint(k.instructions - before, call.cost if k.has_loops else 0)

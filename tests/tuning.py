@@ -1,0 +1,39 @@
+"""Making this device plan as a GPU does, and reaching every size-dependent path with small arrays."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from vkarray import caches, thresholds
+from vkarray.device import default_device
+
+USUAL = {name: value for name, value in vars(thresholds).items() if name.isupper()}
+SHRUNK = {
+    "PENDING_WEIGHT": 12, "LONG_REDUCTION": 600, "WORTH_A_DISPATCH": 64, "WORTH_INLINING": 16, "KERNEL_LENGTH": 600,
+    "VECTORISED": 16, "WORTH_BATCHING": 64, "WORTH_REPEATING": 256, "BUSY_THREADS": 256, "BUSY_SOFTWARE_THREADS": 64,
+    "LONGEST_ROUNDED_RUN": 8, "LONGEST_EXACT_RUN": 32,
+    "NARROW_INDICES": 0, "LONGEST_DISPATCH": 1 << 14, "SMALLEST_SLICE": 3,
+    "BUSY_GROUPS": 2, "TILES_PER_PART": 1, "TILES_PER_ROW": 2, "SHORTEST_WALK": 4, "SEQUENTIAL_PRODUCT": 12,
+    "RADIX_PARTS": 5, "SOFTWARE_RADIX_PARTS": 3, "LONGEST_RADIX_PART": 2, "SHORTEST_SELECTED": 8,
+    "COUNTING_TURNS": 1, "SELECTING_TURNS": 1, "RANKED_ROWS": 300,
+    "FEW_RESULTS": 9, "MANY_RESULTS": 64, "SMALL_PRODUCT": 512, "LONGEST_INNER_PART": 64, "SHORTEST_INNER_PART": 16,
+    "SHORTEST_COOPERATIVE_PART": 32, "BUSY_TILES": 2, "BANDED_TAPS": 8, "BANDED_TERMS": 64,
+    "SUMMED_LENGTH": 4, "SUMMED_TERMS": 256, "SUMMED_ROUGH_LENGTH": 4,
+    "UNROLLED_STACK": 4, "TALLEST_PANEL": 128, "SHORTEST_SLAB": 64,
+    "SMALL_JOIN": 64, "PAIRED_NORMALS": 16,
+}  # fmt: skip
+
+
+@contextmanager
+def tuned(*, gpu=True, shrunk=()):
+    """`gpu` forces a GPU's tilings on a software device. `shrunk` names the thresholds to lower."""
+    with pytest.MonkeyPatch.context() as patch:
+        if gpu:
+            patch.setattr(default_device(), "software", False)
+        for name in shrunk:
+            patch.setattr(thresholds, name, SHRUNK[name])
+        caches.clear()
+        try:
+            yield
+        finally:
+            caches.clear()

@@ -30,6 +30,7 @@ BUSY_GROUPS = 512  # About as many workgroups as keep a large GPU busy.
 TILES_PER_PART = 4
 TILES_PER_ROW = 64  # Longer rows are cut even if there are plenty of them.
 SHORTEST_WALK = 64  # Elements of a column that one thread scans.
+SCAN_FAN = 32  # The totals of this many parts of a rounded sum are added up by one thread.
 SEQUENTIAL_PRODUCT = 1024  # Up to this many floating-point factors are multiplied by one thread, in NumPy's order.
 
 # Sorts, counts and scatters.

@@ -5,9 +5,9 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from spirv import U32, Kernel, Value, bit_count, minimum, select
+from spirv import U32, Kernel, Value, bit_count, select
 from spirv.subgroups import Subgroup
 
 from .elements import DType, Element, Shared, choose, decode, encode
@@ -81,62 +81,97 @@ class Team:
         return match
 
 
+class _Prefix(NamedTuple):
+    """The total of a stretch of slots that ends `gap` slots before some slot."""
+
+    total: Element
+    exists: Value | None  # None if it always does.
+    gap: Value
+
+
 class GroupScan:
-    """Inclusive scans of a tile that is held in registers, in a fixed order and without an identity."""
+    """Inclusive scans of a tile that is held in registers, in a fixed order and without an identity.
+
+    It is a tree of blocks (Sklansky's method). A block's total is its own last prefix, and an element takes the totals
+    before it one by one, from its innermost block outwards. Each step of a rounded sum then has the sign of its term:
+    it never falls at a positive one, and never moves at a zero.
+    """
 
     def __init__(self, k: Kernel, dtype: DType, combine: Combine, stripes: int) -> None:
         self._k, self._dtype, self._combine, self._team = k, dtype, combine, Team(k)
         self._boards = [Shared(k, dtype, self._team.count) for _ in range(2)]
         self.slots = self._team.positions(stripes)
 
-    def run(self, elements: Sequence[Element], reaches: Sequence[Value] = ()) -> list[Element]:
+    def run(
+        self, elements: Sequence[Element], reaches: Sequence[Value] = (), start: Value | None = None
+    ) -> list[Element]:
         """Scan the elements at `slots`, and set `total` to the tile's last result. Every thread must get here.
 
-        A slot's segment starts `reach` slots before it, and no earlier than the tile. By default there is one segment.
+        A slot's segment starts `reach` slots before it, and no earlier than the tile. `start` is the slot where that
+        of this thread's first element does. By default there is one segment.
         """
-        team, reaches, results = self._team, reaches or self.slots, list[Element]()
-        for x, reach in zip(elements, reaches):
-            for distance in (1 << i for i in range(team.width.bit_length() - 1)):
-                x = self._extend(self._from(x, team.lane - distance), x, minimum(reach, team.lane) >= distance)
-            results.append(self._extend(self._from(results[-1], -1), x, reach > team.lane) if results else x)
-        self._earlier, self.total = self._across_teams(results[-1], reaches[-1] // (len(results) * team.width))
-        return [
-            self._extend(self._earlier, x, reach > team.lane + stripe * team.width)
-            for stripe, (x, reach) in enumerate(zip(results, reaches))
-        ]
+        team, results, self._prefixes = self._team, list[Element](), list[list[_Prefix]]()
+        every_reach: Sequence[Value | None] = reaches or [None] * len(elements)
+        for x, reach in zip(elements, every_reach):
+            prefixes = []
+            for half in (1 << i for i in range(team.width.bit_length() - 1)):
+                place = team.lane & half - 1
+                prefixes.append(_Prefix(self._from(x, team.lane - place - 1), team.lane & half != 0, place))
+                x = self._extend(x, prefixes[-1], reach)
+            if results:
+                prefixes.append(_Prefix(self._from(results[-1], -1), None, team.lane))
+                x = self._extend(x, prefixes[-1], reach)
+            results.append(x)
+            self._prefixes.append(prefixes)
+        for total, exists, first_slot in self._across_teams(results[-1], every_reach[-1], start):
+            for i, (slot, reach) in enumerate(zip(self.slots, every_reach)):
+                self._prefixes[i].append(prefix := _Prefix(total, exists, slot - first_slot))
+                results[i] = self._extend(results[i], prefix, reach)
+        return results
 
-    def shifted(self, results: Sequence[Element]) -> list[Element]:
-        """The results of the last `run` in the slots just before this thread's. That before slot 0 means nothing."""
-        team = self._team
-        return [
-            self._from(choose(team.lane == team.width - 1, previous, x), team.lane - 1)
-            for previous, x in zip([self._earlier, *results], results)
-        ]
+    def continued(self, stripe: int, x: Element, reach: Value) -> Element:
+        """What the last `run` would have made of another element in the slot of this stripe."""
+        for prefix in self._prefixes[stripe]:
+            x = self._extend(x, prefix, reach)
+        return x
 
     def _from(self, x: Element, lane: Value | int) -> Element:
         return self._team.shuffle(x, self._dtype, lane)
 
-    def _extend(self, earlier: Element, x: Element, joined: Value) -> Element:
-        return choose(joined, self._combine(earlier, x), x)
+    def _extend(self, x: Element, prefix: _Prefix, reach: Value | None) -> Element:
+        conditions = [c for c in (prefix.exists, None if reach is None else reach > prefix.gap) if c is not None]
+        joined = self._combine(prefix.total, x)
+        return choose(reduce(operator.and_, conditions), joined, x) if conditions else joined
 
-    def _across_teams(self, x: Element, reach: Value) -> tuple[Element, Element]:
-        """From each last lane's element, the results of the previous team and the last: Hillis and Steele's method."""
-        k, team, last = self._k, self._team, self._team.count - 1
+    def _across_teams(self, x: Element, reach: Value | None, start: Value | None) -> list[tuple[Element, Value, Value]]:
+        """For each size of block: the total of its earlier siblings, whether it has any, and its own first slot.
+
+        `x` is the result in this thread's last slot, which a team's last lane posts as the total of the team.
+        """
+        k, team, team_slots, levels = self._k, self._team, len(self.slots) * self._team.width, []
         # Two boards take turns, so that a round needs one barrier.
-        (board, spare), covered = self._boards, 1
+        (board, spare), size = self._boards, 1  # The teams in a block.
         while True:
             with k.when(team.lane == team.width - 1):
                 board[team.index] = x
             k.barrier()
-            if covered > last:
+            if size >= team.count:
                 break
-            for distance in range(covered, min(_RADIX * covered, team.count), covered):
-                x = self._extend(board[team.index - distance & last], x, reach >= distance)
-            board, spare, covered = spare, board, _RADIX * covered
-        results = board[team.index - 1 & last], board[last]
+            block, parent = team.index // size * size, team.index // (_RADIX * size) * (_RADIX * size)
+            total = board[parent + size - 1]
+            for offset in range(size, min(_RADIX * size, team.count) - size, size):
+                sibling = parent + offset
+                own = board[sibling + size - 1]
+                joined = self._combine(total, own)
+                joined = joined if start is None else choose(start < sibling * team_slots, joined, own)
+                total = choose(sibling < block, joined, total)
+            levels.append((total, block > parent, block * team_slots))
+            x = self._extend(x, _Prefix(total, block > parent, self.slots[-1] - block * team_slots), reach)
+            board, spare, size = spare, board, _RADIX * size
+        self.total = board[team.count - 1]
         if board is self._boards[0]:  # The next run begins there.
             k.barrier()
-        return results
+        return levels
 
 
 class Offsets(GroupScan):

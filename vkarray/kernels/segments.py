@@ -34,6 +34,8 @@ def merger(step: Call, dtype: DType) -> Call | None:
     name = "add" if step.op.name == "subtract" else step.op.name
     if name not in _MERGEABLE or dtype == HALF:  # Rounding to float16 at each step is no small error.
         return None
+    if name == "multiply" and step.output.kind in "fc":  # A block's product can overflow where no running one does.
+        return None
     narrowed_harmlessly = (dtype.kind in "fc" and dtype.kind == step.output.kind) or (
         dtype.kind in "iu" and step.output.kind in "iu" and name in _WRAPPING
     )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from .. import graph
+from .. import graph, thresholds
 from ..arrays import VkArray, as_array, cast, deliver, implements, new_array, supported
 from ..arrays.convert import as_mask
 from ..arrays.extremes import bounded
@@ -86,7 +86,16 @@ def _in_order(ufunc: np.ufunc, a: VkArray, axes: Shape, dtype: DType, keepdims: 
     if initial is not None:
         rows = np.concatenate([np.full_like(rows, initial, dtype, shape=(1, *rows.shape[1:])), cast(rows, dtype)])
     last = ufunc.accumulate(rows, 0, dtype)[-1, ...]
-    return (np.expand_dims(last, axes) if keepdims else last).copy()
+    return (np.expand_dims(last, axes) if keepdims else last).copy("K")
+
+
+def _last_running_product(a: VkArray, axes: Shape, dtype: DType, keepdims: bool, initial: Any) -> VkArray:
+    """Whether NumPy's product ends at zero or infinity depends on the way there, which follows the order in memory."""
+    kept = [axis for axis in range(a.ndim) if axis not in axes]
+    factors = cast(a, dtype).transpose(*kept, *sorted(axes, key=lambda axis: -abs(a.strides[axis])))
+    rows = factors.reshape(*factors.shape[: len(kept)], -1)
+    last = cast(_in_order(np.multiply, rows, (len(kept),), np.result_type(dtype, np.float32), False, initial), dtype)
+    return np.expand_dims(last, axes).copy("K") if keepdims else last  # type: ignore[return-value]
 
 
 @implements(np.ufunc.reduce)
@@ -124,6 +133,9 @@ def reduce(
 
     if masked:
         a = select(np.broadcast_to(as_mask(where, a), a.shape), cast(a, loop), identity, loop)
+    rounded_product = ufunc is np.multiply and loop.kind in "fc" and a.size
+    if rounded_product and (length > thresholds.SEQUENTIAL_PRODUCT or initial is not None):
+        return deliver(_last_running_product(a, axes, loop, keepdims, initial), out)
     if length:
         working = _summing_dtype(a.dtype, loop, length) if ufunc is np.add else loop
         reducer = _reducer(ufunc, working, length > LONGEST_UNROLLED)

@@ -9,15 +9,19 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
+from .. import thresholds
 from ..arrays import VkArray, as_array, cast, deliver, eager, implements, new_array
 from ..arrays.convert import warn_if_imaginary_is_lost
 from ..arrays.eager import transposed_result
 from ..arrays.loops import calls_for
-from ..arrays.ufuncs import select
+from ..arrays.ufuncs import elementwise, select
 from ..graph.record import require_support
 from ..kernels.elements import DType
-from ..kernels.scan import Around, run_length, scan
+from ..kernels.ops import Call
+from ..kernels.ops.moves import COMPLEX
+from ..kernels.scan import Around, has_plenty_of_columns, run_length, scan
 from ..layout.views import copy_order
+from .creation import positions
 from .reductions import reduced_axes
 
 
@@ -34,13 +38,55 @@ def _running(ufunc: np.ufunc, a: VkArray, axis: int, dtype: DTypeLike | None, ou
         return new_array(a, a.shape, call.output)
     if ufunc is np.power:
         _refuse_negative_powers(a, axis, call.output)
+    if ufunc is not np.multiply or call.output.kind not in "fc":
+        return _scan(call, a, axis)
+    shape = Around(a.size // a.shape[axis], a.shape[axis], 1)
+    if shape.length <= thresholds.SEQUENTIAL_PRODUCT or has_plenty_of_columns(a.device, shape):
+        return _scan(call, a, axis, regroup=False)
+    return _long_running_product(call, cast(a, call.output), axis)  # type: ignore[no-any-return]
+
+
+def _scan(call: Call, a: VkArray, axis: int, *, regroup: bool = True) -> VkArray:
     order = copy_order(a._view)
     extents, at = [a.shape[i] for i in order], order.index(axis)
     shape = Around(math.prod(extents[:at]), extents[at], math.prod(extents[at + 1 :]))
-    lines, job = a if order == sorted(order) else a.transpose(order), (a.dtype, shape, call.output)
+    lines, job = a if order == sorted(order) else a.transpose(order), (a.dtype, shape, call.output, regroup)
     source = eager.fed(lines, a.dtype, run_length(a.device, call.op.name, *job))
-    buffer = scan(a.device, call.op.name, source, *job)
-    return transposed_result(buffer, a, order, order)
+    return transposed_result(scan(a.device, call.op.name, source, *job), a, order, order)
+
+
+def _long_running_product(multiply: Call, factors: Any, axis: int) -> Any:
+    """Regrouped, yet as if in sequence: a stretch of factors may overflow by itself where no running product does.
+
+    So the exponents are carried apart. Logarithms, summed exactly in fixed point, tell the power of two of each running
+    product. The factors are scaled by the steps between those powers, which rounds nothing and keeps every partial
+    product near one.
+    """
+    dtype, length = factors.dtype, factors.shape[axis]
+    fraction, exponent = np.frexp(cast(abs(factors), np.result_type(np.finfo(dtype).dtype, np.float32)))
+    log_fraction = np.log2(np.where(np.isfinite(fraction) & (fraction > 0), fraction, 1))
+    logs = (exponent.astype(np.int64) << 32) + (log_fraction * 2.0**32).astype(np.int64)
+    powers = cast(cumsum(logs, axis) >> 32, np.int32)
+    steps = np.diff(powers, axis=axis, prepend=np.int32(0))
+    near_one = _scan(multiply, _times_power_of_two(factors, -steps), axis)
+    products = _times_power_of_two(near_one, powers)
+
+    # NumPy's product never recovers from zero or infinity: later factors only change its sign, or make it NaN.
+    place = positions(factors, length)[(..., *[None] * (factors.ndim - 1 - axis))]
+    first_zero, first_infinity = (
+        np.where(reached, place, length).min(axis, keepdims=True) for reached in (products == 0, np.isinf(products))
+    )
+    stuck_at = select(first_zero < first_infinity, 0, math.inf if dtype.kind == "f" else math.nan, dtype)
+    result: Any = np.empty_like(factors)  # For the order of its axes in memory.
+    result[...] = select(place > np.minimum(first_zero, first_infinity), stuck_at * near_one, products, dtype)
+    return result
+
+
+def _times_power_of_two(x: Any, exponent: Any) -> Any:
+    if x.dtype.kind == "f":
+        return np.ldexp(x, exponent)
+    parts = np.ldexp(x.real, exponent), np.ldexp(x.imag, exponent)
+    return elementwise(Call(COMPLEX, (parts[0].dtype,) * 2, x.dtype), parts)
 
 
 def _refuse_negative_powers(a: VkArray, axis: int, dtype: DType) -> None:

@@ -26,10 +26,9 @@ class Target:
     rounds_by_floor: tuple[int, ...] = ()  # Widths whose built-in Trunc and RoundEven are wrong.
     drops_zero_products: bool = False  # It takes x * 0.0 for 0.0, whatever x is.
     float_modes: tuple[ExecutionMode, ...] = ()  # Float controls to declare for every width in use.
-    loop_limit: int = 0  # If any, the iterations in all after which it silently ends a subgroup's loops.
     push_words: int = 32
     subgroup: int = 0  # Threads in every subgroup, if `spirv.subgroups` may be used.
-    coherent_groups: bool = False  # A barrier shows a workgroup its writes to buffers, even ones not marked Coherent.
+    loop_limit: int = 0  # If any, the iterations in all after which it silently ends a subgroup's loops.
 
 
 class Kernel:
@@ -105,7 +104,7 @@ class Kernel:
         """Device memory at a byte address that is aligned to the size of `type`."""
         module, storage, address = self.module, StorageClass.PhysicalStorageBuffer, self.value(U64, address)
         pointer_type = module.pointer(storage, module.type(type))
-        if not self._shares_buffers or self.target.coherent_groups:
+        if not self._shares_buffers:
             return Pointer(self, type, self.result(Op.ConvertUToPtr, pointer_type, address.id), storage)
         if type not in self._coherent_blocks:  # An address cannot be decorated, but a member of a struct can.
             self._coherent_blocks[type] = module.pointer(storage, module.block([type], Decoration.Coherent))

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import vkarray as vk
-from spirv import F32, U32, U64, Kernel, Target
+from spirv import F32, U32, U64, Kernel
 from vkarray import profiling
 from vkarray.device import adapters, api, default_device, memory, timing
 
@@ -57,6 +57,15 @@ def test_an_oversized_allocation_is_tried_and_its_failure_names_the_limit(storag
         allocate(3)
 
 
+def test_a_buffer_above_the_stated_limit_is_never_asked_for(monkeypatch):
+    assert default_device().limits.buffer_bytes >= 1 << 30  # The least that the specification allows.
+    pool = lower(monkeypatch, buffer_bytes=4 * MIB)
+    assert pool.buffer(4 * MIB).block.size == 4 * MIB
+    monkeypatch.setattr(api, "lib", Driver(vkCreateBuffer=lambda *_: pytest.fail("the driver was asked")))
+    with pytest.raises(MemoryError, match=r"4,194,304 bytes in one buffer \(maxBufferSize\)"):
+        pool.buffer(5 * MIB)
+
+
 def test_the_number_of_allocations_is_kept_within_the_limit(monkeypatch):
     vk.trim_memory()
     pool = lower(monkeypatch, allocations=len(default_device().pool._allocations) + memory.HOST_BUFFERS + 2)
@@ -104,7 +113,7 @@ def test_a_matrix_shape_needs_an_offer_for_float16_results_too():
 
 
 def test_buffers_that_a_workgroup_shares_are_marked_coherent():
-    k = Kernel(Target(), 64, 1)
+    k = Kernel(default_device().adapter.target, 64, 1)
     with pytest.raises(ValueError, match="share_buffers"):
         k.barrier(buffers=True)
     k.share_buffers()

@@ -5,8 +5,7 @@ import pytest
 from support import agree, assert_same, sample
 
 import vkarray as vk
-from vkarray import thresholds
-from vkarray.graph import evaluation
+from vkarray import caches, thresholds
 from vkarray.kernels import fused, schedule
 
 
@@ -22,9 +21,9 @@ def repeats(monkeypatch):
 
     monkeypatch.setattr(thresholds, "WORTH_REPEATING", 0)
     monkeypatch.setattr(fused, "tile", tile)
-    evaluation._cached_plan.cache_clear()
+    caches.clear()
     yield chosen
-    evaluation._cached_plan.cache_clear()
+    caches.clear()
 
 
 @pytest.mark.parametrize(("dtype", "per_word"), [("u1", 4), ("?", 4), ("f2", 2)])

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..caches import Table
 from ..graph import LOCK, Base
-from ..graph.evaluation import backlog
+from ..graph.backlog import backlog
 from ..graph.forms import Form
 from ..graph.recipes import Recipe, recipe_for
 from ..graph.record import pending

@@ -56,6 +56,7 @@ class Limits:
     heap_bytes: int
     allocations: int
     allocation_bytes: int  # Some drivers serve more than this.
+    buffer_bytes: int  # To ask for more than this is undefined behaviour.
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +128,8 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
         and _has_matrix_features(handle, features12)
         and "cooperative_matrix" not in disabled
     )
+    states_buffer_limit = basics.apiVersion >= VULKAN_1_3 or "VK_KHR_maintenance4" in extensions
+    buffer_bytes = _largest_buffer(handle) if states_buffer_limit else heap_bytes
     target = _target(properties11, properties12, float64, min(limits.maxPushConstantsSize, 256) // 4)
     return Adapter(
         index=index,
@@ -141,7 +144,7 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
         memory_flags=_memory_flags(memory, heap_bytes),
         seconds_per_tick=basics.limits.timestampPeriod * 1e-9,
         timestamp_bits=families[computing[0]].timestampValidBits if computing else 0,
-        limits=_limits(limits, heap_bytes, properties11.maxMemoryAllocationSize),
+        limits=_limits(limits, heap_bytes, properties11.maxMemoryAllocationSize, buffer_bytes),
         target=target,
         matrix_unit=_matrix_unit(instance, handle, properties12, target) if has_matrices else None,
     )
@@ -158,7 +161,7 @@ def _memory_flags(memory: Any, heap_bytes: int) -> dict[int, int]:
     return {i: offered for i, offered in flags.items() if not offered & _SPECIAL_MEMORY}
 
 
-def _limits(limits: Any, heap_bytes: int, allocation_bytes: int) -> Limits:
+def _limits(limits: Any, heap_bytes: int, allocation_bytes: int, buffer_bytes: int) -> Limits:
     threads = min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0])
     return Limits(
         group_size=256 if threads >= 256 else 128,
@@ -170,7 +173,15 @@ def _limits(limits: Any, heap_bytes: int, allocation_bytes: int) -> Limits:
         heap_bytes=heap_bytes,
         allocations=limits.maxMemoryAllocationCount,
         allocation_bytes=allocation_bytes,
+        buffer_bytes=buffer_bytes,
     )
+
+
+def _largest_buffer(handle: Handle) -> int:
+    maintenance = vk.VkPhysicalDeviceMaintenance4Properties()
+    properties = vk.VkPhysicalDeviceProperties2(pNext=maintenance)
+    lib.vkGetPhysicalDeviceProperties2(handle, ffi.addressof(properties))
+    return int(maintenance.maxBufferSize)
 
 
 def _extensions(handle: Handle) -> frozenset[str]:
@@ -243,5 +254,4 @@ def _target(properties11: Any, properties: Any, float64: bool, push_words: int) 
         float_modes=tuple(modes),
         push_words=push_words,
         subgroup=properties11.subgroupSize if subgroups else 0,
-        coherent_groups=nvidia,
     )

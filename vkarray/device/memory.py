@@ -112,6 +112,8 @@ class Pool:
         self._bare_homes: dict[Block, list[Block]] = {}
         self._sizes: dict[int, int] = {}  # Of the blocks that serve each size class.
         self._returned: list[_Loan] = []
+        self._overflows = False
+        self._in_host: dict[Allocation, ref[Memory]] = {}
         self.reserved = self.peak = self.used = 0
 
     def buffer(self, nbytes: int) -> Memory:
@@ -122,7 +124,22 @@ class Pool:
         if size < nbytes:
             size = self._block_size(nbytes)
         free = self._free[size, 0]
-        return self._lend(free.pop() if free else self._take(size, 0))
+        try:
+            return self._lend(free.pop() if free else self._take(size, 0))
+        except MemoryError:
+            # With an old and a new value as large as the device can hold, any write can complete.
+            if not self._overflows or size + sum(a.size for a in self._in_host) > 2 * self.capacity:
+                raise
+        return self._buffer_in_host(size)
+
+    @contextmanager
+    def overflowing(self) -> Iterator[None]:
+        """Buffers for which the device has no room are made in the host's memory. They are for temporaries."""
+        before, self._overflows = self._overflows, True
+        try:
+            yield
+        finally:
+            self._overflows = before
 
     def image(self, extent: Extent) -> Memory:
         self._collect()
@@ -141,13 +158,36 @@ class Pool:
     def trim(self) -> None:
         self._destroy_idle_images()
         self._sizes.clear()
+        for allocation in [a for a, memory in self._in_host.items() if memory() is None]:
+            del self._in_host[allocation]
+            self._destroy(allocation)
         for free in self._free.values():
             free[:] = [block for block in free if block.allocation.lent]
         for allocation in [a for a in self._allocations if not a.lent]:
-            lib.vkDestroyBuffer(self._device, allocation.buffer, ffi.NULL)
-            lib.vkFreeMemory(self._device, allocation.memory, ffi.NULL)
             self._allocations.remove(allocation)
             self.reserved -= allocation.size
+            self._destroy(allocation)
+
+    def _destroy(self, allocation: Allocation) -> None:
+        lib.vkDestroyBuffer(self._device, allocation.buffer, ffi.NULL)
+        lib.vkFreeMemory(self._device, allocation.memory, ffi.NULL)
+
+    def _buffer_in_host(self, size: int) -> Memory:
+        """It is neither pooled nor counted, and the first trim after its use frees it."""
+        self._require_spare_allocation()
+        buffer, handle = self._new_buffer(size, _ADDRESSABLE, _COHERENT, vk.VK_MEMORY_PROPERTY_HOST_CACHED_BIT)
+        allocation = Allocation(handle, buffer, size)
+        memory = Memory(Block(allocation, 0, size, self._address(buffer), []))
+        self._in_host[allocation] = ref(memory)
+        return memory
+
+    def _address(self, buffer: Handle) -> int:
+        info = vk.VkBufferDeviceAddressInfo(buffer=buffer)
+        return int(lib.vkGetBufferDeviceAddress(self._device, ffi.addressof(info)))
+
+    def _require_spare_allocation(self) -> None:
+        if len(self._allocations) + len(self._in_host) + HOST_BUFFERS >= (most := self._adapter.limits.allocations):
+            raise MemoryError(f"it allows {most:,} allocations at once (maxMemoryAllocationCount)")
 
     def _block_size(self, nbytes: int) -> int:
         """Most programs repeat their sizes, so a class's blocks fit its first request until a larger one comes."""
@@ -199,8 +239,7 @@ class Pool:
         if size > room:
             limited = self.limit and self.limit < heap
             raise MemoryError(f"VKARRAY_MEMORY_LIMIT={self.limit}" if limited else f"its heap has {heap:,}")
-        if len(self._allocations) + HOST_BUFFERS >= (most := self._adapter.limits.allocations):
-            raise MemoryError(f"it allows {most:,} allocations at once (maxMemoryAllocationCount)")
+        self._require_spare_allocation()
         blocks = max(1, min(256, (2 << 20) // size, room // 16 // size)) if size <= _LARGEST_IN_SLAB else 1
         visible = size == _SMALLEST and not image_types and self._shows_scalars
         with self._attempt(blocks * size):
@@ -208,8 +247,7 @@ class Pool:
                 buffer, memory, address = ffi.NULL, self._allocate(blocks * size, image_types, 0, _LOCAL), 0
             else:
                 buffer, memory = self._new_buffer(blocks * size, _ADDRESSABLE, _COHERENT if visible else 0, _LOCAL)
-                info = vk.VkBufferDeviceAddressInfo(buffer=buffer)
-                address = lib.vkGetBufferDeviceAddress(self._device, ffi.addressof(info))
+                address = self._address(buffer)
         allocation, free = Allocation(memory, buffer, blocks * size), self._free[size, image_types]
         self._allocations.add(allocation)
         self.reserved += allocation.size
@@ -238,6 +276,8 @@ class Pool:
             raise
 
     def _new_buffer(self, nbytes: int, usage: int, needed: int, preferred: int) -> tuple[Handle, Handle]:
+        if nbytes > (most := self._adapter.limits.buffer_bytes):
+            raise MemoryError(f"it allows {most:,} bytes in one buffer (maxBufferSize)")
         buffer = create("Buffer", self._device, size=nbytes, usage=usage)
         needs = vk.vkGetBufferMemoryRequirements(self._device, buffer)
         try:

@@ -82,7 +82,8 @@ class Pipelines:
         """Record a launch that moves about `nbytes`. It may run surplus workgroups, which kernels must ignore."""
         if len(parameters) > self._push_bytes:
             pushed = self._push_bytes - 8
-            spill = self._pool.buffer(len(parameters) - pushed)
+            with self._pool.overflowing():  # An earlier pass may have overwritten an input, so this one must run.
+                spill = self._pool.buffer(len(parameters) - pushed)
             write_inline(self._stream, parameters[pushed:], spill.block)
             parameters = parameters[:pushed] + spill.block.address
             reads = [*reads, spill.block]

@@ -4,9 +4,11 @@ Callers hold a `Base` and look at it through a `Window`. They never hold a `Valu
 evaluation tells what must be kept.
 """
 
-from .evaluation import LOCK, evaluate
+from .backlog import LOCK
+from .evaluation import evaluate
 from .feeds import feed
-from .record import Lookup, apply, copy, copy_call, fill, gather, positions, reduce
+from .forms import copy_call
+from .record import Lookup, apply, copy, fill, gather, positions, reduce
 from .reinterpret import read_as, write_as
 from .storage import buffer_of, download, modified, texels, upload, wrap
 from .values import Base, Layout, Window, common_device, new_layout, result_layout

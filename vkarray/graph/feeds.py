@@ -11,11 +11,11 @@ from ..kernels.feeds import Expression, Feed
 from ..kernels.launch import Picker, picker
 from ..kernels.program import Kind, Term
 from ..layout.views import View, dense
-from .evaluation import LOCK, backlog
-from .forms import Map
+from .backlog import LOCK, backlog
+from .forms import Map, copy_call
 from .groups import Group, Site, slot_of
 from .outline import Node, Outline, describe
-from .record import copy_call, map_form
+from .record import map_form
 from .values import CHEAP, Layout, Value, Window, new_layout
 
 

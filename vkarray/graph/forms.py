@@ -49,6 +49,10 @@ class _Stored(NamedTuple):
         raise TypeError("the operand is an array")
 
 
+def copy_call(dtype: DType) -> Call:
+    return Call(COPY, (dtype,), dtype)
+
+
 def _cast(term: Term, dtype: DType) -> Term:
     return term if term.dtype == dtype else Term(Kind.CAST, dtype, [term])
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from .. import thresholds
 from ..kernels.launch import Picker, picker
-from .evaluation import backlog
+from .backlog import backlog
+from .evaluation import make_room
 from .forms import Form, Write
 from .record import note_read, pending
 from .values import CHEAP, Base, Value
@@ -29,7 +30,7 @@ class Recipe(NamedTuple):
         """The caller holds the lock. No base holds what the steps make, so nothing may be evaluated between them."""
         scalars, steps, reads, is_long = self
         if backlog.deferred or backlog.weight >= thresholds.PENDING_WEIGHT or is_long:
-            backlog.make_room(is_long)
+            make_room(is_long)
         backlog.recent.append(steps[-1][0].name)
         table: list[Any] = [*map(_VALUE, inputs), *scalars]
         for number, place, visits in reads:

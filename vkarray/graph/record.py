@@ -13,13 +13,14 @@ from ..caches import cached
 from ..errors import NoKernel
 from ..kernels.elements import DType, to_words
 from ..kernels.ops import Call
-from ..kernels.ops.moves import COPY, MOVES
+from ..kernels.ops.moves import MOVES
 from ..kernels.reducers import INDEX, Reducer
 from ..kernels.reinterpret import Reinterpret
 from ..kernels.schedule import ORDERED_LANES
 from ..layout.views import Shape, View, coalesced, copy_order, dense, result_order
-from .evaluation import LOCK, backlog, catch_up
-from .forms import Form, Gather, Map, Positions, Reduce
+from .backlog import LOCK, backlog
+from .evaluation import catch_up, make_room
+from .forms import Form, Gather, Map, Positions, Reduce, copy_call
 from .values import CHEAP, LOAD_COST, Base, Layout, Value, Window, result_layout
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def pending(form: Form, operands: Sequence[Any], *, alone: bool = True) -> Value
         return Value(layout)
     if alone:
         if backlog.deferred or backlog.weight >= thresholds.PENDING_WEIGHT or form.is_long:
-            backlog.make_room(form.is_long)
+            make_room(form.is_long)
         backlog.recent.append(form.name)
     for number, place in form.places:
         operand = operands[number]
@@ -79,10 +80,6 @@ def note_read(value: Value, place: float | None, visits: int) -> None:
 def require_support(device: Device, *dtypes: DType) -> None:
     if not device.adapter.float64 and any(dtype in (np.float64, np.complex128) for dtype in dtypes):
         raise NoKernel(f"{device.name} has no float64")
-
-
-def copy_call(dtype: DType) -> Call:
-    return Call(COPY, (dtype,), dtype)
 
 
 @cached(_FORMS)

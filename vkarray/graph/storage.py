@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from ..caches import cached
 from ..layout.texels import image_size
 from ..layout.views import View, copy_order, dense
-from .evaluation import LOCK, backlog, evaluate
-from .forms import Map
-from .record import apply, copy_call, fill
+from .backlog import LOCK, backlog
+from .evaluation import evaluate, release_stranded
+from .forms import Map, copy_call
+from .record import apply, fill, map_form
+from .shortage import IF_THERE_IS_ROOM, computed_apart
 from .values import Base, Layout, Value, Window, new_layout
 from .writes import exclusive, write
 
@@ -59,7 +61,7 @@ def upload(array: NDArray[Any], layout: Layout) -> Base:
     data = np.ascontiguousarray(_in_memory_order(array, layout.view), layout.dtype)
     with LOCK:
         backlog.settle()
-        backlog.release_stranded(_STRANDED_UPLOADS)
+        release_stranded(_STRANDED_UPLOADS)
         memory = layout.device.pool.buffer(layout.nbytes)
         layout.device.transfers.upload(data.reshape(-1).view(np.uint8), memory.block)
         base = _base_for(memory, layout)
@@ -96,12 +98,22 @@ def _download(window: Window) -> NDArray[Any]:
     order, in_place = _download_order(view)
     ordered = np.empty([view.shape[axis] for axis in order], layout.dtype)
     if ordered.size:
-        if layout.texture or not in_place:
-            window = apply(copy_call(layout.dtype), [window], _as_buffer(layout, dense(view.shape, order))).whole
-        memory, view = buffer_of(window)
-        start = view.offset * ordered.itemsize
-        layout.device.transfers.download(memory.block, start, np.frombuffer(ordered, np.uint8))
+        memory, offset = _in_order(window, order, in_place and not layout.texture)
+        layout.device.transfers.download(memory.block, offset * ordered.itemsize, np.frombuffer(ordered, np.uint8))
     return ordered if order == sorted(order) else ordered.transpose(np.argsort(order))
+
+
+def _in_order(window: Window, order: list[int], in_place: bool) -> tuple[Memory, int]:
+    """A buffer with the window's elements end to end, and the offset of the first. It needs no room on the device."""
+    base, view = window
+    layout = None if in_place else _as_buffer(base.layout, dense(view.shape, order))
+    with IF_THERE_IS_ROOM:
+        memory, found = buffer_of(apply(copy_call(layout.dtype), [window], layout).whole if layout else window)
+        return memory, found.offset
+    layout = _as_buffer(base.layout, dense(view.shape, order))
+    copy = computed_apart(Value(layout, map_form(copy_call(layout.dtype), layout, (base.layout, view)), [base.value]))
+    assert copy.memory
+    return copy.memory, 0
 
 
 @cached(1024)

@@ -6,9 +6,11 @@ from functools import partial
 
 from ..caches import cached
 from ..layout.views import View, dense
-from .evaluation import LOCK, backlog, run
-from .forms import Form, Map, Patch, Write
-from .record import copy_call, map_form, pending, require_support
+from .backlog import LOCK, backlog
+from .execution import run
+from .forms import Form, Map, Patch, Write, copy_call
+from .record import map_form, pending, require_support
+from .shortage import IF_THERE_IS_ROOM, store
 from .values import LOAD_COST, Layout, Value, Window, common_device, new_layout
 
 _MOST = 0.75  # Past this share of a base, one pass over all of it is as quick as a write in place, and it fuses.
@@ -64,7 +66,7 @@ def write(target: Window, source: Window, *, fusable: bool = False) -> None:
 
 def stored_copy(value: Value, view: View, layout: Layout) -> Value:
     copy = Value(layout, map_form(copy_call(layout.dtype), layout, (value.layout, view)), [value])
-    run([copy])
+    store([copy])
     return copy
 
 
@@ -78,19 +80,28 @@ def _held_readers(old: Value, writer: Value | None) -> list[Value]:
 
 def exclusive(old: Value, writer: Value | None = None) -> Value:
     """A stored value equal to `old` that only `writer` depends on: `old` once its readers are stored, or a copy."""
-    run([old])
+    store([old])
     readers = _held_readers(old, writer)
     if sum(reader.layout.nbytes for reader in readers) > max(old.layout.nbytes, 4096):
         return stored_copy(old, old.layout.view, old.layout)
-    run(readers)
+    store(readers)
     return old
 
 
 def _write_in_place(value: Value) -> None:
-    if not (value.form and value.held):
+    form = value.form
+    if not (isinstance(form, Write) and value.held):
         return
-    form, (old, source) = value.form, value.operands
-    assert isinstance(form, Write) and isinstance(old, Value) and isinstance(source, Value)
+    with IF_THERE_IS_ROOM:
+        _overwrite(value, form)
+    if isinstance(unmade := value.form, Write):
+        # As a patch it can wait, like any other value, without holding up the arrays that do not depend on it.
+        value.form = Patch(unmade.layout, unmade.region, unmade.source)
+
+
+def _overwrite(value: Value, form: Write) -> None:
+    old, source = value.operands
+    assert isinstance(old, Value) and isinstance(source, Value)
     value.operands = [exclusive(old, value), source]
     if not run([value]):
         staging = new_layout(old.layout.device, source.layout.dtype, dense(form.source.shape), "buffer")

@@ -33,6 +33,13 @@ def test_processes_fill_it_together_and_damaged_files_are_made_again(tmp_path):
     assert compiles(tmp_path, VKARRAY_DISABLE="high_limits") == 3  # Another device's kernels are not these.
 
 
+def test_kernels_of_the_first_release_are_not_reused(tmp_path):
+    assert compiles(tmp_path) == 3
+    (folder,) = tmp_path.iterdir()
+    folder.rename(tmp_path / "8eba6589809166fa")  # Where that release kept them.
+    assert compiles(tmp_path) == 3
+
+
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):
     (tmp_path / "file").touch()
     assert compiles(tmp_path / "file" / "cache") == 3

@@ -1,4 +1,4 @@
-"""Seeded random programs of views, overlapping writes, updates and reads, run on NumPy and the device in step.
+"""Seeded random programs of views, overlapping writes, reductions and other kernels, at sizes around every threshold.
 
 VKARRAY_TEST_PROGRAMS=start:stop picks other seeds than the few that are run by default, and
 VKARRAY_TEST_STEPS another length.
@@ -6,16 +6,25 @@ VKARRAY_TEST_STEPS another length.
 
 import os
 
-import numpy as np
 import pytest
 from random_programs import Program
+from tuning import SHRUNK, USUAL
 
-SEEDS = range(*map(int, os.environ.get("VKARRAY_TEST_PROGRAMS", "0:60").split(":")))
-STEPS = int(os.environ.get("VKARRAY_TEST_STEPS", "25"))
+SEEDS = range(*map(int, os.environ.get("VKARRAY_TEST_PROGRAMS", "0:80").split(":")))
+STEPS = int(os.environ.get("VKARRAY_TEST_STEPS", "12"))
+
+pytestmark = pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
 
 
-@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_program_agrees_with_numpy(seed):
-    with np.errstate(all="ignore"):
-        Program(seed).run(STEPS)
+    Program(seed).run(STEPS)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_program_with_millions_of_elements(seed):
+    Program(seed, scale=1 << 22).run(STEPS)
+
+
+def test_every_threshold_can_be_shrunk():
+    assert SHRUNK.keys() == USUAL.keys()

@@ -12,6 +12,7 @@ from .arrays import device_of
 from .routines.creation import asarray
 
 _SHAPE = (2, 6, 67, 129)
+_LARGE = 4_300_003  # Past the sizes at which kernels split their work and take several steps.
 
 
 def _stencil(x: Any) -> Any:
@@ -25,6 +26,32 @@ def _stencil(x: Any) -> Any:
 def _scatter(x: Any) -> Any:
     target = np.zeros_like(x.ravel()[:50])
     target[(x.ravel() * 12).astype(np.int32)] = x.ravel()
+    return target
+
+
+def _generated(x: Any) -> Any:
+    """Reductions of arrays that are never stored."""
+    xp = x.__array_namespace__()
+    counts = [xp.arange(_LARGE).sum(), xp.arange(_LARGE).max(), xp.tri(900, dtype=x.dtype).sum().astype(np.int64)]
+    return np.stack(counts)
+
+
+def _large(x: Any) -> Any:
+    return np.resize(x.ravel(), _LARGE)
+
+
+def _falls(x: Any) -> Any:
+    """How often a running total of weights falls, which is never."""
+    return np.count_nonzero(np.diff(np.maximum(_large(x), 0).cumsum()) < 0)
+
+
+def _alternating_product(x: Any) -> Any:
+    return np.where(np.arange(5001) % 2, x.dtype.type(2), np.full_like(x, 0.5, shape=5001)).prod()
+
+
+def _large_scatter(x: Any) -> Any:
+    target, places = _large(x).copy(), x.__array_namespace__().arange(_LARGE // 2)
+    target[places * 7 % 1_000_003] = target[places]
     return target
 
 
@@ -46,11 +73,19 @@ _PROGRAMS: dict[str, tuple[Callable[[Any], Any], int]] = {
     "matmul": (lambda x: x @ x.mT, 16),
     "solve": (lambda x: np.linalg.solve(x[0, 0] @ x[0, 0].T, x[1, 1]), 1000),
     "fft": (lambda x: np.fft.rfft(x[..., :120]), 16),
+    "generated arrays": (_generated, 0),
+    "large maps": (lambda x: _large(x)[::-1] * 3 - _large(x), 0),
+    "large reductions": (lambda x: np.floor(_large(x)[3:]).reshape(-1, 4).sum(axis=0) + np.floor(_large(x)).sum(), 0),
+    "large scan": (lambda x: (_large(x) > 0).cumsum(), 0),
+    "running totals": (_falls, 0),
+    "long product": (_alternating_product, 0),
+    "large sort": (lambda x: np.sort(_large(x)[: 1 << 19]), 0),
+    "large scatter": (_large_scatter, 0),
 }
 
 
 def _outcome(program: Callable[[Any], Any], tolerance: int, host: Any, storage: str) -> str:
-    expected = program(host)
+    expected = np.asarray(program(host))
     try:
         got = np.asarray(program(asarray(host, storage=storage)))
     except Exception as error:

@@ -12,6 +12,7 @@ from pathlib import Path
 import spirv
 
 from .. import settings
+from .._version import __version__
 
 _DIGEST = hashlib.sha256().digest_size
 MOST_BYTES = 256 << 20
@@ -22,7 +23,7 @@ _stored = count()
 @cache
 def _directory() -> Path:
     """One folder for each state of the source, since any edit may change what a key generates."""
-    fingerprint = hashlib.sha256()
+    fingerprint = hashlib.sha256(__version__.encode())  # A frozen or zipped install has no source files.
     for package in (Path(spirv.__file__).parent, Path(__file__).parents[1]):
         for source in sorted(package.rglob("*.py")):
             fingerprint.update(source.read_bytes())

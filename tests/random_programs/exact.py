@@ -1,4 +1,4 @@
-"""Random programs. Every operation in them is exact, so results must agree to the bit whatever is fused."""
+"""Random statements. Every operation in them is exact, so results must agree to the bit whatever is fused."""
 
 import math
 import random
@@ -8,11 +8,13 @@ from support import DTYPES, assert_same, sample
 
 import vkarray as vk
 
+from . import sizes
+
 # Above this, a number times a difference of numbers is never a float32 subnormal, which a device may flush.
 SMALLEST_FACTOR = 1e-15
 
 
-class Program:
+class ExactStatements:
     """Keeps each variable twice, as an ndarray and as a VkArray, and runs the same source text on both."""
 
     def __init__(self, seed):
@@ -21,21 +23,12 @@ class Program:
         self.count = 0
         self.dtypes = self.random.sample([*DTYPES, "f4"], 2)
         self.last = None
-        self.large = self.random.random() < 0.25  # Enough elements for vector accesses and several workgroups.
+        self.scale = 0
 
-    def run(self, steps=25):
-        actions = [self.view] * 4 + [self.compute] * 4 + [self.write] * 4 + [self.update] * 2
-        actions += [self.reduce] * 2 + [self.rearrange, self.create, self.read, self.drop, self.drop]
-        actions += [self.combine, self.scatter, self.evaluate, self.repeat, self.repeat]
-        try:
-            self.create()
-            for _ in range(steps):
-                self.random.choice(actions)()
-            for name in self.random.sample(list(self.host), len(self.host)):
-                self.read(name)
-        except Exception as error:
-            error.add_note("\n".join(self.lines))
-            raise
+    @property
+    def most(self):
+        """The size of arrays that may still grow."""
+        return min(max(self.scale, 25_000), 1 << 21)
 
     @property
     def times(self):
@@ -49,8 +42,8 @@ class Program:
     def execute(self, line, on_host=None):
         self.lines.append(line)
         self.last = line, on_host
-        exec(on_host or line, {"np": np}, self.host)
-        exec(line, {"np": np}, self.device)
+        exec(on_host or line, {"np": np, "xp": np}, self.host)
+        exec(line, {"np": np, "xp": vk}, self.device)
 
     def repeat(self):
         """A line that has run before takes the short cuts of a loop."""
@@ -68,24 +61,52 @@ class Program:
 
     def pick(self, wanted=lambda x: True):
         names = [name for name, x in self.host.items() if wanted(x)]
-        name = self.random.choice(names) if names else None
+        # Views and reductions make ever smaller arrays, which would soon crowd out the large ones.
+        weights = [1 + math.isqrt(self.host[name].size) // 16 for name in names]
+        name = self.random.choices(names, weights)[0] if names else None
         return name, self.host.get(name)
 
-    def create(self):
-        choice = self.random.choice
-        shape = [choice([1, 2, 3, 4, 4, 5, 7, 8, 9, 12]) for _ in range(choice([0, 1, 2, 2, 3, 3, 4, 4, 5]))]
-        if shape and self.large:
-            shape[choice([-1, -1, 0])] *= min(100, 1 + 6000 // math.prod(shape))
+    def shape(self):
+        if self.scale and (not self.host or self.random.random() < 0.7):
+            return sizes.shape_of(self.random, sizes.size_near_a_boundary(self.random, self.scale))
+        shape = sizes.small_shape(self.random)
         if shape and self.random.random() < 0.03:
             shape[self.random.randrange(len(shape))] = 0
+        return shape
+
+    def create(self):
+        shape, dtype = self.shape(), self.random.choice(self.dtypes)
+        storage = self.random.choice(["texture", "buffer"])
+        if math.prod(shape[:-2]) > 500 or max(shape, default=0) > 4096:
+            storage = "buffer"
+        self.random.choice([self.upload] * 3 + [self.generate] * 3 + [self.draw])(shape, dtype, storage)
+
+    def upload(self, shape, dtype, storage):
         self.count += 1
-        name, dtype, order = f"v{self.count}", choice(self.dtypes), choice("CCCF")
-        storage = choice(["texture", "buffer"]) if math.prod(shape[:-2]) <= 500 else "buffer"
+        name, order = f"v{self.count}", self.random.choice("CCCF")
         self.lines.append(
             f"{name} = vk.asarray(sample({dtype!r}, {shape}, {self.count}), order={order!r}, storage={storage!r})"
         )
         self.host[name] = np.asarray(sample(dtype, shape, self.count), order=order)
         self.device[name] = vk.asarray(self.host[name], storage=storage)
+
+    def generate(self, shape, dtype, storage):
+        """An array that no kernel needs to load."""
+        size, rows = math.prod(shape), shape[0] if shape else 1
+        columns = size // max(rows, 1)
+        ranges = ", ".join(f"xp.arange({n}) % 11" for n in shape)
+        options = [f"xp.arange({size})", f"(xp.arange({size}) * 7919 % 101)", f"xp.linspace(0, 40, {size})"]
+        options += [f"xp.ones({size})", f"xp.eye({rows}, {columns}, 1)", f"xp.tri({rows}, {columns})"]
+        options += [f"sum(xp.meshgrid({ranges}, indexing='ij'))"] if shape else []
+        self.define(f"{self.random.choice(options)}.astype({dtype!r}).reshape({shape})")
+
+    def draw(self, shape, dtype, storage):
+        """NumPy's side gets the numbers of a second draw from the same seed."""
+        self.count += 1
+        call = self.random.choice(["random({}) * 4", "integers(0, 9, {})", "standard_normal({}) + 8"]).format(shape)
+        source = f"vk.asarray(vk.random.default_rng({self.count}).{call}).astype({dtype!r})"
+        self.lines.append(f"v{self.count} = {source}")
+        self.host[f"v{self.count}"], self.device[f"v{self.count}"] = np.array(eval(source)), eval(source)
 
     def stretch(self, extent, length):
         """A slice that picks `length` of `extent` elements."""
@@ -135,7 +156,7 @@ class Program:
             f"{name}.reshape({self.random.choice(factors or [1])}, {-1 if x.size else 0})",
             f"{name}.squeeze()",
         ]
-        if x.ndim < 5:
+        if x.ndim < 5 and x.size <= self.most:
             options.append(f"np.expand_dims({name}, {self.random.randint(-x.ndim - 1, x.ndim)})")
             options.append(f"np.broadcast_to({name}, {(self.random.randint(1, 3), *x.shape)})")
         self.define(self.random.choice(options))
@@ -164,7 +185,7 @@ class Program:
         self.define(self.random.choice(options))
 
     def rearrange(self):
-        name, x = self.pick(lambda x: x.ndim and 0 < x.size < 50_000)
+        name, x = self.pick(lambda x: x.ndim and 0 < x.size <= self.most)
         if name is None:
             return
         axis = self.random.randrange(x.ndim)
@@ -177,16 +198,46 @@ class Program:
 
     def combine(self):
         """Kernels that are not fused."""
-        name, x = self.pick(lambda x: x.ndim and 0 < x.size < 50_000)
+        name, x = self.pick(lambda x: x.ndim and 0 < x.size <= 2 * self.most)
         if name is None:
             return
         axis = self.random.randrange(x.ndim)
         options = [f"{name}[{name} > 1]", f"np.sort({name} + 0, {axis})", f"np.argsort({name}, {axis}, stable=True)"]
         options += [f"({name} > 1).cumsum({axis})", f"np.nonzero({name})[{axis}]", f"{name}[{self.fancy(x)}]"]
-        options.append(f"np.pad({name}, 1, {self.random.choice(['constant', 'edge', 'wrap'])!r})")
-        if x.dtype.kind in "biu" and x.ndim > 1 and x.shape[-2] < 100:
-            options.append(f"({name} @ {name}.mT)")
+        options.append(f"{name}.take({self.indices(x.shape[axis], x.shape[axis])}, {axis})")
+        if math.prod(n + 2 for n in x.shape) <= 4 * self.most:
+            options.append(f"np.pad({name}, 1, {self.random.choice(['constant', 'edge', 'wrap'])!r})")
+        if x.dtype.kind != "c":
+            options.append(f"np.maximum.accumulate({name} + 0, {axis})")
+        if x.dtype.kind in "biu":
+            options += self.of_integers(name, x, axis)
         self.define(f"{self.random.choice(options)}.copy()")
+
+    def of_integers(self, name, x, axis):
+        flat, taps = f"{name}.ravel()", self.random.choice([3, 9, 130])
+        options = [f"{name}.cumsum({axis})", f"np.unique({name})", f"np.searchsorted(np.sort({flat}), {name})"]
+        options += [f"np.bincount({flat}.astype('i8') & {self.random.choice([7, 8191])})"]
+        options += [f"np.bincount({flat}.astype('i8') & 63, {flat} > 1)", f"np.median({name}.astype('i4'))"]
+        options += [f"np.convolve({flat}.astype('i4'), xp.arange({taps}, dtype='i4'))"]
+        if x.ndim > 1 and min(x.shape[-2:]) < 300:
+            options += [f"({name} @ {name}.mT)" if x.shape[-2] <= x.shape[-1] else f"({name}.mT @ {name})"] * 2
+        return options
+
+    def count_in_floats(self):
+        """Sums of small whole numbers, and products of signs, are exact in any order. One lost term would show."""
+        name, x = self.pick(lambda x: x.ndim and 0 < x.size < 1 << 24)
+        if name is None:
+            return
+        flags, axis = f"({name} != 0).astype({self.random.choice(['f4', 'f8'])!r})", self.random.randrange(x.ndim)
+        options = [f"{flags}.sum()", f"{flags}.sum({axis})", f"{flags}.cumsum({axis})"]
+        options += [f"(1 - 2 * {flags}).cumprod({axis})", f"(1 - 2 * {flags}).prod({axis})"]
+        if x.ndim > 1:
+            options += [f"({flags}[..., :150, :] @ {flags}[..., :200, :].mT)"] * 2 if x.size <= 2 * self.most else []
+        self.define(f"{self.random.choice(options)}.copy()")
+
+    def indices(self, count, extent):
+        """Generated ones, with repeats and negative ones among them."""
+        return f"(xp.arange({count}) * {self.random.choice([1, 3, 7919])} % {2 * extent} - {extent})"
 
     def fancy(self, x):
         count = self.random.randint(1, 5)
@@ -196,7 +247,13 @@ class Program:
 
     def scatter(self):
         name, x = self.pick(lambda x: x.ndim and x.size and x.flags.writeable)
-        if name:
+        if name and self.random.random() < 0.5:
+            count = self.random.choice([len(x), len(x) // 3 + 1, 2 * len(x)])
+            key = self.indices(count, len(x))
+            values = f"(xp.arange({count}) % 5).astype({name}.dtype).reshape({[-1] + [1] * (x.ndim - 1)})"
+            adds = x.dtype.kind in "iu" and self.random.random() < 0.5
+            self.execute(f"np.add.at({name}, {key}, {values})" if adds else f"{name}[{key}] = {values}")
+        elif name:
             key, number = self.random.choice([self.fancy(x), f"{name} > 2"]), self.random.randint(0, 3)
             self.execute(f"{name}[{key}] {self.random.choice(['=', '+='] if x.dtype != bool else ['='])} {number}")
 

@@ -1,0 +1,5 @@
+"""Random programs, run on NumPy and on the device in step."""
+
+from .program import Program
+
+__all__ = ["Program"]

@@ -64,8 +64,8 @@ def factor_patterns(dtype, n):
     patterns[5, [3, n // 3, -3]] = big, big, 0
     patterns[6, [3, n // 3, -3]] = 1 / big, 1 / big, np.inf
     patterns[7, n // 2] = np.nan
-    patterns[8, : n // 3], patterns[8, n // 3 :] = 4, -0.25
-    patterns[9, : n // 3], patterns[9, n // 3 :] = 0.25, -4
+    patterns[8, : n // 3], patterns[8, n // 3 :] = big, -0.25
+    patterns[9, : n // 3], patterns[9, n // 3 :] = 1 / big, -4
     return patterns.astype(dtype)
 
 
@@ -77,6 +77,11 @@ def test_products_overflow_and_vanish_only_where_numpys_do(dtype, n):
         return np.cumprod(x, 1), x.prod(1), x.T.copy().prod(0), x[0].prod(), x[:, ::-1].prod(1), x.prod(1, initial=0)
 
     agree(program, factor_patterns(dtype, n))
+
+
+def test_many_short_running_products_are_numpys_to_the_bit():
+    factors = 1 + np.random.default_rng(3).normal(0, 0.01, (3, 400, 252))
+    agree(lambda x: (np.cumprod(x, -1), np.cumprod(x, -1).strides, x.prod(-1)), factors)
 
 
 def test_products_over_several_axes_follow_the_order_in_memory(storage):

@@ -47,12 +47,14 @@ def _running(ufunc: np.ufunc, a: VkArray, axis: int, dtype: DTypeLike | None, ou
 
 
 def _scan(call: Call, a: VkArray, axis: int, *, regroup: bool = True) -> VkArray:
-    order = copy_order(a._view)
+    order = wanted = copy_order(a._view)
+    if not regroup and axis == order[-1] and a.size >= max(thresholds.WORTH_A_DISPATCH, 32 * a.shape[axis]):
+        order = [axis, *order[:-1]]  # A thread walks along each line, and neighbouring threads need neighbouring ones.
     extents, at = [a.shape[i] for i in order], order.index(axis)
     shape = Around(math.prod(extents[:at]), extents[at], math.prod(extents[at + 1 :]))
     lines, job = a if order == sorted(order) else a.transpose(order), (a.dtype, shape, call.output, regroup)
     source = eager.fed(lines, a.dtype, run_length(a.device, call.op.name, *job))
-    return transposed_result(scan(a.device, call.op.name, source, *job), a, order, order)
+    return transposed_result(scan(a.device, call.op.name, source, *job), a, order, wanted)
 
 
 def _long_running_product(multiply: Call, factors: Any, axis: int) -> Any:
@@ -72,9 +74,10 @@ def _long_running_product(multiply: Call, factors: Any, axis: int) -> Any:
     products = _times_power_of_two(near_one, powers)
 
     # NumPy's product never recovers from zero or infinity: later factors only change its sign, or make it NaN.
+    vanished = np.frexp(abs(products))[0] == 0  # Some GPUs take any subnormal for equal to zero.
     place = positions(factors, length)[(..., *[None] * (factors.ndim - 1 - axis))]
     first_zero, first_infinity = (
-        np.where(reached, place, length).min(axis, keepdims=True) for reached in (products == 0, np.isinf(products))
+        np.where(reached, place, length).min(axis, keepdims=True) for reached in (vanished, np.isinf(products))
     )
     stuck_at = select(first_zero < first_infinity, 0, math.inf if dtype.kind == "f" else math.nan, dtype)
     result: Any = np.empty_like(factors)  # For the order of its axes in memory.

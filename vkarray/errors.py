@@ -22,13 +22,20 @@ class FallbackWarning(UserWarning):
 
 
 class NoKernel(Exception):
-    """Raised inside vkarray, before anything is written, to send the current call through the fallback door."""
+    """Raised inside vkarray to send the user's call through the fallback door, which makes it again from the start.
+
+    So a routine changes its arguments last, when all that can be refused is done. A copy in one dtype never is.
+    """
+
+
+def is_ours(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(_OURS)
 
 
 def user_frame() -> tuple[FrameType, int]:
     """The innermost frame outside vkarray, and how many calls away it is."""
     frame, distance = sys._getframe(1), 0
-    while frame.f_back and frame.f_code.co_filename.startswith(_OURS):
+    while frame.f_back and is_ours(frame):
         frame, distance = frame.f_back, distance + 1
     return frame, distance
 

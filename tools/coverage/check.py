@@ -44,10 +44,10 @@ def overridable() -> dict[str, Callable[..., Any]]:
     return {name: member for name, member in sorted(public.items()) if callable(member) and member in functions}
 
 
-def _compare(got: Any, expected: Any) -> None:
+def compare(got: Any, expected: Any) -> None:
     if isinstance(expected, list | tuple):
         for pair in zip(got, expected, strict=True):
-            _compare(*pair)
+            compare(*pair)
     elif not isinstance(expected, np.ndarray | np.generic):
         assert got == expected, f"{got!r} is not {expected!r}"
     else:
@@ -61,17 +61,21 @@ def failure(function: Callable[..., Any], call: Callable[..., Any]) -> str | Non
     expected = call(function, on_host)
     try:
         with mock.patch.dict(os.environ, VKARRAY_FALLBACK="error"):
-            _compare(call(function, on_device), expected)
-            _compare(list(on_device.used.values()), list(on_host.used.values()))
+            compare(call(function, on_device), expected)
+            compare(list(on_device.used.values()), list(on_host.used.values()))
     except Exception as error:
         return f"{type(error).__name__}: {' '.join(str(error).split())}"
     return None
+
+
+def call_of(name: str, function: Callable[..., Any]) -> Callable[..., Any] | None:
+    return CALLS.get(name, call_ufunc if isinstance(function, np.ufunc) else None)
 
 
 def survey() -> dict[str, str | None]:
     """For each name, its failure."""
     failures = {}
     for name, function in overridable().items():
-        call = CALLS.get(name, call_ufunc if isinstance(function, np.ufunc) else None)
+        call = call_of(name, function)
         failures[name] = failure(function, call) if call else "There is no call of it in `tools/coverage/calls.py`."
     return failures

@@ -2,69 +2,133 @@
 
 from __future__ import annotations
 
+import inspect
+import operator
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import profiling, settings
 from ..errors import FallbackError, FallbackWarning, warn_at_user
 from ..kernels.elements import DTYPES
 from .array import VkArray
-from .convert import assign, device_of, from_host
+from .convert import device_of, from_host
+from .counterparts import WRITERS, counterpart
+from .host import downloaded
+from .host_copies import HostCopies, is_writeable
 
 _warned: set[str] = set()
 
 
-def run_on_host(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], reason: str) -> Any:
-    """Download the arguments, call NumPy, and upload the results and any arguments that it changed."""
+def run_on_host(
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    reason: str,
+    routine: Callable[..., Any] | None = None,
+) -> Any:
+    """Download the arguments, call NumPy, and upload the results and any arguments that it changed.
+
+    `routine` is what would have served the call on the device. Its parameters tell where results are to go.
+    """
     name = _name(function, args)
     _announce(name, reason)
-    copies: dict[int, tuple[VkArray, NDArray[Any], bytes]] = {}
+    named = _named(routine, args, kwargs) if routine else {}
+    placement = {key: named[key] for key in ("device", "storage") if key in named}
+    kwargs = {key: x for key, x in kwargs.items() if key not in placement}
+    outs = leaves(named.get("out", kwargs.get("out")))
+    written = {*map(id, outs), *map(id, args[: function in WRITERS])}
 
-    def to_host(x: object) -> object:
-        if not isinstance(x, VkArray):
+    def is_array(x: object) -> bool:
+        return isinstance(x, VkArray) and (not x._scalar or id(x) in written)
+
+    arrays = [x for x in leaves((args, kwargs)) if isinstance(x, VkArray)]
+    copies = HostCopies(filter(is_array, arrays))
+    host_args, host_kwargs = map_leaves(lambda x: copies[x] if is_array(x) else downloaded(x), (args, kwargs))
+    with profiling.span("fallback", name=name), np.errstate(all="ignore") if routine else nullcontext():
+        result = counterpart(function)(*host_args, **host_kwargs)
+    copies.write_back()
+    results = _Results(copies, arrays, **placement)
+    return map_leaves(lambda x: x if any(x is out for out in outs) else results.on_device(x), result)
+
+
+class _Results:
+    """Puts what NumPy returns where a routine's results would be."""
+
+    def __init__(
+        self, copies: HostCopies, arguments: list[VkArray], device: Any = None, storage: str | None = None
+    ) -> None:
+        self._copies, self._storage, self._chosen_device = copies, storage, device
+        self._device = device_of(*arguments, device=device)
+        self._layouts = [x._base.layout for x in arguments]
+        self._uploads: dict[int, VkArray] = {}
+
+    def on_device(self, x: Any) -> Any:
+        if isinstance(x, np.generic):
+            return self._upload(np.asarray(x))._as_scalar() if x.dtype in DTYPES else x
+        if not isinstance(x, np.ndarray):
             return x
-        if id(x) not in copies:
-            host = np.asarray(x)
-            host.flags.writeable = x._writeable
-            copies[id(x)] = x, host, host.tobytes()
-        return copies[id(x)][1]
-
-    placement = {key: kwargs.pop(key, None) for key in ("device", "storage")}
-    with profiling.span("fallback", name=name):
-        result = function(*map_leaves(to_host, args), **map_leaves(to_host, kwargs))
-    for x, host, before in copies.values():
-        if host.tobytes() != before:
-            assign(x, host)
-    originals = {id(host): x for x, host, _ in copies.values()}
-    device = device_of(*originals.values(), device=placement["device"])
-
-    def to_device(x: Any) -> object:
-        if id(x) in originals:
-            return originals[id(x)]
-        if not (type(x) is np.ndarray or isinstance(x, np.generic)) or x.dtype not in DTYPES:
+        original = self._copies.original(x)
+        if original is not None and self._is_in_place(original):
+            return original
+        if original is None and self._copies.overlaps(x):
+            x.flags.writeable = False  # A write to this view would never reach the array that it was taken from.
+        if type(x) is not np.ndarray or x.dtype not in DTYPES:
             return x
-        array = from_host(np.asarray(x), device, placement["storage"])
-        return array._as_scalar() if isinstance(x, np.generic) else array
+        if id(x) not in self._uploads:
+            self._uploads[id(x)] = self._upload(x)
+            self._uploads[id(x)]._writeable = original is not None or is_writeable(x)
+        return self._uploads[id(x)]
 
-    return map_leaves(to_device, result)
+    def _is_in_place(self, x: VkArray) -> bool:
+        return self._storage in (None, x.storage) and (self._chosen_device is None or x.device is self._device)
+
+    def _upload(self, host: Any) -> VkArray:
+        if self._storage or not self._layouts:
+            return from_host(host, self._device, self._storage)
+        if not any(layout.texture or layout.pinned for layout in self._layouts):
+            return from_host(host, self._device, "buffer")
+        try:
+            return from_host(host, self._device, "texture" if any(x.pinned for x in self._layouts) else None)
+        except ValueError:  # It does not fit a texture.
+            return from_host(host, self._device, "buffer")
+
+
+def leaves(tree: Any) -> list[Any]:
+    """Everything in nested lists, tuples and dicts."""
+    if not isinstance(tree, list | tuple | dict):
+        return [tree]
+    return [leaf for item in (tree.values() if isinstance(tree, dict) else tree) for leaf in leaves(item)]
 
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
-    """Apply a function to everything in nested lists, tuples and dicts."""
-    if isinstance(tree, dict):
-        return {key: map_leaves(function, item) for key, item in tree.items()}
-    if not isinstance(tree, list | tuple):
+    """Apply a function to everything in nested lists, tuples and dicts. One in which nothing changes is not copied."""
+    if not isinstance(tree, list | tuple | dict):
         return function(tree)
-    items = [map_leaves(function, item) for item in tree]
+    given = tree.values() if isinstance(tree, dict) else tree
+    items = [map_leaves(function, item) for item in given]
+    if all(map(operator.is_, items, given)):
+        return tree
+    if isinstance(tree, dict):
+        return dict(zip(tree, items))
     return type(tree)(*items) if hasattr(tree, "_fields") else type(tree)(items)
 
 
+def _named(routine: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that the routine has a name for, whether or not it takes all the others."""
+    parameters = inspect.signature(routine).parameters
+    positional = [name for name, x in parameters.items() if x.kind <= x.POSITIONAL_OR_KEYWORD]
+    return {**dict(zip(positional, args)), **{name: x for name, x in kwargs.items() if name in parameters}}
+
+
 def _name(function: Callable[..., Any], args: tuple[Any, ...]) -> str:
-    if getattr(function, "__objclass__", None) is np.ufunc:
+    owner = getattr(function, "__objclass__", None)
+    if owner is np.ufunc:
         return f"{args[0].__name__}.{function.__name__}".removesuffix(".__call__")
+    if owner is np.flatiter:
+        return f"flat.{function.__name__}"
     module = getattr(function, "__module__", None) or ""
     return f"{module}.{function.__name__}".removeprefix("numpy.") if module.startswith("numpy") else function.__name__
 

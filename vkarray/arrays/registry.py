@@ -5,11 +5,14 @@ from __future__ import annotations
 import functools
 import importlib
 import inspect
-from collections.abc import Callable
-from types import ModuleType
+import sys
+from collections.abc import Callable, Iterator
+from types import FrameType, ModuleType
 from typing import Any, ParamSpec, TypeVar
 
-from ..errors import NoKernel
+import numpy as np
+
+from ..errors import NoKernel, is_ours
 from ..graph import LOCK
 from .shortcuts import REPEATABLE, repeated
 
@@ -23,18 +26,20 @@ LATE: dict[str, list[str]] = {}  # By module of NumPy, the chapters to import wh
 def implements(*originals: Callable[..., Any]) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Serve these NumPy functions, ufunc methods (`np.ufunc.reduce`) or operators (`operator.getitem`).
 
-    A call goes through the fallback door if the routine raises `NoKernel`, or lacks a keyword that NumPy has.
+    A call goes through the fallback door if the routine, or any that it calls, raises `NoKernel` or lacks a keyword
+    that NumPy has.
     """
 
     def register(routine: Callable[P, R]) -> Callable[P, R]:
-        guarded = [_guard(routine, original) for original in originals]
+        guarded = [guard(routine, original) for original in originals]
         ROUTINES.update(zip(originals, guarded))
         return guarded[0]
 
     return register
 
 
-def _guard(routine: Callable[P, R], original: Callable[..., Any]) -> Callable[P, R]:
+def guard(routine: Callable[P, R], original: Callable[..., Any]) -> Callable[P, R]:
+    """The routine, called under the lock, with `original` to stand in for it on the host."""
     call = functools.partial(repeated, routine) if original in REPEATABLE else routine
 
     @functools.wraps(routine)
@@ -45,15 +50,18 @@ def _guard(routine: Callable[P, R], original: Callable[..., Any]) -> Callable[P,
         except NoKernel as error:
             reason = str(error)
         except TypeError as error:
-            if _accepts(routine, args, kwargs) or not _accepts(original, args, kwargs):
+            if accepts(routine, args, kwargs) or not accepts(original, args, kwargs):
                 raise
             reason = str(error)
-        return _fall_back(original, args, kwargs, reason)
+        return fall_back(original, args, kwargs, reason, routine)
 
     return guarded
 
 
-def _accepts(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+_GUARDED = guard(len, len).__code__
+
+
+def accepts(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     try:
         inspect.signature(function).bind(*args, **kwargs)
     except (TypeError, ValueError):
@@ -61,10 +69,44 @@ def _accepts(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[s
     return True
 
 
-def _fall_back(original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], reason: str) -> Any:
-    from .fallback import run_on_host  # It makes arrays, and the array's module imports this one.
+def fall_back(
+    original: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    reason: str,
+    routine: Callable[..., Any] | None = None,
+) -> Any:
+    """Make a refused call on the host or, if it is only a step of another, refuse that one.
 
-    return run_on_host(original, args, kwargs, reason)
+    Routines call one another in their own conventions, so only the user's call is sure to mean the same to NumPy.
+    """
+    from .fallback import leaves, run_on_host  # It makes arrays, and the array's module imports this one.
+
+    outer = _enclosing_call(sys._getframe(1).f_back)
+    if outer and not any(map(_has_effects, leaves((outer["args"], outer["kwargs"])))):
+        raise NoKernel(reason)
+    return run_on_host(original, args, kwargs, reason, routine)
+
+
+def _enclosing_call(frame: FrameType | None) -> dict[str, Any] | None:
+    """The variables of the nearest guard whose routine is running, unless the user's code or NumPy's comes first.
+
+    Looking at the stack after a refusal spares all other calls the work of counting how deep they are.
+    """
+    while frame and is_ours(frame) and frame.f_code is not fall_back.__code__:
+        if frame.f_code is _GUARDED:
+            return frame.f_locals
+        frame = frame.f_back
+    return None
+
+
+def _has_effects(argument: object) -> bool:
+    """Whether it is a callback or an iterator. A call that has one cannot start again, so its steps fall back."""
+    if isinstance(argument, type):
+        return argument.__module__.partition(".")[0] not in ("builtins", "numpy")  # Those name dtypes.
+    if isinstance(argument, np.ufunc) or hasattr(argument, "__array__"):
+        return False
+    return callable(argument) or isinstance(argument, Iterator)
 
 
 def _load_late(numpy_module: str) -> None:
@@ -81,7 +123,7 @@ def routine_for(original: object) -> Callable[..., Any] | None:
 
 def dispatch(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     routine = ROUTINES.get(original) or routine_for(original)
-    return routine(*args, **kwargs) if routine else _fall_back(original, args, kwargs, "it has no kernel")
+    return routine(*args, **kwargs) if routine else fall_back(original, args, kwargs, "it has no kernel")
 
 
 def exports(module: ModuleType) -> dict[str, Callable[..., Any]]:

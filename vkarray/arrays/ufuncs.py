@@ -162,6 +162,8 @@ def call(
     for result, target in zip(results, outs):
         if target is not None:
             _check_output(target, result, where)
+    if ufunc.nout > 1:  # The cast for the second output must not be refused once the first has been written.
+        results = [cast(x, target.dtype) if isinstance(target, VkArray) else x for x, target in zip(results, outs)]
     finished = [_finish(result, target, where, order) for result, target in zip(results, outs)]
     return finished[0] if ufunc.nout == 1 else tuple(finished)
 

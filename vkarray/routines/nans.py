@@ -97,5 +97,6 @@ def nanvar(
 
 @implements(np.nanstd)
 def nanstd(a: Any, axis: Any = None, dtype: DTypeLike | None = None, out: Any = None, *args: Any, **kwargs: Any) -> Any:
-    variance = nanvar(a, axis, dtype, out, *args, **kwargs)
+    scratch = np.empty_like(out) if isinstance(out, VkArray | np.ndarray) else out  # `out` is written only once.
+    variance = nanvar(a, axis, dtype, scratch, *args, **kwargs)
     return deliver(cast(as_array(np.sqrt(variance)), variance.dtype), out)

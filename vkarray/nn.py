@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import VkArray, arrays, as_array, cast, deliver
+from .arrays.registry import guard
 from .arrays.ufuncs import elementwise
 from .kernels.ops import OPS, Call
 
@@ -36,6 +37,15 @@ def _floating(function: Callable[..., Any]) -> Callable[..., VkArray]:
 def _gated(x: VkArray, gate: Any) -> Any:
     """x * gate, where a gate that has closed wins against an infinite x."""
     return np.where(gate == 0, np.copysign(0, x), x * gate)
+
+
+def _erfc_on_host(x: Any) -> Any:
+    return np.vectorize(math.erfc, otypes=[x.dtype])(x)
+
+
+@functools.partial(guard, original=_erfc_on_host)
+def _erfc(x: VkArray) -> VkArray:
+    return elementwise(Call(OPS["erfc"], (x.dtype,), x.dtype), [x])
 
 
 def relu(x: Any, /) -> Any:
@@ -98,7 +108,7 @@ def gelu(x: VkArray, /, approximate: str = "none") -> Any:
         return _gated(x, sigmoid(2 * math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
     if approximate != "none":
         raise ValueError(f"approximate must be 'none' or 'tanh', not {approximate!r}")
-    return _gated(x, 0.5 * elementwise(Call(OPS["erfc"], (x.dtype,), x.dtype), [x * -math.sqrt(0.5)]))
+    return _gated(x, 0.5 * _erfc(x * -math.sqrt(0.5)))
 
 
 def _below_peak(x: VkArray, axis: Any) -> VkArray:

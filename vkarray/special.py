@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import importlib
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import DTypeLike
 
 from .arrays import VkArray, arrays, as_array, cast, deliver, supported
 from .arrays.ufuncs import elementwise, operands
+from .errors import NoKernel
 from .kernels.elements import DType
 from .kernels.ops import OPS, Call
 
@@ -39,9 +41,11 @@ class _Ufunc:
         # A Python number takes the other operand's precision.
         given = [x.dtype if hasattr(x, "dtype") else np.result_type(*inputs) for x in inputs]
         loop = self._loop(given, dtype, casting)
+        result = None
         if loop.kind in OPS[self.__name__].by_kind:
-            result = elementwise(Call(OPS[self.__name__], (loop,) * self.nin, loop), inputs)
-        else:
+            with suppress(NoKernel):
+                result = elementwise(Call(OPS[self.__name__], (loop,) * self.nin, loop), inputs)
+        if result is None:
             result = self._through_scipy(inputs, loop)
         # An identity that fuses away, and gives `out`, `where` and `order` their usual meaning.
         return np.positive(result, out=out, casting=casting, **kwargs)

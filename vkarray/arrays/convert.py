@@ -10,11 +10,12 @@ from numpy.typing import DTypeLike, NDArray
 
 from .. import graph
 from ..device import default_device, find_adapter, open_device, opened
-from ..errors import warn_at_user
+from ..errors import NoKernel, warn_at_user
 from ..kernels.elements import DTYPES, DType
 from ..layout.views import View, copy_order, dense
 from .array import VkArray
 from .host import PICKLE_VERSION
+from .registry import fall_back
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -95,7 +96,12 @@ def new_array(like: VkArray, shape: tuple[int, ...], dtype: DTypeLike, value: ob
 def cast(array: VkArray, dtype: DTypeLike) -> VkArray:
     """The array itself if it has this dtype, or else a converted copy. Imaginary parts go without a warning."""
     dtype = supported(dtype)
-    return array if dtype is array.dtype else VkArray(graph.copy(array._read(), dtype))
+    try:
+        return array if dtype is array.dtype else VkArray(graph.copy(array._read(), dtype))
+    except NoKernel as error:  # `special`, `nn` and the like cast outside any routine.
+        reason = str(error)
+    source = array.real if dtype.kind not in "cb" else array
+    return fall_back(np.ndarray.astype, (source[...], dtype), {}, reason)  # type: ignore[no-any-return]
 
 
 def warn_if_imaginary_is_lost(source: DType, to: DType) -> None:

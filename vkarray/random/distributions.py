@@ -11,8 +11,8 @@ from numpy.typing import DTypeLike
 
 from ..arrays import deliver
 from ..arrays.fallback import run_on_host
+from ..arrays.registry import accepts, guard
 from ..errors import NoKernel
-from ..graph import LOCK
 from ..kernels.ops import Op
 from ..kernels.ops import random as variates
 from .arguments import float_dtype, non_negative, positive, real, refuse, result_shape, size_of, whole, wrapped
@@ -24,18 +24,26 @@ _LARGEST_MEAN = 2.0**63 - 10 * 2**31.5  # Ten standard deviations below the end 
 
 
 def on_device(method: Method) -> Method:
-    """What `implements` is to a routine: it holds the lock, and sends `NoKernel` through the fallback door."""
+    """What `implements` is to a routine. On the host as on the device, a draw takes one place in the stream."""
 
     @functools.wraps(method)
-    def guarded(self: Distributions, *args: Any, **kwargs: Any) -> Any:
+    def attempt(self: Distributions, *args: Any, **kwargs: Any) -> Any:
+        offset = self.bit_generator._offset
         try:
-            with LOCK:
-                return method(self, *args, **kwargs)
-        except NoKernel as error:
-            reason = str(error)
-        return self._on_host(method.__name__, reason)(*args, **kwargs)
+            return method(self, *args, **kwargs)
+        except NoKernel:
+            self.bit_generator._offset = offset
+            raise
 
-    return cast(Method, guarded)
+    @functools.wraps(method)
+    def on_host(self: Distributions, *args: Any, **kwargs: Any) -> Any:
+        # The legacy functions are written in terms of methods and keywords that only NumPy's Generator has.
+        fits = accepts(getattr(self._COUNTERPART, method.__name__, None), (self, *args), kwargs)
+        kind = self._COUNTERPART if fits else np.random.Generator
+        return getattr(kind(self.bit_generator.for_host()), method.__name__)(*args, **kwargs)
+
+    on_host.__name__ = f"random.{method.__name__}"
+    return cast(Method, guard(attempt, on_host))
 
 
 class Distributions:
@@ -45,14 +53,12 @@ class Distributions:
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("_") or not callable(getattr(self._COUNTERPART, name, None)):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        return self._on_host(name, "it has no kernel")
 
-    def _on_host(self, name: str, reason: str) -> Callable[..., Any]:
         def draw(*args: Any, **kwargs: Any) -> Any:
             return getattr(self._COUNTERPART(self.bit_generator.for_host()), name)(*args, **kwargs)
 
         draw.__name__ = f"random.{name}"
-        return lambda *args, **kwargs: run_on_host(draw, args, kwargs, reason)
+        return lambda *args, **kwargs: run_on_host(draw, args, kwargs, "it has no kernel")
 
     def _draw(self, variate: Op, size: Any, dtype: DTypeLike, *parameters: Any, out: Any = None) -> Any:
         shape = result_shape(size if out is None else size_of(out, size, dtype), *parameters)

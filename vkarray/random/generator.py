@@ -49,7 +49,6 @@ class Generator(Distributions):
             result = take_along_unchecked(x, self._order(x.shape, axis), axis)
         return deliver(result, out, "safe")
 
-    @on_device
     def shuffle(self, x: Any, axis: int = 0) -> None:
         """An ndarray or a list stays on the host, and is rearranged in an order that the device draws."""
         length = len(x)

@@ -40,7 +40,10 @@ def on_device(method: Method) -> Method:
         # The legacy functions are written in terms of methods and keywords that only NumPy's Generator has.
         fits = accepts(getattr(self._COUNTERPART, method.__name__, None), (self, *args), kwargs)
         kind = self._COUNTERPART if fits else np.random.Generator
-        return getattr(kind(self.bit_generator.for_host()), method.__name__)(*args, **kwargs)
+        drawn = getattr(kind(self.bit_generator.for_host()), method.__name__)(*args, **kwargs)
+        # NumPy gives a single draw as a Python number, which the door would leave on the host.
+        is_variate = type(drawn) in (bool, int, float) and not np.ndim(args[0] if args else kwargs.get("a"))
+        return np.asarray(drawn)[()] if is_variate else drawn
 
     on_host.__name__ = f"random.{method.__name__}"
     return cast(Method, guard(attempt, on_host))

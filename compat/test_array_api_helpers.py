@@ -5,7 +5,7 @@ import array_api_extra as xpx
 import numpy as np
 import pytest
 from downstream import cases, check
-from support import assert_same, sample
+from support import assert_same, covariance_terms, sample
 
 import vkarray as vk
 
@@ -15,7 +15,8 @@ EXTRA = {
     "at": lambda m: (xpx.at(m, m > 0).add(1.0, copy=True), xpx.at(m)[1].set(2.0), m),
     "apply_where": lambda xp, m: xpx.apply_where(m > 0, m, xp.sqrt, fill_value=0.0),
     "shapes": lambda m: (xpx.atleast_nd(m, ndim=4), xpx.pad(m, 2), xpx.create_diagonal(m[0], offset=1)),
-    "cov and kron": lambda m: (xpx.cov(m), xpx.kron(m, m[:2])),
+    "cov": lambda m: xpx.cov(m),
+    "kron": lambda m: xpx.kron(m, m[:2]),
     "special values": lambda odd: (xpx.isclose(odd, odd[::-1]), xpx.nan_to_num(odd)),
     "sets": lambda i: (xpx.nunique(i), xpx.setdiff1d(i, i[:9]), xpx.isin(i, i[:9])),
     "one_hot": lambda i: xpx.one_hot(i, 51),
@@ -46,4 +47,4 @@ def test_device_and_to_device(storage):
 
 @cases(EXTRA)
 def test_array_api_extra(name):
-    check(EXTRA[name], DATA, close=10)
+    check(EXTRA[name], DATA, close=1, terms=covariance_terms(np.cov(DATA["m"])) if name == "cov" else None)

@@ -10,7 +10,7 @@ import pytest
 from dask.sizeof import sizeof
 from distributed import Client, Nanny, Scheduler, SpecCluster
 from downstream import cases, check
-from support import assert_same, run_python, sample
+from support import LINE, assert_same, run_python, sample
 
 import vkarray as vk
 
@@ -35,7 +35,11 @@ def chunked(a):
 
 @cases(CALLS)
 def test_chunks_stay_on_the_device_under_threads(name):
-    check(lambda a: dask.compute(CALLS[name](chunked(a)), scheduler="threads", num_workers=4), {"a": HOST}, close=100)
+    def call(a):
+        return dask.compute(CALLS[name](chunked(a)), scheduler="threads", num_workers=4)
+
+    adds = name in ("reductions", "cumsum", "matmul")
+    check(call, {"a": HOST}, close=1, terms=True if adds else None, normwise=LINE if name == "fft" else None)
 
 
 def test_dask_arrays_and_vkarrays_mix():
@@ -113,4 +117,5 @@ def test_a_cluster_with_a_device_per_worker(cluster):
     x = da.concatenate(halves)
     # Both need chunks to travel between the workers.
     got = client.compute([x @ x.T, x - x.mean(0)], sync=True)
-    assert_same(got, [HOST @ HOST.T, HOST - HOST.mean(0)], close=10)
+    terms = [abs(HOST) @ abs(HOST).T, abs(HOST) + abs(HOST).mean(0)]
+    assert_same(got, [HOST @ HOST.T, HOST - HOST.mean(0)], close=1, terms=terms)

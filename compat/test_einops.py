@@ -24,7 +24,7 @@ CONTRACTIONS = {
     "chain": lambda m, v: opt_einsum.contract("ab,bc,cd,d->a", m, m, m, v),
     "batched": lambda images: opt_einsum.contract("bchw,bdhw->bcd", images, images),
     "trace": lambda m: opt_einsum.contract("ii", m),
-    "after an ndarray": lambda m: opt_einsum.contract("ab,bc", DATA["m"], m),
+    "after an ndarray": lambda m: opt_einsum.contract("ab,bc", abs(DATA["m"]), m),
     "expression": lambda m, v: opt_einsum.contract_expression("ab,bc,c", m, m, (12,), constants=[0, 1])(v),
 }
 
@@ -32,12 +32,12 @@ CONTRACTIONS = {
 @pytest.mark.parametrize("module", [einops, einops.array_api], ids=["einops", "array_api"])
 @cases(PATTERNS)
 def test_patterns(module, name):
-    check(lambda images: PATTERNS[name](module, images), DATA, close=2)
+    check(lambda images: PATTERNS[name](module, images), DATA, close=0.25, terms=True)
 
 
 @cases(CONTRACTIONS)
 def test_contractions(name):
-    check(CONTRACTIONS[name], DATA, close=10)
+    check(CONTRACTIONS[name], DATA, close=0.25, terms=True)
 
 
 def test_asnumpy_downloads():

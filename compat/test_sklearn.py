@@ -12,6 +12,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import make_pipeline
+from support import LINE
 
 import vkarray as vk
 
@@ -71,9 +72,15 @@ PARTLY_ON_HOST = {
 }
 
 
+BOUNDS = {
+    **{f"PCA by {way}": {"close": 100, "normwise": LINE} for way in ("SVD", "covariance")},
+    "pairwise": {"terms": [None, 1]},  # A cosine is a product of two unit vectors.
+}
+
+
 def compare(name):
     with sklearn.config_context(array_api_dispatch=True):
-        check((ON_DEVICE | PARTLY_ON_HOST)[name], DATA, stays=name in ON_DEVICE)
+        check((ON_DEVICE | PARTLY_ON_HOST)[name], DATA, stays=name in ON_DEVICE, **BOUNDS.get(name, {}))
 
 
 @cases(ON_DEVICE)

@@ -40,6 +40,8 @@ CALLS = {
     "dot and corr": lambda a, b: [xr.dot(a, a, dim="time"), xr.corr(a, b, "time")],
     "Dataset": lambda a, b: list((xr.Dataset({"a": a, "b": b}) * 2).mean("time").values()),
 }
+SUMS = {"arithmetic", "gaps", "calculus", "rolling", "groupby", "weighted", "dot and corr", "Dataset"}
+TERMS = 4  # Each element of their results has a few terms of about this size in all, which may cancel.
 
 
 @cases(CALLS)
@@ -47,7 +49,8 @@ def test_data_stays_on_the_device(name):
     def unwrap(results):
         return [(x.dims, x.data) for x in results]
 
-    check(lambda a, b: CALLS[name](labelled(a), labelled(b)), DATA, unwrap=unwrap, close=100)
+    terms = TERMS if name in SUMS else None
+    check(lambda a, b: CALLS[name](labelled(a), labelled(b)), DATA, unwrap=unwrap, close=2, terms=terms)
 
 
 def test_leaves_for_numpy_and_pandas():
@@ -59,4 +62,4 @@ def test_leaves_for_numpy_and_pandas():
 
 
 def test_dask_chunks_stay_on_the_device():
-    check(lambda a: labelled(a).chunk(time=6).mean("time").compute().data, DATA, stays=False, close=100)
+    check(lambda a: labelled(a).chunk(time=6).mean("time").compute().data, DATA, stays=False, close=1, terms=True)

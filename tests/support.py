@@ -19,6 +19,7 @@ REALS = ["?", *INTEGERS, *FLOATS]
 DTYPES = [*REALS, "c8", "c16"]
 # Relative, by the bytes of a real component: a few roundings.
 TOLERANCE = {2: 2e-3, 4: 2e-6, 8: 1e-14}
+LINE, MATRIX = -1, (-2, -1)
 VALIDATION = {
     "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
     "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
@@ -54,10 +55,22 @@ def leaves(results):
     return [results]
 
 
-def assert_same(got, expected, *, close=0):
-    """Shapes, dtypes and values agree, signs of zeros included. `close` allows that many times `TOLERANCE`."""
+def assert_same(got, expected, *, close=0, terms=None, normwise=None):
+    """Shapes, dtypes and values agree, signs of zeros included.
+
+    `close` allows each element an error of that many times `TOLERANCE`, relative to its own size. Two kinds of
+    operation have errors that do not shrink with the element, and a test must say so:
+
+    - Sums may cancel. `terms` is shaped like `expected`, and has for each element the sum of the absolute values of
+      what was added up for it, or None in the place of a result that needs none.
+    - Transforms and factorisations spread their errors over a `LINE` or a `MATRIX`. `normwise` gives the axes of one,
+      and its largest element then counts for all of it. A list has an entry, or None, for each item of the results.
+    """
+    axes = _for_each(normwise, expected)
     got, expected = leaves(got), leaves(expected)
+    terms = [None] * len(expected) if terms is None else leaves(terms)
     assert len(got) == len(expected), f"{len(got)} results, not {len(expected)}"
+    assert len(terms) == len(expected), f"terms for {len(terms)} results, not {len(expected)}"
     vk.evaluate(*(x for x in got if isinstance(x, vk.VkArray)))  # Together, they need fewer kernels.
     for i, (result, want) in enumerate(zip(got, expected)):
         if not isinstance(want, np.ndarray | np.generic):
@@ -67,22 +80,63 @@ def assert_same(got, expected, *, close=0):
         result, want = np.asarray(result), np.asarray(want)
         assert (result.shape, result.dtype) == (want.shape, want.dtype), f"result {i}"
         if close and want.dtype.kind in "fc":
-            tolerance = close * TOLERANCE[want.real.itemsize]
-            scale = float(np.abs(want[np.isfinite(want)]).max(initial=0))
-            np.testing.assert_allclose(result, want, tolerance, tolerance * scale, err_msg=f"result {i}")
+            allowed = close * TOLERANCE[want.real.itemsize] * _scale(want, terms[i], axes[i])
+            _assert_within(result, want, allowed, f"result {i}")
         else:
             np.testing.assert_array_equal(result, want, err_msg=f"result {i}")
             if want.dtype.kind == "f":
                 assert (np.signbit(result) == np.signbit(want))[want == 0].all(), f"result {i}: signs of zeros"
 
 
-def agree(program, *inputs, storage=None, close=0):
+def _for_each(normwise, results):
+    if isinstance(normwise, list):
+        return [axes for pair in zip(normwise, results, strict=True) for axes in _for_each(*pair)]
+    return [normwise] * len(leaves(results))
+
+
+def _widened(x):
+    return np.asarray(x, np.result_type(x, np.float64))
+
+
+def _finite_size(x):
+    return np.where(np.isfinite(x), abs(_widened(x)), 0)
+
+
+def _scale(want, terms, axes):
+    """What each element's error is relative to. Subnormal numbers are no closer together than the least normal ones."""
+    scale = _finite_size(want)
+    if axes is not None and want.size:
+        scale = scale.max(axes, keepdims=True)
+    if terms is not None:
+        scale = np.maximum(scale, _finite_size(np.broadcast_to(terms, want.shape)))
+    return np.broadcast_to(np.where(scale > 0, np.maximum(scale, np.finfo(want.dtype).tiny), 0), want.shape)
+
+
+def _assert_within(result, want, allowed, name):
+    with np.errstate(all="ignore"):
+        error = abs(_widened(result) - want)
+        good = (result == want) | np.isnan(result) & np.isnan(want) | (error <= allowed)
+    if want.dtype != np.float16:  # A device may flush a subnormal result.
+        good |= (result == 0) & (abs(want) < np.finfo(want.dtype).tiny)
+    if not good.all():
+        at = tuple(np.argwhere(~good)[0].tolist())
+        raise AssertionError(
+            f"{name}: {np.count_nonzero(~good)} of {want.size} elements are off. The first, at {at}, is {result[at]} "
+            f"and not {want[at]}: an error of {error[at]:.3g}, where {allowed[at]:.3g} is allowed"
+        )
+
+
+def agree(program, *inputs, storage=None, close=0, terms=None, normwise=None):
     """`program(*inputs)` gives NumPy's results or raises NumPy's exception, and leaves its inputs as NumPy does.
+
+    The tolerances are those of `assert_same`, but here `terms` is a program, which is given the absolute values of the
+    inputs. True stands for `program` itself, and suits one that only adds and multiplies.
 
     An input that is too large for a texture goes in a buffer.
     """
     on_host = [np.array(x, order="K") for x in inputs]
     on_device = [upload(x, storage) for x in inputs]
+    sizes = [np.abs(x, out=np.empty_like(x)) for x in on_host] if terms else [None] * len(inputs)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         try:
@@ -91,8 +145,20 @@ def agree(program, *inputs, storage=None, close=0):
             with pytest.raises(next(kind for kind in type(error).__mro__ if not kind.__name__.startswith("_"))):
                 program(*on_device)
         else:
-            assert_same(program(*on_device), expected, close=close)
-    assert_same(on_device, on_host, close=close)
+            sums = (program if terms is True else terms)(*sizes) if terms else None
+            assert_same(program(*on_device), expected, close=close, terms=sums, normwise=normwise)
+    vk.evaluate(*on_device)
+    for given, left, want, size in zip(inputs, on_device, on_host, sizes):
+        if np.asarray(given).tobytes() == want.tobytes():
+            assert_same(left, want)
+        else:
+            assert_same(left, want, close=close, terms=size, normwise=None if isinstance(normwise, list) else normwise)
+
+
+def covariance_terms(matrix):
+    """By the Cauchy-Schwarz inequality, the terms of a covariance come to at most the product of the deviations."""
+    deviations = np.sqrt(abs(np.atleast_2d(matrix).diagonal()))
+    return np.outer(deviations, deviations).reshape(matrix.shape)
 
 
 def upload(x, storage):

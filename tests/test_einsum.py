@@ -56,7 +56,7 @@ def test_broadcasting_and_errors_match_numpy(notation, shapes):
     ],
 )
 def test_keywords_and_views_match_numpy(program):
-    agree(program, sample("f4", (4, 4)), close=4)
+    agree(program, sample("f4", (4, 4)), close=1, terms=True)
 
 
 def test_a_chain_is_contracted_without_its_largest_product():

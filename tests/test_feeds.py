@@ -62,7 +62,8 @@ def test_a_scan_in_several_parts_computes_its_input_in_each_pass():
 @pytest.mark.parametrize(("transform", "options"), [("rfft", {}), ("fft", {"axis": 0}), ("irfft", {"n": 512})])
 def test_a_transform_of_an_expression(name, transform, options):
     given, function = (CHEAP | OTHERS)[name], getattr(np.fft, transform)
-    agree(lambda a: function(given(a), **options), sample("f8", (300, 320)), close=4)
+    axis = options.get("axis", -1)
+    agree(lambda a: function(given(a), **options), sample("f8", (300, 320)), close=4, normwise=axis)
 
 
 @pytest.mark.parametrize("name", CHEAP | OTHERS)

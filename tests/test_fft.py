@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from support import agree, assert_same, run_python, sample, upload
+from support import LINE, MATRIX, agree, assert_same, run_python, sample, upload
 
 import vkarray as vk
 from vkarray import thresholds
@@ -115,7 +115,8 @@ def test_lengths_axes_and_norms_follow_numpy(name, storage):
         f = getattr(np.fft, name)
         return f(a), f(a, 4, 0, "ortho"), f(a[::-1, 1:], 9, -2, "forward"), f(a.T, 1), f(a[:0])
 
-    agree(program, sample("f4" if name in ("rfft", "ihfft") else "c8", (3, 5, 6)), storage=storage, close=2)
+    a = sample("f4" if name in ("rfft", "ihfft") else "c8", (3, 5, 6))
+    agree(program, a, storage=storage, close=2, normwise=[LINE, 0, -2, LINE, LINE])
 
 
 @pytest.mark.parametrize("name", ["fft2", "ifft2", "rfft2", "irfft2", "fftn", "ifftn", "rfftn", "irfftn"])
@@ -124,25 +125,35 @@ def test_several_axes_follow_numpy(name, storage):
         f = getattr(np.fft, name)
         return f(a), f(a, (4, 7), (2, 0), "ortho"), f(a.T, (-1, 3), (1, 0)), f(a, axes=(1,), norm="forward")
 
-    agree(program, sample("f4" if name.startswith("r") else "c8", (3, 5, 6)), storage=storage, close=2)
+    a, default = sample("f4" if name.startswith("r") else "c8", (3, 5, 6)), MATRIX if name[-1] == "2" else (0, 1, 2)
+    agree(program, a, storage=storage, close=2, normwise=[default, (2, 0), (1, 0), 1])
 
 
 @pytest.mark.parametrize("dtype", ["?", "i1", "u8", "f2", "f8"])
 def test_dtypes_follow_numpy(dtype):
     # NumPy rounds the factor of a float16 transform to float16, which only powers of two survive.
-    agree(lambda a: (np.fft.fft(a), np.fft.rfft(a), np.fft.irfft(a, 8)), sample(dtype, (2, 8)), close=2)
+    agree(lambda a: (np.fft.fft(a), np.fft.rfft(a), np.fft.irfft(a, 8)), sample(dtype, (2, 8)), close=2, normwise=LINE)
+
+
+@pytest.mark.parametrize(
+    ("program", "axes"),
+    [
+        (lambda a: np.fft.fft(a, out=a), LINE),
+        (lambda a: np.fft.ifftn(a * 2, out=a[::-1]), MATRIX),
+        (lambda a: np.fft.irfft(a, 6, out=a.real), LINE),
+        (lambda a: np.fft.fftn(a, axes=(0, 0)), 0),
+    ],
+)
+def test_out_and_repeated_axes_follow_numpy(program, axes):
+    agree(program, sample("c8", (5, 6)), close=2, normwise=axes)
 
 
 @pytest.mark.parametrize(
     "program",
     [
-        lambda a: np.fft.fft(a, out=a),
-        lambda a: np.fft.ifftn(a * 2, out=a[::-1]),
-        lambda a: np.fft.irfft(a, 6, out=a.real),
         lambda a: np.fft.fft(a, out=a[:, 1:]),
         lambda a: np.fft.fft(a[:, :0], 3),
         lambda a: np.fft.fft(a.T).strides,
-        lambda a: np.fft.fftn(a, axes=(0, 0)),
         lambda a: np.fft.fftn(a, axes=()),
         lambda a: np.fft.fft(a, 0),
         lambda a: np.fft.fft(a, 6.0),
@@ -157,8 +168,8 @@ def test_dtypes_follow_numpy(dtype):
         lambda a: (np.fft.fftshift(a), np.fft.ifftshift(a), np.fft.fftshift(a, 0), np.fft.ifftshift(a.T, (1,))),
     ],
 )
-def test_out_errors_and_shifts_follow_numpy(program):
-    agree(program, sample("c8", (5, 6)), close=2)
+def test_errors_and_shifts_follow_numpy(program):
+    agree(program, sample("c8", (5, 6)))
 
 
 def test_a_real_out_cannot_take_a_spectrum():

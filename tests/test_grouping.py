@@ -59,7 +59,8 @@ def test_float16_is_rounded_at_each_step_of_at():
 @pytest.mark.parametrize(("ufunc", "dtype"), [(np.add, "f4"), (np.subtract, "i4"), (np.greater, "?")])
 def test_reduceat_covers_long_ranges_that_overlap(ufunc, dtype):
     indices = np.array([0, 140_000, 5, 5, 21, 4096, 8192, 8191, 139_999, 17])
-    agree(ufunc.reduceat, sample(dtype, (140_001, 2)), indices, close=10)
+    x = sample(dtype, (140_001, 2))
+    agree(ufunc.reduceat, np.floor(x * 16) / 16 if dtype == "f4" else x, indices)  # Sixteenths add up exactly.
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,8 @@ def test_bincount_scales_to_any_number_of_bins(bins):
     def program(x, weights):
         return np.bincount(x), np.bincount(x, weights[:, 1], minlength=bins + (bins == 24))
 
-    agree(program, labels(bins, 100_003), sample("f8", (100_003, 3)), close=10)
+    # With 33 bits each, the weights add up exactly in any order, but only in double precision.
+    agree(program, labels(bins, 100_003), np.floor(sample("f8", (100_003, 3)) * 2**30) / 2**30)
 
 
 def test_weighted_bincount_repeats_bit_for_bit():

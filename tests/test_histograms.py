@@ -31,14 +31,15 @@ def test_weights(dtype):
     def program(a, weights):
         return np.histogram(a, 9, weights=weights), np.histogram(a, [-1, 0, 3], weights=weights)
 
-    agree(program, sample("f8", 301), sample(dtype, 301, 1), close=10)
+    a = sample("f8", 301)
+    agree(program, a, sample(dtype, 301, 1), close=0.5, terms=lambda _, weights: program(a, weights))
 
 
 def test_density():
     def program(a, weights):
         return np.histogram(a, density=True), np.histogram(a, [-1, 0, 3], density=True, weights=weights)
 
-    agree(program, sample("f8", 301), sample("f8", 301, 1), close=10)
+    agree(program, sample("f8", 301), abs(sample("f8", 301, 1)), close=4)
 
 
 def test_integer_weights_stay_exact():
@@ -92,5 +93,6 @@ def test_several_dimensions(storage):
             np.histogramdd([a[0], a[1]], 3),
         ]
 
-    agree(program, sample("f8", (3, 301)), storage=storage, close=2)
+    a = sample("f8", (3, 301))
+    agree(program, a, storage=storage, close=0.5, terms=lambda sizes: program(np.vstack([a[:2], sizes[2]])))
     agree(lambda a: np.histogramdd(a, (2, 3)), sample("f8", (5, 3)))

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from numpy import linalg
-from support import agree, assert_same, run_python, sample
+from support import LINE, MATRIX, agree, assert_same, run_python, sample
 
 import vkarray as vk
 from vkarray import thresholds
 
+COLUMN = -2  # Each column of a solution has a system of its own.
 # One dispatch for the first two; panels, with a ragged last one, for the third.
 SQUARES = [("f4", (2, 3, 5, 5)), ("c16", (3, 1, 1)), ("f8", (2, 37, 37))]
 
@@ -38,17 +39,19 @@ def test_systems_and_determinants(dtype, shape, storage):
         return solutions, linalg.inv(a), linalg.det(a), linalg.slogdet(a[..., ::-1, :])
 
     n = shape[-1]
-    agree(program, well_conditioned(dtype, shape), sample(dtype, n), sample(dtype, (n, 19)), storage=storage, close=20)
+    given = well_conditioned(dtype, shape), sample(dtype, n), sample(dtype, (n, 19))
+    agree(program, *given, storage=storage, close=20, normwise=[[LINE, COLUMN, COLUMN], MATRIX, None, None])
 
 
 def test_stacks_that_span_workgroups_and_converge_unevenly():
     a = definite("f8", (301, 5, 5))
     a[::3] *= np.eye(5)
     functions = linalg.inv, linalg.det, linalg.cholesky, linalg.qr, linalg.eigvalsh, linalg.svdvals
-    agree(lambda a: [function(a) for function in functions], a, close=10)
+    axes = [MATRIX, None, MATRIX, MATRIX, LINE, LINE]
+    agree(lambda a: [function(a) for function in functions], a, close=10, normwise=axes)
     a = definite("f8", (3, 37, 37))
     a[0], a[2] = 0, a[2] * np.eye(37)
-    agree(lambda a: (linalg.eigvalsh(a), linalg.svdvals(a)), a, close=10)
+    agree(lambda a: (linalg.eigvalsh(a), linalg.svdvals(a)), a, close=10, normwise=LINE)
 
 
 @pytest.mark.parametrize(("dtype", "n"), [("f8", 8), ("c8", 3), ("f4", 1)])
@@ -63,13 +66,12 @@ def test_long_stacks_of_tiny_systems_are_solved_as_short_ones_are(dtype, n):
 
 def test_64_bit_indices(monkeypatch):
     monkeypatch.setattr(thresholds, "NARROW_INDICES", 0)
-    agree(
-        lambda a: (linalg.inv(a), linalg.inv(a[::-1][:5, :5]), linalg.qr(a)), well_conditioned("f8", (21, 21)), close=20
-    )
+    a = well_conditioned("f8", (21, 21))
+    agree(lambda a: (linalg.inv(a), linalg.inv(a[::-1][:5, :5]), linalg.qr(a)), a, close=20, normwise=MATRIX)
 
 
 def test_one_matrix_and_one_vector():
-    agree(linalg.solve, well_conditioned("i8", (3, 3)), sample("?", 3), close=4)
+    agree(linalg.solve, well_conditioned("i8", (3, 3)), sample("?", 3), close=4, normwise=LINE)
     assert_same(vk.linalg.solve([[2, 0], [0, 4]], [1, 2]), np.array([0.5, 0.5]))
 
 
@@ -92,17 +94,20 @@ def test_one_singular_or_indefinite_matrix_fails_its_stack(n):
 def test_cholesky_reads_one_triangle(dtype, shape, storage):
     a, noise = definite(dtype, shape), sample(dtype, shape, 1)
     lower, upper = np.tril(a) + np.triu(noise, 1), np.triu(a) + np.tril(noise, -1)
-    agree(lambda x, y: (linalg.cholesky(x), linalg.cholesky(y, upper=True)), lower, upper, storage=storage, close=4)
+    agree(linalg.cholesky, lower, storage=storage, close=4, normwise=MATRIX)
+    agree(lambda a: linalg.cholesky(a, upper=True), upper, storage=storage, close=4, normwise=MATRIX)
 
 
 @pytest.mark.parametrize(("dtype", "shape"), [("f4", (2, 3, 5, 3)), ("c16", (2, 3, 7)), ("f8", (2, 37, 21))])
 def test_qr_has_lapacks_signs_in_every_mode(dtype, shape, storage):
-    modes = ("reduced", "complete", "r", "raw")
-    agree(lambda a: [linalg.qr(a, mode) for mode in modes], sample(dtype, shape), storage=storage, close=10)
+    modes, axes = ("reduced", "complete", "r", "raw"), [MATRIX, MATRIX, MATRIX, [MATRIX, LINE]]
+    a = sample(dtype, shape)
+    agree(lambda a: [linalg.qr(a, mode) for mode in modes], a, storage=storage, close=10, normwise=axes)
 
 
 def test_qr_of_wide_and_of_very_tall_matrices():
-    agree(lambda a, b: (linalg.qr(a), linalg.qr(b)), sample("f8", (21, 37)), sample("f8", (9001, 3)), close=10)
+    for shape in (21, 37), (9001, 3):
+        agree(linalg.qr, sample("f8", shape), close=10, normwise=MATRIX)
 
 
 @pytest.mark.parametrize(("dtype", "shape"), SQUARES)
@@ -111,7 +116,7 @@ def test_eigh_reads_one_triangle(dtype, shape, storage):
         values, vectors = linalg.eigh(a, "U")
         return values, vectors * values[..., None, :] @ vectors.conj().mT, linalg.eigvalsh(a)
 
-    agree(program, sample(dtype, shape), storage=storage, close=10)
+    agree(program, sample(dtype, shape), storage=storage, close=10, normwise=[LINE, MATRIX, LINE])
 
 
 @pytest.mark.parametrize(("dtype", "shape"), [("f4", (2, 3, 5, 3)), ("c16", (2, 1, 7)), ("f8", (2, 37, 41))])
@@ -122,7 +127,7 @@ def test_svd_of_rectangles(dtype, shape, storage):
         grams = full.U.conj().mT @ full.U, full.Vh @ full.Vh.conj().mT
         return values, u * values[..., None, :] @ vh, grams, linalg.svdvals(a)
 
-    agree(program, sample(dtype, shape), storage=storage, close=10)
+    agree(program, sample(dtype, shape), storage=storage, close=10, normwise=[LINE, MATRIX, MATRIX, LINE])
 
 
 def test_svd_of_a_hermitian_matrix():
@@ -130,13 +135,14 @@ def test_svd_of_a_hermitian_matrix():
         u, values, vh = linalg.svd(a, hermitian=True)
         return values, u * values @ vh, linalg.pinv(a, hermitian=True), linalg.matrix_rank(a, hermitian=True)
 
-    agree(program, np.diag([3.0, -5, 1, -2]) + 0.25, close=10)
+    agree(program, np.diag([3.0, -5, 1, -2]) + 0.25, close=10, normwise=[LINE, MATRIX, MATRIX, None])
 
 
 @pytest.mark.parametrize("n", [5, 37])
 @pytest.mark.parametrize("scale", [1e-300, 1e300])
 def test_no_square_overflows_or_underflows(n, scale):
-    agree(lambda a: (linalg.qr(a), linalg.eigvalsh(a), linalg.svdvals(a)), sample("f8", (n, n)) * scale, close=20)
+    a = sample("f8", (n, n)) * scale
+    agree(lambda a: (linalg.qr(a), linalg.eigvalsh(a), linalg.svdvals(a)), a, close=20, normwise=[MATRIX, LINE, LINE])
 
 
 @pytest.mark.parametrize("n", [5, 37])
@@ -151,7 +157,7 @@ def test_what_is_not_finite_spreads_or_raises(n):
     for function, spoilt in [*cases, (linalg.eigvalsh, infinite), (linalg.svdvals, infinite)]:
         result = function(vk.asarray(spoilt))
         assert np.isnan(np.asarray(result)[1]).any()
-        assert_same(result[0], function(a[0]), close=100)
+        assert_same(result[0], function(a[0]), close=100, normwise=(None, LINE, MATRIX)[result.ndim - 1])
 
 
 @pytest.mark.parametrize("dtype", ["f4", "c16"])
@@ -161,12 +167,14 @@ def test_rank_deficient_systems(dtype, storage):
         return ranks, linalg.pinv(a), linalg.pinv(a, rtol=None), linalg.pinv(a, [0.999, 1e-4]), linalg.lstsq(a[0], b)
 
     a = np.stack([of_rank(2, dtype, 7, 4), np.ones((7, 4), dtype)])
-    agree(program, a, sample(dtype, 7), storage=storage, close=10)
+    axes = [None, MATRIX, MATRIX, MATRIX, [LINE, None, None, LINE]]
+    agree(program, a, sample(dtype, 7), storage=storage, close=10, normwise=axes)
 
 
 @pytest.mark.parametrize(("shape", "rcond"), [((41, 3), None), ((3, 5), -1), ((5, 5), 0.5)])
 def test_least_squares(shape, rcond):
-    agree(lambda a, b: linalg.lstsq(a, b, rcond), sample("f8", shape), sample("f8", (shape[0], 2), 1), close=10)
+    a, b = sample("f8", shape), sample("f8", (shape[0], 2), 1)
+    agree(lambda a, b: linalg.lstsq(a, b, rcond), a, b, close=10, normwise=[COLUMN, None, None, LINE])
 
 
 def test_single_precision_needs_no_float64():
@@ -199,13 +207,15 @@ def test_norms(dtype, storage):
 
 def test_products_and_powers(storage):
     def program(a, v):
-        powers = [linalg.matrix_power(a, n) for n in (0, 1, 5, -2)]
+        powers = [linalg.matrix_power(a, n) for n in (0, 1, 5)]
         chain = linalg.multi_dot([v, a[0], a[1], a[0, :, :2]])
         products = linalg.cross(a, v), np.cross(a, a[::-1], axis=1), linalg.outer(v, v), linalg.vecdot(a, v)
         others = linalg.matmul(a, v), linalg.tensordot(a, v, axes=1), linalg.matrix_transpose(a)
         return powers, chain, products, others, linalg.trace(a, offset=1), np.trace(a), linalg.diagonal(a)
 
-    agree(program, well_conditioned("f8", (2, 3, 3)), sample("f8", 3), storage=storage, close=4)
+    a = well_conditioned("f8", (2, 3, 3))
+    agree(program, a, sample("f8", 3), storage=storage, close=0.25, terms=True)
+    agree(lambda a: linalg.matrix_power(a, -2), a, storage=storage, close=4, normwise=MATRIX)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -217,7 +227,8 @@ def test_tensor_systems():
     def program(a, b):
         return linalg.tensorinv(a), linalg.tensorsolve(a, b), linalg.tensorsolve(np.moveaxis(a, 2, 0), b, axes=(0,))
 
-    agree(program, well_conditioned("f8", (6, 6)).reshape(2, 3, 6), sample("f8", (2, 3)), close=10)
+    a = well_conditioned("f8", (6, 6)).reshape(2, 3, 6)
+    agree(program, a, sample("f8", (2, 3)), close=10, normwise=[(0, 1, 2), LINE, LINE])
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,10 @@ def test_activation_at_any_rank_and_size(name, storage):
     for x in (np.array(-0.75, "f4"), np.append(sample("f4", 37), HUGE).reshape(5, 3, 3)):
         got = function(vk.asarray(x, storage=storage))
         assert (got.shape, got.dtype, got.storage) == (x.shape, x.dtype, storage)
-        np.testing.assert_allclose(np.asarray(got), formula(x.astype("f8")), rtol=2e-6, atol=2e-7)
+        expected = formula(x.astype("f8"))
+        # In the tails, the rounding of an exponent counts for more. Subnormal results may be flushed.
+        allowed = 2e-6 * abs(expected) + np.clip(4e-6 * abs(expected), np.finfo("f4").tiny, 2e-7)
+        np.testing.assert_array_less(abs(np.asarray(got) - expected), allowed)
 
 
 @pytest.mark.parametrize("axis", [-1, 1])
@@ -42,9 +45,12 @@ def test_softmax_and_its_gradients(axis, storage):
     x, dy = sample("f4", (2, 5, 3, 11)) + 1000, sample("f4", (2, 5, 3, 11), 1)
     y, log_y = special.softmax(x, axis), special.log_softmax(x, axis)
     on = lambda array: vk.asarray(array, storage=storage)  # noqa: E731
-    assert_same([nn.softmax(on(x), axis), nn.log_softmax(on(x), axis)], [y, log_y], close=1)
-    assert_same(nn.softmax_grad(on(y), on(dy), axis), y * (dy - (y * dy).sum(axis, keepdims=True)), close=1)
-    assert_same(nn.log_softmax_grad(on(log_y), on(dy), axis), dy - y * dy.sum(axis, keepdims=True), close=1)
+    total = lambda array: array.sum(axis, keepdims=True)  # noqa: E731
+    assert_same([nn.softmax(on(x), axis), nn.log_softmax(on(x), axis)], [y, log_y], close=1, terms=[None, 1])
+    got, terms = nn.softmax_grad(on(y), on(dy), axis), y * (abs(dy) + total(y * abs(dy)))
+    assert_same(got, y * (dy - total(y * dy)), close=0.33, terms=terms)
+    got, terms = nn.log_softmax_grad(on(log_y), on(dy), axis), abs(dy) + y * total(abs(dy))
+    assert_same(got, dy - np.exp(log_y) * total(dy), close=0.33, terms=terms)
 
 
 @pytest.mark.parametrize("number", [-2.5, 3e38])

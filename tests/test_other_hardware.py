@@ -38,7 +38,7 @@ def test_a_device_with_only_the_minimum_passes_validation(tmp_path):
 def test_without_float64_such_arrays_keep_their_dtype_and_fall_back():
     code = """
     import numpy as np, vkarray as vk
-    from support import agree, sample
+    from support import LINE, agree, sample
 
     def moves(x):
         x[1:, 0] = x[:-1, 1]
@@ -61,7 +61,9 @@ def test_without_float64_such_arrays_keep_their_dtype_and_fall_back():
                 agree(arithmetic, sample(dtype, (5, 3)), storage=storage, close=1)
             assert "multiply" in counts.fallbacks
     with vk.profile() as counts:
-        agree(single, sample("f4", (5, 30)), close=4)
+        x = sample("f4", (5, 30))
+        terms = [None, abs(x).mean(), None, None, abs(x) @ abs(x).T, None, None]
+        agree(single, x, close=0.5, terms=lambda _: terms, normwise=[*[None] * 5, LINE, None])
         assert vk.random.default_rng(0).standard_normal(9, dtype="f4").dtype == "f4"
     assert not counts.fallbacks, counts.fallbacks
     agree(lambda i: (i / 2, i.mean(), i * 0.5), sample("i4", 7))

@@ -163,7 +163,9 @@ def test_a_very_long_inner_axis_is_covered():
 def test_products_repeat_bit_for_bit():
     a, b = vk.asarray(sample("f4", (9, 140_003))), vk.asarray(sample("f4", (140_003, 10), 1))
     assert_same(a @ b, np.asarray(a @ b))
-    assert_same(a @ b, np.asarray(a) @ np.asarray(b), close=4)
+    x, y = np.asarray(a, "f8"), np.asarray(b, "f8")
+    # Terms of random sign leave far less than one rounding of their absolute sum, as the axis is summed in parts.
+    assert_same(a @ b, (x @ y).astype("f4"), close=0.025, terms=abs(x) @ abs(y))
 
 
 def test_float16_accumulates_in_float32():

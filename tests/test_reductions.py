@@ -11,8 +11,9 @@ FUNCTIONS = [np.any, np.all, np.sum, np.prod, np.min, np.max, np.mean, np.var, n
 def test_every_reduction_of_every_dtype(dtype):
     x = sample(dtype, (5, 11))
     for function in FUNCTIONS:
+        bound = {"close": 1, "terms": True} if function in (np.sum, np.mean) else {"close": 4}
         # A float16 product of this length depends on where it overflows.
-        agree(lambda x: function(x[:, :4] if function is np.prod else x, 1), x, close=4)  # noqa: B023
+        agree(lambda x: function(x[:, :4] if function is np.prod else x, 1), x, **bound)  # noqa: B023
 
 
 @pytest.mark.parametrize("axis", [None, 0, 1, -1, (0, 2), (1, 2, 3), ()])

@@ -27,7 +27,9 @@ def test_differences_and_integrals(dtype, storage):
             np.unwrap(a, 3, period=5),
         ]
 
-    agree(program, sample(dtype, (5, 7)), sample(dtype, 7), storage=storage, close=8)
+    a, x = sample(dtype, (5, 7)), sample(dtype, 7)
+    areas = np.trapezoid(abs(a), np.cumsum(abs(np.diff(x, prepend=0)))), np.trapezoid(abs(a), dx=2, axis=0)
+    agree(program, a, x, storage=storage, close=1, terms=lambda *_: [None, *areas, None, None, None])
 
 
 def test_interp(storage):
@@ -52,7 +54,7 @@ def test_convolve_and_correlate(mode, dtype, storage):
     def program(a, v):
         return np.convolve(v, a, mode), np.correlate(a[::-2], v, mode), np.correlate(v, a, mode)
 
-    agree(program, sample(dtype, 19), sample(dtype, 4, 1), storage=storage, close=2)
+    agree(program, sample(dtype, 19), sample(dtype, 4, 1), storage=storage, close=1, terms=True)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "i4"])
@@ -65,14 +67,14 @@ def test_long_kernels_take_few_dispatches_and_little_memory(dtype):
         vk.evaluate(result)
     assert profile.dispatches < 20
     assert vk.memory().peak - held < a.nbytes * len(v) / 10
-    assert_same(result, np.convolve(*host), close=4)
+    assert_same(result, np.convolve(*host), close=0.5, terms=np.convolve(*map(abs, host)))
 
 
 @pytest.mark.parametrize("spoiled", [0, 1])
 def test_an_infinity_reaches_only_the_results_that_it_is_part_of(spoiled):
     pair = [sample("f4", 20_001), sample("f4", 1001, 1)]
     pair[spoiled][500] = np.inf
-    agree(np.convolve, *pair, close=4)
+    agree(np.convolve, *pair, close=0.5, terms=True)
 
 
 @pytest.mark.parametrize("dtype", ["f8", "i2"])
@@ -101,10 +103,19 @@ def test_poly_is_real_only_for_conjugate_zeros(zeros):
     agree(np.poly, zeros, close=1)
 
 
-@pytest.mark.parametrize("keywords", [{}, {"full": True}, {"cov": True}, {"cov": "unscaled", "w": np.arange(31)}])
-def test_polyfit(keywords):
+@pytest.mark.parametrize(
+    ("keywords", "axes"),
+    [
+        ({}, 0),
+        ({"full": True}, [0, None, None, 0, None]),
+        ({"cov": True}, [0, (0, 1)]),
+        ({"cov": "unscaled", "w": np.arange(31)}, [0, (0, 1)]),
+    ],
+)
+def test_polyfit(keywords, axes):
     x, y = sample("f8", 31), sample("f8", (31, 2), 1)
-    agree(lambda x, y: (np.polyfit(x, y, 2, **keywords), np.polyfit(x, y[:, 0], 2, **keywords)), x, y, close=20)
+    for values in (y, y[:, 0]):
+        agree(lambda x, y: np.polyfit(x, y, 2, **keywords), x, values, close=20, normwise=axes)
 
 
 def test_polyfit_warns_of_too_high_a_degree():

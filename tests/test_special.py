@@ -29,7 +29,8 @@ def test_ours_and_scipys_ufuncs_both_run_on_the_device(name, dtype):
     x = sample(dtype, (7, 37), special=True) / 3
     ufunc = getattr(scipy.special, name)
     for function in (ufunc, getattr(vk.special, name)):
-        assert_same(function(vk.asarray(x)), ufunc(x), close=1)
+        # Near its zeros, SciPy's gammaln is the logarithm of a rounded number near one.
+        assert_same(function(vk.asarray(x)), ufunc(x), close=1, terms=1 if name == "gammaln" else None)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
@@ -121,7 +122,8 @@ def test_scipy_is_not_needed():
 @pytest.mark.parametrize(("dtype", "axis"), [("f4", None), ("f8", -1), ("f4", (0, 2)), ("c16", 1), ("i4", 0)])
 @pytest.mark.parametrize("name", SUMS)
 def test_sums_of_exponentials_do_not_overflow(name, dtype, axis):
-    agree(lambda x: getattr(special(x), name)(x, axis), sample(dtype, (3, 5, 21)) + 1000, close=2)
+    terms = (lambda _: 1) if name == "log_softmax" else None  # The largest is the logarithm of a sum near one.
+    agree(lambda x: getattr(special(x), name)(x, axis), sample(dtype, (3, 5, 21)) + 1000, close=2, terms=terms)
 
 
 @pytest.mark.parametrize("name", SUMS)
@@ -133,7 +135,8 @@ def test_sums_of_exponentials_with_infinities_and_nan(name, storage):
 @pytest.mark.parametrize("name", SUMS)
 def test_long_float16_sums_are_made_in_float32(name):
     x = np.zeros(70_001, "f2")
-    assert_same(getattr(vk.special, name)(x), getattr(scipy.special, name)(x.astype("f8")).astype("f2"), close=1)
+    expected = getattr(scipy.special, name)(x.astype("f8")).astype("f2")
+    assert_same(getattr(vk.special, name)(x), expected, close=0 if name == "softmax" else 1)
 
 
 @pytest.mark.parametrize("return_sign", [False, True])
@@ -141,7 +144,10 @@ def test_long_float16_sums_are_made_in_float32(name):
 def test_logsumexp_takes_weights_of_any_sign(dtype, return_sign):
     a, b = sample(dtype, (9, 1, 6)), sample(dtype, (4, 6), 1)
     a[0, 0, 0], b[:, 0] = np.nan, 0
-    agree(lambda a, b: special(a).logsumexp(a, -1, b, True, return_sign), a, b, close=10)
+    # The relative error of the sum, which grows as its terms cancel, is an absolute one in its logarithm and its sign.
+    weighted = b[:, 1:] * np.exp(a[..., 1:])
+    growth = [abs(weighted).sum(-1, keepdims=True) / abs(weighted.sum(-1, keepdims=True))] * (1 + return_sign)
+    agree(lambda a, b: special(a).logsumexp(a, -1, b, True, return_sign), a, b, close=0.5, terms=lambda *_: growth)
 
 
 def test_logsumexp_of_nothing_and_of_one_number():

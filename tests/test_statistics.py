@@ -1,8 +1,10 @@
 """Averages, covariance, and reductions that leave NaN out."""
 
+from functools import partial
+
 import numpy as np
 import pytest
-from support import agree, sample
+from support import agree, covariance_terms, sample
 
 SKIPPING = [np.nansum, np.nanprod, np.nanmax, np.nanmin, np.nanmean, np.nanvar, np.nanstd, np.nanargmax, np.nanargmin]
 
@@ -13,16 +15,20 @@ def with_gaps(dtype):
     return a
 
 
+def bound(function):
+    return {"close": 0.25, "terms": True} if function in (np.nansum, np.nanmean, np.average) else {"close": 4}
+
+
 @pytest.mark.parametrize("function", SKIPPING)
 def test_nan_is_left_out(function, storage):
     for keywords in ({}, {"axis": -1, "keepdims": True}):
-        agree(lambda a, keywords=keywords: function(a, **keywords), with_gaps("f4"), storage=storage, close=4)
+        agree(partial(function, **keywords), with_gaps("f4"), storage=storage, **bound(function))
 
 
 @pytest.mark.parametrize("a", [sample("i2", 7), with_gaps("c16")[2, :, 1], np.array(2.0), np.zeros(0)])
 def test_other_inputs(a):
     for function in [*SKIPPING, np.ptp, np.average]:
-        agree(function, a, close=4)
+        agree(function, a, **bound(function))
 
 
 def test_keywords_of_nan_reductions():
@@ -36,7 +42,7 @@ def test_keywords_of_nan_reductions():
             np.nanstd(a, 2, out=out) is out,
         ]
 
-    agree(program, with_gaps("f8"), sample("?", (4, 5)), np.zeros((3, 4)), close=4)
+    agree(program, with_gaps("f8"), sample("?", (4, 5)), np.zeros((3, 4)), close=1, terms=True)
     agree(lambda a: np.nanmean(a, dtype=int), with_gaps("f8"))
 
 
@@ -50,7 +56,7 @@ def test_average_and_ptp(dtype, storage):
             np.ptp(a, (0, 2)),
         ]
 
-    agree(program, sample(dtype, (3, 4, 5)), sample("u1", (3, 4, 5)), storage=storage, close=4)
+    agree(program, sample(dtype, (3, 4, 5)), sample("u1", (3, 4, 5)), storage=storage, close=0.2, terms=True)
 
 
 @pytest.mark.parametrize("keywords", [{}, {"axis": 1}, {"axis": 0}])
@@ -69,7 +75,8 @@ def test_covariance(dtype):
             np.corrcoef(a[0], a[1]),
         ]
 
-    agree(program, sample(dtype, (3, 21)), sample("u1", 21), close=4)
+    given = sample(dtype, (3, 21)), sample("u1", 21)
+    agree(program, *given, close=1, terms=lambda *_: [covariance_terms(c) for c in program(*given)])
 
 
 @pytest.mark.parametrize(
@@ -77,7 +84,8 @@ def test_covariance(dtype):
     [{"ddof": 0.5}, {"fweights": [0.5, 1, 1]}, {"aweights": [1, 1]}, {"aweights": [1, -1, 1]}, {"dtype": "f4"}],
 )
 def test_keywords_of_cov(keywords):
-    agree(lambda a: np.cov(a, **keywords), sample("f8", (2, 3)), close=4)
+    program, a = partial(np.cov, **keywords), sample("f8", (2, 3))
+    agree(program, a, close=1, terms=lambda _: covariance_terms(program(a)))
 
 
 @pytest.mark.parametrize("dtype", ["f4", "i2"])

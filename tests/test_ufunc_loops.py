@@ -99,7 +99,7 @@ def agree_as_reals(name, operands, got, expected):
 
 def agree_by_norm(name, operands, got, expected):
     """test_complex.py checks the special values part by part."""
-    size = np.maximum(abs(expected), 1)  # NumPy's complex expm1 and log1p cancel near zero.
+    size = np.maximum(abs(expected), name in ("expm1", "log1p"))  # NumPy's own cancel near zero.
     close = abs(got - expected) <= 16 * np.finfo(got.dtype).eps * size
     good = np.where(np.isfinite(expected), close, ~np.isfinite(got))
     # The array API standard has special values of its own for these two.

@@ -42,7 +42,7 @@ def on_device(method: Method) -> Method:
         kind = self._COUNTERPART if fits else np.random.Generator
         drawn = getattr(kind(self.bit_generator.for_host()), method.__name__)(*args, **kwargs)
         # NumPy gives a single draw as a Python number, which the door would leave on the host.
-        is_variate = type(drawn) in (bool, int, float) and not np.ndim(args[0] if args else kwargs.get("a"))
+        is_variate = type(drawn) in (bool, int, float) and not np.ndim(args[0] if args else kwargs.get("a", 0))
         return np.asarray(drawn)[()] if is_variate else drawn
 
     on_host.__name__ = f"random.{method.__name__}"

@@ -267,6 +267,12 @@ def test_without_float64_calls_keep_their_meaning():
         x.flat[:2] = np.zeros_like(x[0, :2], "i4")
         return np.lexsort(x), np.average(x, 0), np.ptp(x), np.nanstd(x, 0, out=x[0])
 
+    def recut(z):
+        parts = z.view("f8")
+        parts[1:] += 1
+        return parts, parts.view("u2")
+
+    agree(recut, sample("c16", 5))
     ties = sample("i4", (3, 500)) // 20 * 1.0
     agree(program, ties, close=1)
     assert_same(vk.sort(vk.asarray(ties), descending=True), np.sort(ties)[:, ::-1])

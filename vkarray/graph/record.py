@@ -91,8 +91,9 @@ def map_form(call: Call, layout: Layout | None, *operands: tuple[Layout, View] |
     layouts = [*([layout] if layout else []), *(layout for layout, _ in arrays)]
     natural = result_layout(layouts, call.output, dense(shape, order))
     casts = any(x and x[0].dtype != dtype for x, dtype in zip(operands, call.inputs))
-    moves = call.op in MOVES or isinstance(call, Reinterpret)
-    if casts or not moves or (layout or natural).dtype != call.output:
+    # A reinterpretation casts only the integers that number its pieces.
+    moves = (call.op in MOVES and not casts) or isinstance(call, Reinterpret)
+    if not moves or (layout or natural).dtype != call.output:
         require_support(natural.device, call.output, *call.inputs, *(layout.dtype for layout in layouts))
     return Map(layout or natural, call, views)
 

@@ -3,8 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 STORAGE ?= auto
 EXAMPLES ?= 100
+WORKERS ?= auto
 
-.PHONY: demo test lint conformance bench driver
+.PHONY: demo test lint conformance numpy-tests bench driver
 
 demo: .venv/has-base driver
 	$(BIN)/python examples/quickstart.py
@@ -21,6 +22,9 @@ lint: .venv/has-lint
 
 conformance: .venv/has-conformance driver
 	$(BIN)/python -m compat.conformance "$(SUITE)" --storage $(STORAGE) --examples $(EXAMPLES)
+
+numpy-tests: .venv/has-conformance driver
+	$(BIN)/python -m compat.numpy_suite $(MODULES) -- -n $(WORKERS)
 
 bench: .venv/has-bench driver
 	$(BIN)/python -m benchmarks

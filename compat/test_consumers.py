@@ -9,7 +9,7 @@ import pytest
 from downstream import cases
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from support import assert_same, sample
+from support import assert_same, run_python, sample
 
 import vkarray as vk
 
@@ -34,6 +34,31 @@ FRAMES = {
 }
 
 
+# Each changes or reads `frame`, with a mask of its rows, the number of a row, and a sum.
+KEYS_AND_SCALARS = """
+    result = frame.iloc[mask]
+    result = frame.iloc[mask, mask[:5]]
+    result = frame.iloc[list(mask)]
+    result = frame.iloc[lambda _: mask]
+    result = frame[mask]
+    result = frame.loc[mask, 1]
+    result = frame[0].iloc[mask]
+    result = frame.index[mask].to_series()
+    result = frame.set_index([0, 1]).loc[(mask, slice(None)), :]
+    result = frame.iloc[row]
+    frame.iloc[mask] = 0
+    frame.loc[mask, 2] = total
+    frame[mask] = 0
+    frame["sum"] = total
+    frame.loc[20, "sum"] = total
+    result = pd.Series([0, None, total])
+    result = pd.Series([total, total], dtype=object).map(float)
+    result = pd.DataFrame([{"name": "a", "sum": total, "row": row}] * 2).describe()
+    result = frame.map(xp.abs)
+    result = frame.groupby(frame[0] > 0)[1].agg(lambda column: xp.asarray(column).max())
+"""
+
+
 def pixels(plot, xp):
     figure = Figure(figsize=(2, 2), dpi=60)
     plot(figure.add_subplot(), xp, xp.asarray(TABLE))
@@ -50,6 +75,21 @@ def test_matplotlib_draws_the_same_picture(name):
 @cases(FRAMES)
 def test_pandas_makes_the_same_frame(name):
     pd.testing.assert_frame_equal(FRAMES[name](vk.asarray(TABLE)), FRAMES[name](TABLE), check_exact=True)
+
+
+@pytest.mark.parametrize("line", [line.strip() for line in KEYS_AND_SCALARS.strip().splitlines()])
+def test_pandas_takes_masks_and_scalars_as_numpys(line):
+    def outcome(xp):
+        column = xp.asarray(TABLE[:, 0])
+        names = {"mask": column > 0, "row": column.argmax(), "total": xp.arange(4.0).sum()}
+        exec(line, names := {**names, "frame": pd.DataFrame(TABLE), "pd": pd, "xp": xp})
+        return pd.DataFrame(names.get("result", names["frame"]))
+
+    pd.testing.assert_frame_equal(outcome(vk), outcome(np), check_exact=True)
+
+
+def test_pandas_is_told_if_it_was_imported_first():
+    run_python("import pandas, vkarray; assert [*pandas.Series([5, 6, 7]).iloc[vkarray.arange(3) > 1]] == [7]")
 
 
 def test_a_frame_uploads():

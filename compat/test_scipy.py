@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from downstream import cases, check
-from scipy import differentiate, fft, integrate, ndimage, signal, special, stats
+from scipy import differentiate, fft, integrate, ndimage, signal, sparse, special, stats
 from scipy.cluster import hierarchy, vq
 from scipy.spatial.transform import Rotation
 
@@ -18,6 +18,7 @@ DATA = {
     "rows": rng.normal(size=(8, 64)),
     "single": rng.normal(size=(8, 64)).astype("f4"),
     "points": rng.normal(size=(100, 3)),
+    "gaps": np.where(np.eye(3, 64, 62), np.nan, rng.normal(size=(3, 64))),  # The last row is whole.
 }
 
 ON_DEVICE = {
@@ -34,6 +35,9 @@ ON_DEVICE = {
     "quantile": lambda rows: stats.quantile(rows, 0.3, axis=1),
     "ttest_ind": lambda x, y: tuple(stats.ttest_ind(x, y, equal_var=False)),
     "pearsonr": lambda x, y: tuple(stats.pearsonr(x, y)),
+    "NaN left out of rows": lambda gaps: stats.skew(gaps, axis=1, nan_policy="omit"),
+    "NaN left out of samples": lambda gaps, rows: tuple(stats.ttest_ind(gaps, rows[:3], axis=1, nan_policy="omit")),
+    "NaN that spreads": lambda gaps: stats.tvar(gaps, axis=1),
     "whiten": lambda points: vq.whiten(points),
     "fftconvolve": lambda x, y: signal.fftconvolve(x, y[:9], mode="same"),
     "correlate": lambda x, y: signal.correlate(x, y, method="fft"),
@@ -73,3 +77,25 @@ def test_by_default_scipy_downloads(function):
     got = function(vk.asarray(DATA["x"]))
     assert type(got) is np.ndarray
     np.testing.assert_array_equal(got, function(DATA["x"]))
+
+
+def refuse_nan():
+    with pytest.raises(ValueError, match="contains nan"):
+        stats.kurtosis(vk.asarray(DATA["gaps"]), nan_policy="raise")
+
+
+def test_nan_policy_raises_for_a_table(with_array_api):
+    with_array_api(refuse_nan)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda a: ndimage.gaussian_filter(DATA["rows"], 1, output=a),
+        lambda a: ndimage.uniform_filter(a, output=a),
+        lambda a: sparse.csr_array(DATA["rows"]).toarray(out=a),
+    ],
+)
+def test_an_output_that_scipy_cannot_reach_is_refused(write):
+    with pytest.raises(TypeError, match="would be lost"):
+        write(vk.zeros((8, 64)))

@@ -2,10 +2,9 @@
 
 import numpy as _np
 
-from . import routines as _routines  # noqa: F401
-from .arrays.registry import exports as _exports
+from .namespace.numbers_only import served as _served
 
-_FROM_NUMPY = _exports(_np.emath)
+_FROM_NUMPY = _served(_np.emath, __name__)
 globals().update(_FROM_NUMPY)
 
 __all__ = sorted(_FROM_NUMPY)

@@ -5,6 +5,7 @@ from typing import Any as _Any
 
 import numpy.testing as _testing
 
+from .arrays.convert import unwrapped as _unwrapped
 from .arrays.fallback import map_leaves as _map_leaves
 from .arrays.host import downloaded as _downloaded
 
@@ -22,6 +23,6 @@ def __getattr__(name: str) -> _Any:
     @_functools.wraps(original)
     def assertion(*args: _Any, **kwargs: _Any) -> _Any:
         __tracebackhide__ = True
-        return original(*_map_leaves(_downloaded, args), **_map_leaves(_downloaded, kwargs))
+        return original(*_map_leaves(_downloaded, _unwrapped(args)), **_map_leaves(_downloaded, kwargs))
 
     return assertion

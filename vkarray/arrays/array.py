@@ -17,10 +17,12 @@ from ..graph import Base, Window
 from ..kernels.elements import DType
 from ..layout.keys import plain_view
 from ..layout.views import Shape, View
-from .host import HostAccess
+from .flags import Flags
+from .host import HostAccess, is_numeric
 from .methods import Methods
-from .operators import PLAIN, Operators, call_plainly
+from .operators import PLAIN, Operators, call_plainly, refuse_concatenation
 from .registry import dispatch
+from .sharing import may_write_to_download
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -156,7 +158,21 @@ class VkArray(Operators, Methods, HostAccess):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("a VkArray lives on its device, so an ndarray of it is always a copy; drop copy=False")
-        return np.asarray(graph.download(self._read()), dtype)
+        caller = sys._getframe().f_back
+        writeable = caller is None or may_write_to_download(self, caller)
+        host = np.asarray(graph.download(self._read()), dtype)
+        if not writeable:
+            host.flags.writeable = False
+        return host
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False, /) -> Any:
+        """A result that was made from this array, on the same device."""
+        if not isinstance(array, VkArray | np.ndarray):
+            raise TypeError(f"__array_wrap__ takes an array, not {type(array).__name__}")
+        if not is_numeric(array.dtype):
+            return array[()] if return_scalar else array
+        wrapped = dispatch(np.asarray, array, device=self.device)
+        return wrapped[()] if return_scalar and not wrapped.ndim else wrapped
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
         if not kwargs and method == "__call__" and not ufunc.signature and _PLAIN.issuperset(map(type, inputs)):
@@ -181,76 +197,6 @@ class VkArray(Operators, Methods, HostAccess):
         return sys.modules["vkarray"]
 
 
+refuse_concatenation(VkArray)
 _PLAIN = PLAIN | {VkArray}
 _OF_NDARRAY = np.ndarray.__array_ufunc__
-
-
-class Flags:
-    """What `ndarray.flags` tells. Only `writeable` can be set."""
-
-    __slots__ = ("_array",)
-    _NAMES = ("C_CONTIGUOUS", "F_CONTIGUOUS", "OWNDATA", "WRITEABLE", "ALIGNED", "WRITEBACKIFCOPY")
-    aligned, writebackifcopy = True, False
-
-    def __init__(self, array: VkArray) -> None:
-        self._array = array
-
-    @property
-    def c_contiguous(self) -> bool:
-        return self._array._view.c_contiguous
-
-    @property
-    def f_contiguous(self) -> bool:
-        return self._array._view.f_contiguous
-
-    contiguous, fortran = c_contiguous, f_contiguous
-
-    @property
-    def forc(self) -> bool:
-        return self.c_contiguous or self.f_contiguous
-
-    @property
-    def fnc(self) -> bool:
-        return self.f_contiguous and not self.c_contiguous
-
-    @property
-    def carray(self) -> bool:
-        return self.writeable and self.c_contiguous
-
-    @property
-    def farray(self) -> bool:
-        return self.writeable and self.fnc
-
-    @property
-    def behaved(self) -> bool:
-        return self.writeable
-
-    @property
-    def owndata(self) -> bool:
-        return self._array._owner is None
-
-    @property
-    def writeable(self) -> bool:
-        return self._array._writeable
-
-    @writeable.setter
-    def writeable(self, allowed: bool) -> None:
-        owner, view = self._array._owner, self._array._view
-        if allowed and owner is not None and (not owner._writeable or view.may_overlap_itself):
-            raise ValueError("cannot set WRITEABLE flag to True of this array")
-        self._array._writeable = bool(allowed)
-
-    def _attribute(self, key: str) -> str:
-        name = next((name for name in self._NAMES if name[0] == key), key).lower()
-        if not key.isupper() or not hasattr(self, name):
-            raise KeyError(f"unknown flag {key!r}")
-        return name
-
-    def __getitem__(self, key: str) -> bool:
-        return bool(getattr(self, self._attribute(key)))
-
-    def __setitem__(self, key: str, value: bool) -> None:
-        setattr(self, self._attribute(key), value)
-
-    def __repr__(self) -> str:
-        return "".join(f"  {name} : {self[name]}\n" for name in self._NAMES)

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
+import operator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .. import graph
+from .. import graph, settings
 from ..device import default_device, find_adapter, open_device, opened
-from ..errors import NoKernel, warn_at_user
+from ..errors import DeviceError, FallbackWarning, NoKernel, warn_at_user
 from ..kernels.elements import DTYPES, DType
 from ..layout.views import View, copy_order, dense
 from .array import VkArray
 from .host import PICKLE_VERSION
 from .registry import fall_back
+from .sharing import watch_upload
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -45,10 +48,31 @@ def device_of(*objects: object, device: object = None) -> Device:
     raise ValueError(f"device must be an array's device, an index or part of a name, not {device!r}")
 
 
+def unwrapped(obj: Any) -> Any:
+    """The VkArray that an object's `__array__` gives, which NumPy would refuse. Lists and tuples are searched too."""
+    if isinstance(obj, list | tuple):
+        items = [unwrapped(item) for item in obj]
+        return obj if all(map(operator.is_, items, obj)) else tuple(items) if isinstance(obj, tuple) else items
+    if isinstance(obj, VkArray | np.ndarray | np.generic) or not hasattr(type(obj), "__array__"):
+        return obj
+    inner = obj.__array__()
+    return inner if isinstance(inner, VkArray) else obj
+
+
 def host_array(obj: object, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    return np.asarray(array_of(obj, dtype))
+
+
+def array_of(obj: object, dtype: DTypeLike | None = None) -> NDArray[Any] | VkArray:
+    """An ndarray of this dtype, unless the object turns out to wrap VkArrays."""
     if isinstance(obj, np.ndarray) and hasattr(obj, "mask"):
         raise TypeError("a VkArray cannot hold a masked array's mask; pass its .filled(value) or its .data")
-    return np.asarray(obj, dtype)
+    try:
+        return np.asarray(obj, dtype)
+    except ValueError:
+        if (inner := unwrapped(obj)) is obj:
+            raise
+    return as_array(inner, dtype=dtype)
 
 
 def from_host(host: NDArray[Any], device: Device, storage: str | None, order: str = "K") -> VkArray:
@@ -65,7 +89,12 @@ def as_array(obj: object, like: VkArray | None = None, dtype: DTypeLike | None =
         return obj if dtype is None else cast(obj, dtype)
     if isinstance(obj, list | tuple) and holds_arrays(obj):
         return np.stack([as_array(item, like, dtype) for item in obj])  # type: ignore[return-value]
-    return from_host(host_array(obj, dtype), device_of(like), None if like is None else "buffer")
+    found = array_of(obj, dtype)
+    if isinstance(found, VkArray):
+        return found
+    array = from_host(found, device_of(like), None if like is None else "buffer")
+    watch_upload(array._base, obj, found)
+    return array
 
 
 def as_mask(where: object, like: VkArray | None) -> VkArray:
@@ -152,14 +181,29 @@ def deliver(result: VkArray, out: Any = None, casting: Any = "unsafe") -> Any:
     return out
 
 
-def unpickle(version: int, host: NDArray[Any], storage: str | None, scalar: bool) -> VkArray:
-    """Stored pickles name this function, as `vkarray._unpickle`. They open on the default device."""
+def _on_default_device(host: NDArray[Any], storage: str | None) -> VkArray:
+    device = default_device()
+    device.stream.require_usable()  # Without this, a small array would open and fail only when it is read.
+    try:
+        return from_host(host, device, storage)
+    except ValueError:  # The texture does not fit this device.
+        return from_host(host, device, "buffer")
+
+
+def unpickle(version: int, host: NDArray[Any], storage: str | None, scalar: bool) -> Any:
+    """Stored pickles name this function, as `vkarray._unpickle`. They open on the default device, or else in NumPy.
+
+    A process pool unpickles its tasks and results outside any handler, and waits for ever if that raises.
+    """
     if version > PICKLE_VERSION:
         raise ValueError(f"this pickle has format {version}, but this vkarray reads up to {PICKLE_VERSION}; upgrade it")
     try:
-        array = from_host(host, default_device(), storage)
-    except ValueError:  # The texture does not fit this device.
-        array = from_host(host, default_device(), "buffer")
+        array = _on_default_device(host, storage)
+    except (DeviceError, MemoryError) as error:
+        if settings.fallback() != "allow":
+            with contextlib.suppress(FallbackWarning):  # A filter may have made it an error.
+                warn_at_user(f"a pickled VkArray was opened as an ndarray: {error}", FallbackWarning)
+        return host[()] if scalar else host
     array._scalar = scalar
     return array
 

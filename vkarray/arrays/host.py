@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import DeviceError
 from ..kernels.elements import DTYPES, DType
 
 PICKLE_VERSION = 1
@@ -125,7 +126,11 @@ class HostAccess:
         return str(_printed_part(self))
 
     def __repr__(self: Any) -> str:
-        return repr(downloaded(self) if self._scalar else _printed_part(self).view(self.repr_class))
+        try:
+            return repr(downloaded(self) if self._scalar else _printed_part(self).view(self.repr_class))
+        except (DeviceError, MemoryError) as error:
+            # A pool's worker puts this in its report of a result that it could not pickle, and dies if it raises.
+            return f"<VkArray of shape {self.shape} and {self.dtype}, which cannot be read: {error}>"
 
     def __format__(self: Any, spec: str) -> str:
         return format(downloaded(self) if self._scalar else _printed_part(self), spec)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -136,3 +138,21 @@ class Operators:
 
     def __contains__(self, value: Any) -> bool:
         return bool((self == value).any())
+
+
+def refuse_concatenation(array_type: type) -> None:
+    """Make `operator.concat` and `iconcat` raise as they do for an ndarray, where Python would otherwise add.
+
+    CPython concatenates by a type's `sq_concat` slot, and by `+` if that is empty. A class written in Python has no
+    way to fill the slot, so it is given ndarray's function, which raises without a look at its arguments.
+    """
+    if sys.implementation.name != "cpython":
+        return
+    get_slot = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_int)(("PyType_GetSlot", ctypes.pythonapi))
+    # In their order in `PySequenceMethods`, by their numbers in the stable ABI: length, concat, repeat and item.
+    slots = [get_slot(array_type, number) for number in (45, 40, 46, 44)]
+    # A class holds that table inside itself. Finding it by its contents assumes no offsets.
+    words = (ctypes.c_void_p * (type.__basicsize__ // ctypes.sizeof(ctypes.c_void_p))).from_address(id(array_type))
+    places = [i for i in range(len(words)) if words[i : i + len(slots)] == slots]
+    if len(places) == 1:
+        words[places[0] + 1] = get_slot(np.ndarray, 40)

@@ -12,7 +12,7 @@ from .. import graph
 from ..kernels.elements import DType, to_words
 from ..kernels.ops import OPS, Call
 from ..kernels.ops.moves import WHERE
-from ..layout.views import as_order, dense
+from ..layout.views import as_order, broadcast_shapes, dense
 from . import shortcuts
 from .array import VkArray
 from .convert import (
@@ -30,6 +30,7 @@ from .loops import resolve
 from .registry import dispatch, implements
 
 _WEAK = {int, float, complex}
+_ARRAYS = (VkArray, np.ndarray, np.generic)
 _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 # NumPy takes the same short cuts, which differ from pow() at negative zero and infinity.
 _POWERS = {2: "square", 1: "positive", 0.5: "sqrt", -1: "reciprocal"}
@@ -106,7 +107,7 @@ def _remember(ufunc: np.ufunc, inputs: tuple[Any, ...], call: Call, result: VkAr
 
 
 def _check_output(out: Any, result: VkArray, mask: Any) -> None:
-    shape = np.broadcast_shapes(result.shape, out.shape, () if mask is True else mask.shape)
+    shape = broadcast_shapes(result.shape, out.shape, () if mask is True else mask.shape)
     if shape != out.shape:
         raise ValueError(
             f"non-broadcastable output operand with shape {out.shape} doesn't match the broadcast shape {shape}"
@@ -124,6 +125,12 @@ def _finish(result: VkArray, out: Any, mask: Any, order: str) -> Any:
         warn_if_imaginary_is_lost(result.dtype, out.dtype)
         result = select(mask, cast(result, out.dtype), as_array(out, result), supported(out.dtype))
     return deliver(result._with_view(result._view.broadcast(out.shape)), out)
+
+
+def _wrapper(inputs: Sequence[Any]) -> Any:
+    """The operand, if any, that is no array itself and asks for results to be passed to its `__array_wrap__`."""
+    wrappers = [x for x in inputs if not isinstance(x, _ARRAYS) and hasattr(x, "__array_wrap__")]
+    return max(wrappers, key=lambda x: getattr(x, "__array_priority__", 0)) if wrappers else None
 
 
 @implements(np.ufunc.__call__)
@@ -165,6 +172,11 @@ def call(
     if ufunc.nout > 1:  # The cast for the second output must not be refused once the first has been written.
         results = [cast(x, target.dtype) if isinstance(target, VkArray) else x for x, target in zip(results, outs)]
     finished = [_finish(result, target, where, order) for result, target in zip(results, outs)]
+    if subok and (wrapper := _wrapper(inputs)) is not None:
+        for i, (result, target) in enumerate(zip(finished, outs)):
+            if target is None:
+                result._scalar = False
+                finished[i] = wrapper.__array_wrap__(result, (ufunc, inputs, i), not result.ndim)
     return finished[0] if ufunc.nout == 1 else tuple(finished)
 
 
@@ -184,6 +196,9 @@ class Ufunc:
         inputs = args[: self._ufunc.nin]
         if not inputs or any(hasattr(x, "__array_ufunc__") and not isinstance(x, np.ndarray) for x in inputs):
             return self._ufunc(*args, **kwargs)
+        if _wrapper(inputs) is not None and not self._ufunc.signature:  # Moving that operand would lose it.
+            outs = args[len(inputs) :] or kwargs.pop("out", None)
+            return call(self._ufunc, *inputs, out=outs if outs is None or type(outs) is tuple else (outs,), **kwargs)
         # NumPy checks the arguments, and hands the call back once one of them is on the device.
         first = next((i for i, x in enumerate(inputs) if type(x) not in _WEAK), 0)
         moved = as_array(args[first], dtype=np.result_type(*inputs) if type(args[first]) in _WEAK else None)

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from ..caches import cached
-from .views import BasicIndex, View
+from .views import MOST_AXES, BasicIndex, View
 
 
 class _Bounds:
@@ -17,6 +17,11 @@ class _Bounds:
 _SLICE = _Bounds()
 _BASIC = {int, slice, type(None), type(...)}
 _PLAIN = {int, _Bounds, type(None), type(...)}
+
+
+def require_rank(rank: int) -> None:
+    if rank > MOST_AXES:
+        raise IndexError(f"number of dimensions must be within [0, {MOST_AXES}], indexing result would have {rank}")
 
 
 def basic_view(view: View, key: tuple[Any, ...]) -> View | None:
@@ -39,7 +44,9 @@ def basic_view(view: View, key: tuple[Any, ...]) -> View | None:
         raise IndexError(f"too many indices for array: array is {len(view.shape)}-dimensional, but {used} were indexed")
     if ellipsis is not None:
         items[ellipsis:ellipsis] = [slice(None)] * (len(view.shape) - used)
-    return view.indexed(items)
+    part = view.indexed(items)
+    require_rank(len(part.shape))
+    return part
 
 
 @cached(4096)

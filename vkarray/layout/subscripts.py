@@ -28,8 +28,8 @@ def spell(sublist: Iterable[Any]) -> str:
     return "".join("..." if item is ... else _LETTERS[item] for item in items)
 
 
-def parse(subscripts: str, ranks: Sequence[int]) -> tuple[list[Labels], Labels]:
-    """The labels of each operand's axes, and of the result's."""
+def parse(subscripts: str, ranks: Sequence[int], *, sums_ellipsis: bool = False) -> tuple[list[Labels], Labels]:
+    """The labels of each operand's axes, and of the result's, which must keep an ellipsis unless `sums_ellipsis`."""
     left, arrow, right = subscripts.replace(" ", "").partition("->")
     terms = left.split(",")
     if len(terms) != len(ranks):
@@ -46,7 +46,7 @@ def parse(subscripts: str, ranks: Sequence[int]) -> tuple[list[Labels], Labels]:
         return inputs, tuple(label for label in sorted(uses) if label < 0 or uses[label] == 1)
     unnamed = sum(label < 0 for label in uses)
     output = _labels(right, unnamed)
-    if unnamed and "..." not in right:
+    if unnamed and "..." not in right and not sums_ellipsis:
         raise ValueError(f"einsum: the output of {subscripts!r} needs a '...' for the axes that have no subscript")
     if len(set(output)) < len(output) or not uses.keys() >= set(output):
         raise ValueError(f"einsum: each output subscript of {subscripts!r} must appear once, and in an input too")

@@ -6,8 +6,12 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 Shape: TypeAlias = tuple[int, ...]
 BasicIndex: TypeAlias = int | slice | None
+
+MOST_AXES = 64  # As in NumPy.
 
 
 class View(NamedTuple):
@@ -118,6 +122,13 @@ def dense(shape: Shape, order: Sequence[int] | None = None) -> View:
         strides[axis] = step
         step *= max(shape[axis], 1)
     return View(0, shape, tuple(strides))
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    """As NumPy's, which takes only 32 axes at a time."""
+    if all(len(shape) <= 32 for shape in shapes):
+        return np.broadcast_shapes(*shapes)
+    return broadcast_shapes(*(shape[:-32] for shape in shapes)) + broadcast_shapes(*(shape[-32:] for shape in shapes))
 
 
 def as_order(order: str | None, allowed: str = "KCFA") -> str:

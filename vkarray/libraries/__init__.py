@@ -1,4 +1,4 @@
-"""Most libraries find a VkArray's protocols by themselves. These two keep lists of array types, and must be told."""
+"""Most libraries find a VkArray's protocols by themselves. Those that go by lists of types must be told."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ import numpy as np
 from ..arrays import VkArray
 from ..errors import warn_at_user
 from .imports import when_imported
+from .pandas import tell_pandas
+from .scipy import tell_scipy_stats
 
 # Einops finds its backends through weak references.
 _einops_backends: list[type] = []
@@ -50,9 +52,11 @@ def _attempt(library: str, tell: Callable[[], None]) -> None:
         tell()
     except (ImportError, AttributeError) as error:
         warn_at_user(
-            f"vkarray does not know this version of {library}, which may refuse a VkArray: {error}", UserWarning
+            f"vkarray does not know this version of {library}, which may mistake a VkArray: {error}", UserWarning
         )
 
 
 when_imported("dask.array", functools.partial(_attempt, "Dask", _tell_dask))
 when_imported("einops", functools.partial(_attempt, "einops", _tell_einops))
+when_imported("pandas", functools.partial(_attempt, "pandas", tell_pandas))
+when_imported("scipy.stats", functools.partial(_attempt, "SciPy", tell_scipy_stats))

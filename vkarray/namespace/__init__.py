@@ -6,15 +6,14 @@ import numpy as np
 
 from .. import libraries, routines  # noqa: F401
 from ..arrays.either import ndarray
-from ..arrays.registry import exports
 from .index_tricks import c_, mgrid, ogrid, r_
-from .numbers_only import NumbersOnlyUfunc, numbers_only
-from .python_functions import isscalar, nditer, vectorize
+from .numbers_only import NeverAMethod, NumbersOnlyUfunc, numbers_only, served
+from .python_functions import frombuffer, isscalar, nditer, vectorize
 
 # Each of NumPy's public names that means something else here.
 REPLACED: dict[str, Any] = {
-    **{name: numbers_only(routine, getattr(np, name)) for name, routine in exports(np).items()},
+    **served(np, "vkarray"),
     **{name: NumbersOnlyUfunc(x) for name, x in vars(np).items() if isinstance(x, np.ufunc)},
-    "c_": c_, "isscalar": isscalar, "mgrid": mgrid, "ndarray": ndarray, "nditer": nditer, "ogrid": ogrid, "r_": r_,
-    "vectorize": vectorize,
+    "c_": c_, "isscalar": isscalar, "mgrid": mgrid, "ndarray": ndarray, "ogrid": ogrid, "r_": r_,
+    "frombuffer": numbers_only(frombuffer, np.frombuffer), "nditer": NeverAMethod(nditer), "vectorize": vectorize,
 }  # fmt: skip

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..arrays import VkArray
-from ..arrays.convert import holds_arrays
+from ..arrays.convert import holds_arrays, unwrapped
 from ..arrays.host import is_numeric
+from ..arrays.registry import exports
 from ..arrays.ufuncs import Ufunc
 
 
@@ -26,11 +28,25 @@ def _names_device(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     return placed or holds_arrays((*args, *kwargs.values()))
 
 
+class NeverAMethod(staticmethod):  # type: ignore[type-arg]
+    """A function that, like NumPy's built-in ones, is not handed the instance when a class has it as an attribute."""
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+    def __repr__(self) -> str:
+        return repr(self.__func__)
+
+
 def numbers_only(
-    routine: Callable[..., Any], original: Callable[..., Any], module: str = "vkarray"
+    routine: Callable[..., Any], original: Callable[..., Any], module: str = "vkarray", operands: int = 1
 ) -> Callable[..., Any]:
     """The routine, but for data that it refuses with a TypeError, which goes to NumPy's function.
 
+    So does a call with a table, a matrix or the like among its first `operands` arguments.
     The refusal stands if the call has a VkArray, a `storage` or a `device` in it.
     """
     converts = original in (np.array, np.asarray, np.ascontiguousarray, np.asfortranarray, np.from_dlpack)
@@ -39,18 +55,28 @@ def numbers_only(
     def function(*args: Any, like: Any = None, **kwargs: Any) -> Any:
         if like is not None:
             return original(*args, like=like, **kwargs)
-        if converts or not (args and _keeps_its_kind(args[0])) or _names_device(args, kwargs):
+        if converts or not any(map(_keeps_its_kind, args[:operands])) or _names_device(args, kwargs):
             try:
                 return routine(*args, **kwargs)
             except TypeError:
                 if _names_device(args, kwargs):
                     raise
+            except ValueError as error:
+                # NumPy was asked about an argument whose `__array__` gives a VkArray, and refuses that.
+                if "__array__" not in str(error) or (plain := unwrapped(args)) is args:
+                    raise
+                return function(*plain, **kwargs)
         return original(*args, **kwargs)
 
     # Pickle finds a function by these names.
     function.__module__, function.__name__, function.__qualname__ = module, original.__name__, original.__name__
     function.__doc__ = routine.__doc__ or original.__doc__
-    return function
+    return function if hasattr(type(original), "__get__") else NeverAMethod(function)
+
+
+def served(module: ModuleType, ours: str) -> dict[str, Callable[..., Any]]:
+    """Our functions for one of NumPy's modules, by name. They are to live in the module called `ours`."""
+    return {name: numbers_only(routine, getattr(module, name), ours) for name, routine in exports(module).items()}
 
 
 def _method(name: str) -> Callable[..., Any]:
@@ -64,7 +90,11 @@ class NumbersOnlyUfunc(Ufunc):
     @functools.cached_property
     def _methods(self) -> dict[str, Callable[..., Any]]:
         plain = Ufunc(self._ufunc)
-        return {name: numbers_only(getattr(plain, name), getattr(self._ufunc, name)) for name in self._NAMES}
+        operands = {"__call__": self._ufunc.nin, "outer": 2}
+        return {
+            name: numbers_only(getattr(plain, name), getattr(self._ufunc, name), operands=operands.get(name, 1))
+            for name in self._NAMES
+        }
 
     def __reduce__(self) -> tuple[Any, ...]:
         return NumbersOnlyUfunc, (self._ufunc,)

@@ -1,4 +1,4 @@
-"""Where single elements meet Python."""
+"""Where single elements and raw memory meet Python."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import VkArray
 from ..arrays.convert import holds_arrays
 from ..arrays.fallback import run_on_host
-from ..routines.files import uploaded
+from ..routines import files
 
 
 def isscalar(element: Any) -> bool:
@@ -19,12 +19,22 @@ def isscalar(element: Any) -> bool:
 
 def nditer(op: Any, flags: Any = None, op_flags: Any = None, *args: Any, **kwargs: Any) -> Any:
     """As NumPy's, over a download. It refuses to write to a VkArray, which would never see the changes."""
-    iterator = np.nditer(op, flags, op_flags, *args, **kwargs)
     operands = op if isinstance(op, list | tuple) else [op]
     by_operand = op_flags if op_flags and not isinstance(op_flags[0], str) else [op_flags or ()] * len(operands)
     if any(isinstance(x, VkArray) and {"readwrite", "writeonly"} & set(own) for x, own in zip(operands, by_operand)):
         raise TypeError("nditer cannot write to a VkArray; assign to a[index] for each index of np.ndindex(a.shape)")
-    return iterator
+    return np.nditer(op, flags, op_flags, *args, **kwargs)
+
+
+nditer.__module__ = "vkarray"  # Pickle finds it there.
+
+
+def frombuffer(buffer: Any, *args: Any, device: Any = None, storage: str | None = None, **kwargs: Any) -> Any:
+    """As NumPy's. Memory that can change stays on the host, as an ndarray, unless the call asks for a device."""
+    placed = device is not None or storage is not None or isinstance(buffer, VkArray)
+    if placed or isinstance(memoryview(buffer).obj, bytes):
+        return files.frombuffer(buffer, *args, device=device, storage=storage, **kwargs)
+    return np.frombuffer(buffer, *args, **kwargs)
 
 
 class vectorize(np.vectorize):
@@ -33,7 +43,7 @@ class vectorize(np.vectorize):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         call = super().__call__
         if not holds_arrays((*args, *kwargs.values())):
-            return uploaded(call(*args, **kwargs))
+            return files.uploaded(call(*args, **kwargs))
 
         def vectorize(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:  # The door reports it by this name.
             return call(*args, **kwargs)

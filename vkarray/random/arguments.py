@@ -11,7 +11,7 @@ from ..arrays import VkArray, as_array, cast
 from ..arrays.convert import holds_arrays, host_array
 from ..errors import NoKernel
 from ..kernels.elements import DTYPES, DType
-from ..layout.views import Shape
+from ..layout.views import Shape, broadcast_shapes
 from ..routines.creation import as_shape
 
 
@@ -73,9 +73,9 @@ def float_dtype(dtype: DTypeLike, method: str) -> DType:
 def result_shape(size: Any, *parameters: Any) -> Shape:
     shapes = [shape for x in parameters if (shape := np.shape(x))]
     if size is None:
-        return np.broadcast_shapes(*shapes)
+        return broadcast_shapes(*shapes)
     shape = as_shape(size)
-    if shapes and (common := np.broadcast_shapes(shape, *shapes)) != shape:
+    if shapes and (common := broadcast_shapes(shape, *shapes)) != shape:
         raise ValueError(f"Output size {shape} is not compatible with broadcast dimensions of inputs {common}.")
     return shape
 

@@ -9,14 +9,22 @@ import numpy as np
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array, supported, ufuncs
 from ..arrays.extremes import extremes
+from ..kernels.elements import DType
+from ..layout.views import broadcast_shapes
 from .selection import checked_indices, take_along_unchecked
 
 _MOST_CHAINED = 8  # A chain of selections computes every alternative, where a lookup has to store them all.
 
 
+def _alternatives(given: Sequence[Any], like: VkArray) -> tuple[list[Any], DType]:
+    """As operands, with their common dtype. A Python integer that does not fit wraps, where a ufunc refuses it."""
+    members = [ufuncs.operand(x, like) for x in given]
+    dtype = supported(np.result_type(*members))
+    return [np.asarray(x).astype(dtype)[()] if type(x) is int and dtype.kind in "iu" else x for x in members], dtype
+
+
 def _first_true(conditions: Sequence[Any], choices: Sequence[Any], default: Any, like: VkArray) -> VkArray:
-    *choices, default = (ufuncs.operand(x, like) for x in (*choices, default))
-    dtype, result = supported(np.result_type(*choices, default)), default
+    (*choices, result), dtype = _alternatives((*choices, default), like)
     for condition, choice in zip(reversed(conditions), reversed(choices)):
         result = ufuncs.select(condition, choice, result, dtype)
     return result  # type: ignore[no-any-return]
@@ -53,10 +61,10 @@ def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
     if not stacked and count <= _MOST_CHAINED:
         return deliver(_first_true([index == i for i in range(count)], choices, choices[-1], index), out)
     if not stacked:
-        members = [ufuncs.operand(x, index) for x in choices]
-        choices = np.stack(np.broadcast_arrays(*(as_array(x, index, np.result_type(*members)) for x in members)))
+        members, dtype = _alternatives(choices, index)
+        choices = np.stack(np.broadcast_arrays(*(as_array(x, index, dtype) for x in members)))
     table = as_array(choices, index)
-    rank = len(np.broadcast_shapes(index.shape, table.shape[1:]))
+    rank = len(broadcast_shapes(index.shape, table.shape[1:]))
     table, index = table[:, *[None] * (rank + 1 - table.ndim)], index[(None,) * (rank + 1 - index.ndim)]
     return deliver(take_along_unchecked(table, index, 0)[0, ...].copy(), out)
 

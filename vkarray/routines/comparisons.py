@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array
 from ..arrays.ufuncs import operands
 from ..errors import NoKernel
+from ..layout.views import broadcast_shapes
 from .parameters import parameter
 
 
@@ -30,7 +31,7 @@ def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bo
 def _all_equal(a1: Any, a2: Any, *, equal_nan: bool, broadcast: bool) -> bool:
     try:
         a, b = parameter(a1), parameter(a2)
-        np.broadcast_shapes(a.shape, b.shape)
+        broadcast_shapes(a.shape, b.shape)
     except ValueError:  # Ragged lists, or shapes that do not fit.
         return False
     if not broadcast and a.shape != b.shape:

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import graph
 from ..arrays import VkArray, as_array, assign, device_of, implements, supported
-from ..arrays.convert import from_host, holds_arrays, host_array, warn_if_imaginary_is_lost
+from ..arrays.convert import array_of, from_host, holds_arrays, host_array, warn_if_imaginary_is_lost
+from ..arrays.fallback import map_leaves
+from ..arrays.host import downloaded, is_numeric
+from ..arrays.sharing import watch_upload
 from ..errors import NoKernel
-from ..layout.views import Shape, as_order, copy_order, dense
+from ..layout.views import MOST_AXES, Shape, as_order, copy_order, dense
+
+Routine = TypeVar("Routine", bound=Callable[..., Any])
 
 # The flag that each of the words of `require` asks for. Every VkArray is aligned, and of the base class.
 _REQUIREMENTS = {
@@ -26,6 +33,8 @@ def as_shape(shape: Any) -> Shape:
     extents = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
     if any(n < 0 for n in extents):
         raise ValueError("negative dimensions are not allowed")
+    if len(extents) > MOST_AXES:
+        raise ValueError(f"an array can have at most {MOST_AXES} dimensions, not {len(extents)}")
     return extents
 
 
@@ -36,6 +45,7 @@ def positions(like: VkArray, count: int) -> VkArray:
 
 def placed(recipe: VkArray, dtype: DTypeLike, storage: str | None, order: str = "C") -> VkArray:
     """A copy that is stored as a new array would be."""
+    require_native(dtype)
     view = dense(recipe.shape, copy_order(recipe._view, order))
     layout = graph.new_layout(recipe.device, supported(dtype), view, storage)
     return VkArray(graph.apply(graph.copy_call(layout.dtype), [recipe._read()], layout))
@@ -47,7 +57,31 @@ def require_native(dtype: DTypeLike | None) -> None:
         raise NoKernel(f"a VkArray cannot have the byte order of {supported(dtype).newbyteorder().str}")
 
 
-@implements(np.asarray, np.asanyarray)
+def _converts(original: Callable[..., Any], *others: Callable[..., Any]) -> Callable[[Routine], Routine]:
+    """`implements`, for a function that makes an array from another.
+
+    Asked to make strings, objects or dates of a VkArray, it gives an ndarray. Like `tolist`, that is a transfer.
+    """
+
+    def register(routine: Routine) -> Any:
+        @functools.wraps(routine)
+        def converting(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return routine(*args, **kwargs)
+            except TypeError:
+                given = inspect.signature(routine).bind(*args, **kwargs).arguments
+                placed = given.get("device") is not None or given.get("storage") is not None
+                if placed or is_numeric(np.dtype(given.get("dtype"))) or not holds_arrays([*given.values()]):
+                    raise
+            kwargs.pop("storage", None)
+            return original(*map_leaves(downloaded, args), **map_leaves(downloaded, kwargs))
+
+        return implements(original, *others)(converting)
+
+    return register
+
+
+@_converts(np.asarray, np.asanyarray)
 def asarray(
     a: Any,
     dtype: DTypeLike | None = None,
@@ -65,14 +99,19 @@ def _converted(
     a: Any, dtype: DTypeLike | None, order: str | None, device: Any, copy: bool | None, storage: str | None
 ) -> VkArray:
     require_native(dtype)
-    order, target = as_order(order), device_of(a, device=device)
+    order = as_order(order)
     if isinstance(a, list | tuple) and holds_arrays(a):
         a = as_array(a, dtype=dtype)
-        target = device_of(a, device=device)
+    given, a = a, a if isinstance(a, VkArray) else array_of(a, dtype)
+    target = device_of(a, device=device)
     if not isinstance(a, VkArray) or a.device is not target:
         if copy is False:
             raise ValueError(f"putting this on {target.name} takes a copy, which copy=False forbids")
-        return from_host(host_array(a, dtype), target, storage, order)
+        host: Any = np.asarray(a, dtype) if isinstance(a, VkArray) else a
+        uploaded = from_host(host, target, storage, order)
+        if not copy and (order in "KA" or host.flags[order]):
+            watch_upload(uploaded._base, given, host)
+        return uploaded
     dtype = a.dtype if dtype is None else supported(dtype)
     in_order = order in "KA" or a.flags[order]
     restored = storage is not None and (storage, storage == "texture") != (a.storage, a._base.layout.pinned)
@@ -84,7 +123,7 @@ def _converted(
     return VkArray(graph.copy(a._read(), dtype, order)) if storage is None else placed(a, dtype, storage, order)
 
 
-@implements(np.array)
+@_converts(np.array)
 def array(
     object: Any,
     dtype: DTypeLike | None = None,
@@ -100,12 +139,12 @@ def array(
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
 
-@implements(np.ascontiguousarray)
+@_converts(np.ascontiguousarray)
 def ascontiguousarray(a: Any, dtype: DTypeLike | None = None) -> VkArray:
     return array(a, dtype, copy=None, order="C", ndmin=1)
 
 
-@implements(np.asfortranarray)
+@_converts(np.asfortranarray)
 def asfortranarray(a: Any, dtype: DTypeLike | None = None) -> VkArray:
     return array(a, dtype, copy=None, order="F", ndmin=1)
 
@@ -118,7 +157,7 @@ def asarray_chkfinite(a: Any, dtype: DTypeLike | None = None, order: str | None 
     return a  # type: ignore[no-any-return]
 
 
-@implements(np.require)
+@_converts(np.require)
 def require(a: Any, dtype: DTypeLike | None = None, requirements: Any = None) -> VkArray:
     wanted = {_REQUIREMENTS[name.upper()] for name in requirements or ()}
     if {"C", "F"} <= wanted:
@@ -150,6 +189,8 @@ def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> V
 
 
 def _filled(layout: graph.Layout, value: Any) -> VkArray:
+    if (type(value) is float and layout.dtype.kind in "iu") or type(value) is complex:
+        value = np.asarray(value)[()]  # It is cast, and so may be NaN for an integer array, unlike an assigned one.
     if not isinstance(value, VkArray | list | tuple | np.ndarray):
         return VkArray(graph.fill(layout, value))
     result = VkArray(graph.fill(layout, 0))
@@ -157,7 +198,7 @@ def _filled(layout: graph.Layout, value: Any) -> VkArray:
     return result
 
 
-@implements(np.full)
+@_converts(np.full)
 def full(
     shape: Any,
     fill_value: Any,
@@ -189,7 +230,7 @@ def ones(
     return full(shape, 1, np.dtype(dtype), order, device=device, storage=storage)
 
 
-@implements(np.full_like)
+@_converts(np.full_like)
 def full_like(
     a: Any,
     fill_value: Any,
@@ -201,11 +242,13 @@ def full_like(
     device: Any = None,
     storage: str | None = None,
 ) -> VkArray:
+    require_native(dtype)
     if not isinstance(a, VkArray):
         host = host_array(a)
         a = zeros(host.shape, supported(host.dtype), "F" if host.flags.fnc else "C", device=device, storage=storage)
     shape, order = a.shape if shape is None else as_shape(shape), as_order(order)
-    axes = copy_order(a._view, order) if len(shape) == a.ndim else range(len(shape))[:: -1 if order == "F" else 1]
+    backwards = order == "F" or (order == "A" and a.flags.fnc)
+    axes = copy_order(a._view, order) if len(shape) == a.ndim else range(len(shape))[:: -1 if backwards else 1]
     dtype, view, target = (
         a.dtype if dtype is None else supported(dtype),
         dense(shape, axes),
@@ -227,13 +270,17 @@ def _constant_like(value: int) -> Callable[..., VkArray]:
         device: Any = None,
         storage: str | None = None,
     ) -> VkArray:
+        if dtype is not None:  # Otherwise `full_like` would be the function that goes to NumPy.
+            supported(dtype)
+            require_native(dtype)
         return full_like(a, value, dtype, order, subok, shape, device=device, storage=storage)
 
     return constant_like
 
 
-zeros_like = implements(np.zeros_like, np.empty_like)(_constant_like(0))
-ones_like = implements(np.ones_like)(_constant_like(1))
+empty_like = _converts(np.empty_like)(_constant_like(0))
+zeros_like = _converts(np.zeros_like)(_constant_like(0))
+ones_like = _converts(np.ones_like)(_constant_like(1))
 
 
 def diagonal_offsets(rows: int, columns: int | None, device: Any) -> VkArray:

@@ -58,6 +58,8 @@ class finfo:
         return repr(self._limits)
 
 
-def iinfo(dtype: Any, /) -> Any:
+class iinfo(np.iinfo):
     """`numpy.iinfo`, of a dtype or an array."""
-    return np.iinfo(_dtype_or_same(dtype))
+
+    def __init__(self, dtype: Any, /) -> None:
+        super().__init__(_dtype_or_same(dtype))

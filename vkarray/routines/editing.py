@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import sys
 from typing import Any
 
 import numpy as np
@@ -124,8 +125,8 @@ def resize(a: Any, new_shape: Any) -> Any:
 
 @implements(np.ndarray.resize)
 def resize_in_place(a: VkArray, new_shape: Any, *, refcheck: bool = True) -> None:
-    """Views keep the old elements alive, so there is no danger for `refcheck` to guard against."""
-    shape = as_shape(new_shape)
+    """A new size takes a new base. `refcheck` refuses that if there are views, which would stay with the old one."""
+    shape, has_views = as_shape(new_shape), sys.getrefcount(a._base) > 2  # The array's reference, and the argument.
     if not a.flags.forc:
         raise ValueError("resize only works on single-segment arrays")
     order, size = "F" if a.flags.fnc else "C", math.prod(shape)
@@ -133,6 +134,8 @@ def resize_in_place(a: VkArray, new_shape: Any, *, refcheck: bool = True) -> Non
     if size != a.size:
         if a.base is not None:
             raise ValueError("cannot resize this array: it does not own its data")
+        if refcheck and has_views:
+            raise ValueError("cannot resize an array that has views; use the np.resize function or refcheck=False")
         elements = concatenate([elements[:size], new_array(a, (max(0, size - a.size),), a.dtype)])
         elements = elements.reshape(shape, order=order).copy(order)
     a._base, a._view = elements._base, elements.reshape(shape, order=order)._view

@@ -78,8 +78,11 @@ def einsum(
 ) -> Any:
     """Operands are always contracted in a greedy order, whatever `optimize` says."""
     notation, given = _split(arguments)
+    if not (out is None or isinstance(out, VkArray | np.ndarray)):
+        raise TypeError(f"einsum: out must be an array, not {type(out).__name__}")
     operands, order = arrays(*given), as_order(order, "KCFA")
-    inputs, output = subscripts.parse(notation, [x.ndim for x in operands])
+    # NumPy has a second parser for optimised calls, which sums over an ellipsis that the output leaves out.
+    inputs, output = subscripts.parse(notation, [x.ndim for x in operands], sums_ellipsis=optimize is not False)
     lengths = subscripts.extents(inputs, [x.shape for x in operands])
     if len(operands) == 1 and out is None and len(output) == len(lengths):
         view = _term(operands[0], inputs[0], lengths).arranged(output)
@@ -101,6 +104,8 @@ def einsum(
         result = result._with_view(result._view.broadcast(out.shape))
     if order == "A":
         order = "F" if all(x.flags.f_contiguous for x in operands) else "C"
+    if optimize is not False and len(operands) > 1:  # NumPy then assigns the product of the last pair to `out`.
+        casting = "unsafe"
     return deliver(result.astype(dtype, order=order, copy=False), out, casting)
 
 

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from ..arrays import VkArray, as_array, assign, cast, deliver, implements, supported
 from ..arrays.convert import as_mask, warn_if_imaginary_is_lost
+from ..arrays.host import downloaded, is_numeric
 from ..arrays.loops import CLIP
 from ..arrays.ufuncs import elementwise, operand, operands, select
 from ..errors import NoKernel
@@ -35,14 +36,17 @@ def where(condition: Any, x: Any = _UNSET, y: Any = _UNSET, /) -> Any:
         raise ValueError("either both or neither of x and y should be given")
     condition, x, y = operands((condition, x, y))
     dtype = supported(np.result_type(x, y))
-    x, y = (np.asarray(v).astype(dtype)[()] if type(v) is int and dtype.kind in "iu" else v for v in (x, y))
+    # A Python integer that does not fit wraps around or is refused, depending on NumPy's release.
+    x, y = (np.where(True, v, dtype.type())[()] if type(v) is int and dtype.kind in "iu" else v for v in (x, y))
     return select(condition, x, y, dtype)
 
 
 @implements(np.ndarray.astype)
 def astype_method(
     a: VkArray, dtype: DTypeLike, order: str = "K", casting: Any = "unsafe", subok: bool = True, copy: bool = True
-) -> VkArray:
+) -> Any:
+    if not is_numeric(np.dtype(dtype)):  # Like `tolist`, this is a transfer and no fallback.
+        return downloaded(a).astype(dtype, order, casting)
     if casting == "same_value":
         raise NoKernel("there is no kernel that checks a cast")
     if not np.can_cast(a.dtype, np.dtype(dtype), casting):
@@ -54,7 +58,7 @@ def astype_method(
 
 
 @implements(np.astype)
-def astype(x: Any, dtype: DTypeLike, /, *, copy: bool = True, device: Any = None) -> VkArray:
+def astype(x: Any, dtype: DTypeLike, /, *, copy: bool = True, device: Any = None) -> Any:
     converted = astype_method(as_array(x), dtype, copy=copy)
     return converted if device is None else converted.to_device(device)
 

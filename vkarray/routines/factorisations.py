@@ -16,7 +16,7 @@ from ..kernels.linalg import determinant, householder, lu
 from ..kernels.linalg.qr import Reflectors
 from ..kernels.linalg.stacks import PANEL, Stack, is_raised
 from ..kernels.linalg.teams import LARGEST
-from ..layout.views import Shape
+from ..layout.views import Shape, broadcast_shapes
 from .creation import positions
 from .matrices import (
     adjoint,
@@ -69,7 +69,7 @@ def solve(a: Any, b: Any) -> Any:
         raise ValueError(f"solve: a has shape {a.shape}, so b must have shape ({n},) or (..., {n}, k), not {b.shape}")
     if b.ndim == 1:
         return _solve(a, np.broadcast_to(b[:, None], (*a.shape[:-1], 1)), dtype, a.shape[:-1])
-    shape = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), *b.shape[-2:])
+    shape = (*broadcast_shapes(a.shape[:-2], b.shape[:-2]), *b.shape[-2:])
     if n > LARGEST and a.size == n * n and b.ndim > 2 and b.size:
         # One matrix serves every right-hand side, so it is factored once.
         side_by_side = np.moveaxis(b, -2, 0)

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
+from numpy.typing import DTypeLike
 
-from ..arrays import implements
+from ..arrays import VkArray, implements
 from ..arrays.fallback import map_leaves
 from ..arrays.host import downloaded, is_numeric
+from ..arrays.sharing import watch_upload
 from .creation import asarray
 
 _WRITERS: list[Any] = [
@@ -18,7 +20,7 @@ _WRITERS: list[Any] = [
     np.format_float_positional, np.format_float_scientific,
 ]  # fmt: skip
 _READERS: list[Any] = [
-    np.load, np.loadtxt, np.genfromtxt, np.fromfile, np.frombuffer, np.fromiter, np.fromregex, np.fromstring,
+    np.load, np.loadtxt, np.genfromtxt, np.fromfile, np.fromiter, np.fromregex, np.fromstring,
 ]  # fmt: skip
 
 
@@ -62,6 +64,30 @@ class Archive(Mapping[str, Any]):
 
     def __repr__(self) -> str:
         return repr(self._file)
+
+
+@implements(np.frombuffer)
+def frombuffer(
+    buffer: Any,
+    dtype: DTypeLike = float,
+    count: int = -1,
+    offset: int = 0,
+    *,
+    device: Any = None,
+    storage: str | None = None,
+) -> Any:
+    """A view of a VkArray's bytes, or an upload of any other buffer."""
+    if not isinstance(buffer, VkArray):
+        result = uploaded(host := np.frombuffer(buffer, dtype, count, offset), device=device, storage=storage)
+        if result is not host:
+            watch_upload(result._base, buffer, host)
+        return result
+    if not buffer.flags.c_contiguous:
+        raise ValueError("frombuffer: the array is not C-contiguous")
+    # NumPy checks the arguments, against memory that is never touched.
+    size = np.frombuffer(np.empty(buffer.nbytes, np.uint8), dtype, count, offset).nbytes
+    chosen = buffer.reshape(-1).view(np.uint8)[offset : offset + size]
+    return asarray(chosen.view(dtype), device=device, storage=storage)
 
 
 def _serve(function: Callable[..., Any], routine: Callable[..., Any]) -> None:

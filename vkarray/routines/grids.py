@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, implements
 from ..arrays.extremes import extremes
-from ..layout.views import as_order
+from ..layout.views import as_order, broadcast_shapes
 from .creation import as_shape, placed, zeros
 from .masks import flatnonzero
 from .ranges import arange
@@ -88,7 +88,7 @@ def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: s
     if not {"raise", "wrap", "clip"}.issuperset(modes):
         raise ValueError(f"clipmode must be one of 'clip', 'raise', or 'wrap' (got {mode!r})")
     members = _as_indices(list(multi_index))
-    if math.prod(np.broadcast_shapes(*(x.shape for x in members))):
+    if math.prod(broadcast_shapes(*(x.shape for x in members))):
         if 0 in shape:
             raise ValueError(f"an array of shape {shape} has no elements to index")
         strict = [axis for axis, mode in enumerate(modes) if mode == "raise"]

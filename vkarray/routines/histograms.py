@@ -112,6 +112,8 @@ def _grid(coordinates: list[VkArray], bins: Any, spans: Any, density: Any, weigh
     bins, spans = [bins] * rank if _is_count(bins) else bins, [None] * rank if spans is None else spans
     if not rank or len(bins) != rank or len(spans) != rank:
         raise ValueError(f"bins and range must have one entry for each of the sample's {rank} dimensions")
+    if any(_is_count(n) and n < 1 for n in bins):
+        raise ValueError(f"each number of bins must be positive, but they are {bins}")
     edges = [
         as_array(np.linspace(*outer_edges(x, span), bin_count(n) + 1) if _is_count(n) else given_edges(n), x)
         for x, n, span in zip(coordinates, bins, spans)

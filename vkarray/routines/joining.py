@@ -14,7 +14,7 @@ from .. import graph, thresholds
 from ..arrays import VkArray, arrays, as_array, assign, deliver, implements, supported
 from ..arrays.ufuncs import operands
 from ..layout.views import dense, result_order
-from .creation import positions
+from .creation import positions, require_native
 from .selection import take_unchecked
 
 # Every piece of a fused join is computed for every element of it, which only a small result can afford often.
@@ -41,6 +41,7 @@ def concatenate(
         members, axis = [x.ravel() for x in members], 0
     if out is not None and dtype is not None:
         raise TypeError("concatenate() only takes `out` or `dtype` as an argument, but both were provided.")
+    require_native(dtype)
     # Without their length along the axis, the pieces are enough for NumPy to check shapes and choose the dtype.
     empties = [
         np.empty([0 if a in (axis, axis + x.ndim) else n for a, n in enumerate(x.shape)], x.dtype) for x in members
@@ -91,6 +92,7 @@ def tile(A: Any, reps: Any) -> VkArray:
     a, reps = as_array(A), tuple(reps) if np.iterable(reps) else (reps,)
     rank = max(a.ndim, len(reps))
     pairs = list(zip((1,) * (rank - len(reps)) + reps, (1,) * (rank - a.ndim) + a.shape))
-    spaced = a.reshape([extent for _, n in pairs for extent in (1, n)])
-    repeated: Any = np.broadcast_to(spaced, [extent for pair in pairs for extent in pair])
+    # An axis for the copies goes before each of the array's own. Leaving out those of length one keeps the rank low.
+    axes = [axis for count, n in pairs for axis in ((1, count), (n, n)) if axis[1] != 1]
+    repeated: Any = np.broadcast_to(a.reshape([n for n, _ in axes]), [n for _, n in axes])
     return repeated.copy().reshape([math.prod(pair) for pair in pairs])  # type: ignore[no-any-return]

@@ -14,7 +14,8 @@ from .. import graph
 from ..arrays import VkArray, as_array, cast
 from ..arrays.convert import holds_arrays, host_array
 from ..arrays.extremes import extremes, known_below
-from ..layout.views import BasicIndex, Shape, View
+from ..layout.keys import require_rank
+from ..layout.views import BasicIndex, Shape, View, broadcast_shapes
 from .masks import flatnonzero
 
 
@@ -116,11 +117,12 @@ class Key:
         picks = [pick for c in self.choosers if c.array.dtype == bool for pick in self._true_places(c)]
         shapes = [x.shape for x in (*(c.array for c in integers), *(pick.indices for pick in picks))]
         try:
-            shape = np.broadcast_shapes(*shapes)
+            shape = broadcast_shapes(*shapes)
         except ValueError:
             raise IndexError(
                 f"shape mismatch: indexing arrays could not be broadcast together with shapes {shapes}"
             ) from None
+        require_rank(len(self.rest.shape) + len(shape))
         # Arrays that end up choosing nothing go unchecked, but a 0-D one stands for a plain integer.
         unchecked = [] if checked else [c for c in integers if math.prod(shape) or not c.array.ndim]
         unchecked = [c for c in unchecked if not known_below(c.array, *c.axes.shape)]

@@ -78,9 +78,9 @@ def std(
 
 @implements(np.diff)
 def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = NO_VALUE, append: Any = NO_VALUE) -> Any:
-    a = as_array(a)
     if n == 0:
         return a
+    a = as_array(a)
     if n < 0:
         raise ValueError(f"order must be non-negative but got {n!r}")
     if not a.ndim:

@@ -120,8 +120,6 @@ def _ramps(ends: Any, array: VkArray, axis: int, widths: Sequence[int]) -> Any:
 def _statistics(mode: str, lengths: _Widths, array: VkArray, axis: int, widths: Sequence[int]) -> Any:
     n = array.shape[axis]
     before, after = (min(n, length) for length in lengths[axis])
-    if not (before and after) and mode in ("maximum", "minimum"):
-        raise ValueError("stat_length of 0 yields no value for padding")
 
     def statistic(part: slice) -> VkArray:
         value = _STATISTICS[mode](along(array, axis, part), axis=axis, keepdims=True)
@@ -174,6 +172,8 @@ def _by_mode(array: VkArray, widths: _Widths, mode: str, option: Any) -> VkArray
         return _axis_by_axis(array, widths, partial(_ramps, ends))
     if mode in _STATISTICS:
         lengths = _lengths(array.size if option is None else option, array.ndim)
+        if mode in ("maximum", "minimum") and not all(map(all, lengths)):
+            raise ValueError("stat_length of 0 yields no value for padding")
         return _axis_by_axis(array, widths, partial(_statistics, mode, lengths))
     if option == "odd":
         return _axis_by_axis(array, widths, partial(_odd_reflections, int(mode == "reflect")))
@@ -187,7 +187,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> An
     if callable(mode):
         padded = _by_function(array, widths, mode, kwargs)
     elif mode not in _KEYWORDS:
-        raise ValueError(f"mode {mode!r} is not supported")
+        raise ValueError(f"mode '{mode}' is not supported")
     elif unknown := kwargs.keys() - {_KEYWORDS[mode]}:
         raise ValueError(f"unsupported keyword arguments for mode {mode!r}: {unknown}")
     else:

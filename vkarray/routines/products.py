@@ -23,9 +23,9 @@ from ..kernels.matmul import partial_products
 from ..kernels.ops import Call
 from ..kernels.ops.moves import COPY
 from ..kernels.ops.table import define
-from ..layout.views import dense
+from ..layout.views import MOST_AXES, broadcast_shapes, dense
 from .reductions import reduce
-from .views import moveaxis
+from .views import broadcast_to, moveaxis
 
 _STORED_COPY = define("stored_copy", CHEAP + 1, **COPY.by_kind)  # Its cost keeps it from being fused into its readers.
 
@@ -52,9 +52,12 @@ def matrix_product(a: VkArray, b: VkArray) -> VkArray:
     """`a @ b` in C order, for stacks of matrices that have one dtype and matching inner axes."""
     (rows, inner), columns = a.shape[-2:], b.shape[-1]
     alike = a.shape[:-2] == b.shape[:-2]
-    batch = a.shape[:-2] if alike else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    batch = a.shape[:-2] if alike else broadcast_shapes(a.shape[:-2], b.shape[:-2])
     if 0 in (*batch, rows, inner, columns):
         return new_array(a, (*batch, rows, columns), a.dtype)
+    if len(batch) + 2 == MOST_AXES:  # A product is formed with one axis more than its result has.
+        a, b = (broadcast_to(x, (*batch, *x.shape[-2:])).reshape(-1, *x.shape[-2:]) for x in (a, b))
+        return matrix_product(a, b).reshape(*batch, rows, columns)
     if inner <= LONGEST_UNROLLED and 2 < columns <= rows and rows * columns >= thresholds.MANY_RESULTS:
         b = _by_rows(b)
     if inner <= LONGEST_UNROLLED or min(rows, columns) <= 2 or rows * columns <= thresholds.FEW_RESULTS:

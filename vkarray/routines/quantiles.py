@@ -16,7 +16,9 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from .. import thresholds
 from ..arrays import VkArray, as_array, cast, deliver, eager, implements
+from ..arrays.host import is_numeric
 from ..arrays.shortcuts import repeated
+from ..errors import NoKernel
 from ..kernels.order_statistics import MOST_RANKS, order_statistics
 from ..layout.views import Shape
 from .averages import aligned_weights
@@ -66,6 +68,8 @@ def _rows(a: Any, axes: Shape) -> Any:
 def _finish(result: Any, a: VkArray, axes: Shape, out: Any, keepdims: Any) -> Any:
     if keepdims and keepdims is not NO_VALUE:
         result = np.expand_dims(result, tuple(axis - a.ndim for axis in axes))
+    if isinstance(out, VkArray | np.ndarray):  # NumPy finishes with a ufunc, which broadcasts to its output.
+        result = np.broadcast_to(result, out.shape)
     return deliver(result, out, "same_kind")
 
 
@@ -173,6 +177,8 @@ def _quantile(
     if a.dtype.kind == "c":
         raise TypeError("a must be an array of real numbers")
     q = parameter(q) if whole == 1 else parameter(q) / whole
+    if not is_numeric(q.dtype):
+        raise NoKernel(f"there is no kernel for quantiles at a `q` of {q.dtype}")
     if not np.all((q >= 0) & (q <= 1)):
         raise ValueError(f"{'Quantiles' if whole == 1 else 'Percentiles'} must be in the range [0, {whole}]")
     if q.ndim > 2:

@@ -13,7 +13,7 @@ from .. import graph
 from ..arrays import VkArray, as_array, cast, device_of, implements, supported
 from ..arrays.host import downloaded
 from ..errors import NoKernel
-from .creation import placed
+from .creation import placed, require_native
 
 
 @implements(np.arange)
@@ -31,6 +31,7 @@ def arange(
     target = device_of(start, stop, step, device=device)
     start, stop = (0, start) if stop is None else (0 if start is None else start, stop)
     start, stop, step = map(downloaded, (start, stop, 1 if step is None else step))
+    require_native(dtype)
     dtype = supported(np.result_type(np.intp, *map(np.asarray, (start, stop, step))) if dtype is None else dtype)
     if dtype.kind in "bc" or any(map(np.iscomplexobj, (start, stop, step))):
         raise NoKernel(f"there is no kernel for a range of {dtype}")
@@ -65,6 +66,7 @@ def linspace(
     num = operator.index(num)
     if num < 0:
         raise ValueError(f"Number of samples, {num}, must be non-negative.")
+    require_native(dtype)
     counter = VkArray(graph.positions(device_of(start, stop, device=device), num))
     ends = [x if np.isscalar(x) else as_array(x, counter) for x in (start, stop)]
     exact = np.result_type(*ends, 1.0)

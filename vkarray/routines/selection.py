@@ -12,7 +12,7 @@ from .. import graph
 from ..arrays import VkArray, as_array, cast, deliver, implements
 from ..arrays.convert import holds_arrays, host_array
 from ..arrays.extremes import known_below
-from ..layout.views import View
+from ..layout.views import View, broadcast_shapes
 
 
 def checked_indices(indices: Any, like: VkArray, extent: int, axis: int, mode: str = "raise") -> VkArray:
@@ -81,7 +81,7 @@ def take_along_unchecked(a: VkArray, indices: VkArray, axis: int) -> VkArray:
     base, view = a._read()
     first = view._replace(shape=(*view.shape[:axis], 1, *view.shape[axis + 1 :]))
     try:
-        start = first.broadcast(np.broadcast_shapes(first.shape, indices.shape))
+        start = first.broadcast(broadcast_shapes(first.shape, indices.shape))
     except ValueError:
         raise IndexError(f"shape mismatch: indices of shape {indices.shape} do not fit an array of {a.shape}") from None
     return VkArray(graph.gather((base, start), [graph.Lookup(indices._read(), view.shape[axis], view.strides[axis])]))

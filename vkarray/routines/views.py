@@ -11,11 +11,11 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import NDArray
 
 from ..arrays import VkArray, arrays, as_array, implements, supported
-from ..arrays.convert import holds_arrays
+from ..arrays.convert import array_of, holds_arrays
 from ..arrays.either import ndarray
 from ..arrays.host import is_numeric
 from ..errors import NoKernel
-from ..layout.views import View, as_order, copy_order, result_order
+from ..layout.views import View, as_order, broadcast_shapes, copy_order, result_order
 from .creation import as_shape, require_native
 
 
@@ -40,7 +40,7 @@ def along(array: VkArray, axis: int, key: Any) -> VkArray:
 
 @implements(np.shape)
 def shape(a: Any) -> tuple[int, ...]:
-    return a.shape if isinstance(a, VkArray) else np.shape(a)
+    return tuple(a.shape if hasattr(a, "shape") else array_of(a).shape)
 
 
 @implements(np.ndim)
@@ -50,7 +50,7 @@ def ndim(a: Any) -> int:
 
 @implements(np.size)
 def size(a: Any, axis: Any = None) -> int:
-    return np.size(stand_in(a) if isinstance(a, VkArray) else a, axis)
+    return np.size(np.broadcast_to(False, shape(a)), axis)
 
 
 @implements(np.reshape)
@@ -168,7 +168,7 @@ def broadcast_to(array: Any, shape: Any, subok: bool = False) -> VkArray:
 @implements(np.broadcast_arrays)
 def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Any, ...]:
     members = side_by_side(*args)
-    common = np.broadcast_shapes(*(x.shape for x in members))
+    common = broadcast_shapes(*(x.shape for x in members))
     return tuple(x if x.shape == common else np.broadcast_to(x, common) for x in members)
 
 
@@ -217,15 +217,19 @@ def _part(z: VkArray, which: int) -> VkArray:
     return part._detached()._as_scalar() if z._scalar else part
 
 
+def _number_or_array(val: Any) -> VkArray:
+    return as_array(val)._as_scalar() if np.isscalar(val) else as_array(val)
+
+
 @implements(np.real)
 def real(val: Any) -> VkArray:
-    val = as_array(val)
+    val = _number_or_array(val)
     return _part(val, 0) if val.dtype.kind == "c" else val
 
 
 @implements(np.imag)
 def imag(val: Any) -> Any:
-    val = as_array(val)
+    val = _number_or_array(val)
     if val.dtype.kind == "c":
         return _part(val, 1)
     zeros = as_array(np.zeros_like(val))

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import implements
+from ..arrays import implements, supported
 from .creation import ones
 from .ranges import arange
 
 
 def _window(length: Any, profile: Callable[[Any], Any]) -> Any:
     """Sample a profile over [-1, 1] at evenly spaced points."""
+    supported(np.result_type(length, np.float64))  # An extended length asks for a window in extended precision.
     length = float(length)
     if length <= 1:
         return ones(int(length == 1))

@@ -8,6 +8,8 @@ import sys
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
+from opcode import opmap
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -15,26 +17,15 @@ from numpy import ndarray
 from numpy.typing import DTypeLike, NDArray
 
 from ..arrays import VkArray, as_array
+from ..arrays.flat import Flat
 from ..graph import LOCK
 from ..layout.views import View
 from . import placement
-from .imports import own_files
-from .mirror import Mirrored, visit, visits
-from .placement import (
-    REFUSALS,
-    Args,
-    Function,
-    Kwargs,
-    Placed,
-    adopt,
-    is_large,
-    is_suited,
-    on_device,
-    on_host,
-    place,
-    settle,
-    twin,
-)  # fmt: skip
+from .buffers import Exporter
+from .lending import LENDABLE, Args, Function, Kwargs, Placed, expose, follow, lend, lent_for, readable, twin
+from .mirror import Mirrored, must_stay, visit, visits
+from .placement import REFUSALS, adopt, as_ndarrays, is_large, is_suited, on_device, on_host, place, settle
+from .provenance import is_library, own_files
 
 _NUMBERS = {bool, int, float, complex, np.float64, np.float32, np.complex128, np.int64}
 _BASIC = {int, slice, type(None), type(...), np.int64, np.int32}
@@ -42,6 +33,11 @@ _BASIC = {int, slice, type(None), type(...), np.int64, np.int32}
 _WRITERS = {np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask}
 _DESCRIBERS = {np.iscomplexobj, np.isrealobj, np.ndim, np.result_type, np.shape, np.size}
 _EXPORTERS = {np.array2string, np.array_repr, np.array_str, np.save, np.savetxt, np.savez, np.savez_compressed}
+# These can return a view of one argument while another is the large array. An upload would cut that view off.
+_VIEWERS = {
+    np.array_split, np.atleast_1d, np.atleast_2d, np.atleast_3d, np.broadcast_arrays, np.dsplit, np.hsplit, np.ix_,
+    np.split, np.vsplit,
+}  # fmt: skip
 _TABLES = {np.interp: slice(1, 3), np.searchsorted: slice(1), np.take: slice(1)}
 
 _ARITHMETIC = "add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor", "lshift", "rshift"
@@ -49,6 +45,7 @@ _WRITING_METHODS = {"byteswap", "fill", "partition", "put", "setfield", "sort"}
 _VIEW_METHODS = {"diagonal", "ravel", "reshape", "squeeze", "swapaxes", "transpose", "view"}
 _TABLE_METHODS = {"item", "searchsorted", "take"}
 _EXPORTING_METHODS = {"dump", "dumps", "tobytes", "tofile", "tolist"}
+_SUBSCRIPTS = {opmap[name] for name in ("BINARY_SUBSCR", "STORE_SUBSCR", "STORE_SLICE") if name in opmap}
 
 
 def _called_by_script() -> bool:
@@ -59,6 +56,27 @@ def _called_by_script() -> bool:
 
 def _wrappers() -> dict[str, Any]:
     return vars(sys.modules[f"{__package__}.namespace"])
+
+
+def _called_by_library() -> bool:
+    """Whether the caller's caller is a library. One can still meet an array, in a subscript or in a script's object."""
+    return is_library(sys._getframe(1).f_back)
+
+
+def _is_ours(frame: FrameType | None) -> bool:
+    return frame is not None and str(frame.f_globals.get("__name__")).startswith("vkarray.")
+
+
+def _only_reads(frame: FrameType | None) -> bool:
+    """Whether the compiled code that this frame has called is sure to copy an array's elements, and be done with it.
+
+    That holds for `small[i] = big[0]`, which should not move all of `big` to the host, and for printing.
+    """
+    if frame is None:
+        return False
+    if frame.f_code.co_filename in own_files:
+        return frame.f_code.co_code[frame.f_lasti] in _SUBSCRIPTS
+    return _is_ours(frame) and frame.f_globals["__package__"] != __package__
 
 
 def _at_hand(x: Any) -> Any:
@@ -73,8 +91,17 @@ def _is_basic(key: Any) -> bool:
     return _BASIC.issuperset(map(type, key)) if type(key) is tuple else type(key) in _BASIC
 
 
-class ScriptArray(Placed):
-    """A VkArray whose small results are NumPy's, and which libraries take for any other array-like."""
+class _Flat(Flat):
+    def __setitem__(self, key: Any, values: Any) -> None:
+        place(_assign_flat, (self.base, key, values), {}, writes=True, tables=(self.base,))
+
+
+def _assign_flat(x: Any, key: Any, values: Any) -> None:
+    x.flat[key] = values
+
+
+class ScriptArray(Placed, Exporter):
+    """A VkArray whose small results are NumPy's, and which acts as an ndarray of its own memory for libraries."""
 
     __slots__ = ()
     repr_class = ndarray
@@ -82,31 +109,50 @@ class ScriptArray(Placed):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        """`isinstance(x, np.ndarray)` holds in the script, and in pandas, which takes no other mask in `df[mask]`.
-        Most libraries would take it as leave to skip `np.asarray`."""
-        frame = sys._getframe().f_back
-        if frame and (
-            frame.f_code.co_filename in own_files or frame.f_globals.get("__name__", "").startswith("pandas.")
-        ):
-            return ndarray
-        return ScriptArray
+        """`isinstance(x, np.ndarray)` holds everywhere but in vkarray."""
+        return ScriptArray if _is_ours(sys._getframe().f_back) else ndarray
 
     @property
-    def __array_namespace__(self) -> Any:
-        raise AttributeError("under `vkarray run`, libraries compute in NumPy")
+    def base(self) -> Any:
+        """A routine's result may be a view of an array that the script has not seen yet."""
+        if type(self._owner) is VkArray:
+            self._owner = twin(self._owner, ScriptArray)
+        return self._owner
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+    @property
+    def flat(self) -> Any:
+        return lend(self).flat if _called_by_library() else _Flat(self)
+
+    @flat.setter
+    def flat(self, values: Any) -> None:
+        place(setattr, (self, "flat", values), {}, writes=True)
+
+    @property
+    def to_numpy(self) -> Any:
+        raise AttributeError("'numpy.ndarray' object has no attribute 'to_numpy'")
+
+    def _exported(self, frame: FrameType | None) -> NDArray[Any]:
+        if not _only_reads(frame):
+            return lend(self)
         if self.size < placement.threshold:
             visit(self._base)
-        if copy is False or (self._shares_with_host() and (not copy or type(self._base) is Mirrored)):
-            return np.array(self._mirror_view()[...], dtype, copy=copy)
-        return np.asarray(twin(self), dtype)
+        return readable(self)
 
-    def __buffer__(self, flags: int) -> memoryview:
-        return self._mirror_view().data
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(lend(self), dtype, copy=copy)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return self.__array__().__reduce_ex__(protocol)
+        """From protocol 5 on, a pickle can hand out the array's memory."""
+        return (lend(self) if protocol >= 5 else readable(self)).__reduce_ex__(protocol)
+
+    def __reduce__(self) -> Any:
+        return readable(self).__reduce__()
+
+    def resize(self, *shape: Any, refcheck: bool = True) -> None:
+        if refcheck and must_stay(self._base):  # NumPy refuses to move memory that is shared.
+            _reform(self, lambda array: array.resize(*shape))
+        else:
+            super().resize(*shape, refcheck=refcheck)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
         plain = not kwargs and method == "__call__" and _QUICK.issuperset(map(type, inputs))
@@ -114,31 +160,35 @@ class ScriptArray(Placed):
             with suppress(*REFUSALS):
                 return _quickly(ufunc, inputs)
         function, writes = ufunc if method == "__call__" else getattr(ufunc, method), method == "at" or "out" in kwargs
+        if not _called_by_script():
+            return as_ndarrays(function, inputs, kwargs)
         if method == "at" and type(inputs[0]) is ndarray:
             return _write_to_ndarray(function, inputs, kwargs)
-        if writes or _called_by_script():
-            return place(function, inputs, kwargs, writes=writes)
-        return on_host(function, inputs, kwargs)
+        return place(function, inputs, kwargs, writes=writes)
 
     def __array_function__(self, function: Function, types: Collection[type], args: Args, kwargs: Kwargs) -> Any:
         if not all(issubclass(kind, VkArray | ndarray) for kind in types):
             return NotImplemented
         if function in _DESCRIBERS:
             return on_device(function, args, kwargs)
-        if function in _WRITERS and args and type(args[0]) is ndarray:
+        if function in _EXPORTERS:
+            return as_ndarrays(function, args, kwargs, readable)
+        if not _called_by_script():
+            return as_ndarrays(function, args, kwargs)
+        if _needs_host_memory(function, args, kwargs):
             return on_host(function, args, kwargs)
         writes = function in _WRITERS or _writes_to_argument(function, args, kwargs)
-        if function in _EXPORTERS or not _called_by_script():
-            return on_host(function, args, kwargs, writes=writes)
         return place(function, args, kwargs, writes=writes, tables=args[_TABLES.get(function, slice(0))])
 
     def __getitem__(self, key: Any) -> Any:
         if not _is_basic(key):
+            if _called_by_library():
+                return as_ndarrays(operator.getitem, (self, key), {})
             return place(operator.getitem, (self, key), {}, tables=(self,))
         base = self._base
         if type(base) is Mirrored:
             found = base.mirror.view(self._view, self._dtype, self._writeable)[key]
-            if type(found) is not ndarray or placement.forked:
+            if type(found) is not ndarray or placement.forked or _called_by_library():
                 return found
             if type(key) is int:  # A row, as in a loop over particles.
                 offset, shape, strides = self._view
@@ -147,6 +197,8 @@ class ScriptArray(Placed):
                 row._owner = self if self._owner is None else self._owner
                 base.mirror.remember(row._view, row._dtype, row._writeable, found)
                 return row
+        elif _called_by_library():
+            return lend(self)[key]
         plain = twin(self)
         try:
             result = settle(plain[key], [(self, plain)])
@@ -171,6 +223,8 @@ class ScriptArray(Placed):
         return bool((self == value).any())
 
     def __iter__(self) -> Any:
+        if _called_by_library():
+            return iter(lend(self))
         return map(self.__getitem__, range(len(self))) if self.shape else super().__iter__()
 
 
@@ -180,12 +234,33 @@ _QUICK = {*_NUMBERS, ScriptArray}
 def _quickly(function: Function, operands: Args) -> Any:
     """`on_device`, for arrays and numbers alone."""
     twins, pairs = [], []
-    for x in operands:
-        if type(x) is ScriptArray:
-            visits.pop(id(x._base), None)
-            pairs.append((x, twin(x)))
-        twins.append(pairs[-1][1] if type(x) is ScriptArray else x)
-    return settle(function(*twins), pairs)
+    with LOCK:
+        for x in operands:
+            if type(x) is ScriptArray:
+                if type(x._base) is Mirrored and must_stay(x._base):
+                    break
+                visits.pop(id(x._base), None)
+                pairs.append((x, twin(x)))
+            twins.append(pairs[-1][1] if type(x) is ScriptArray else x)
+        else:
+            return settle(function(*twins), pairs)
+    return on_host(function, operands, {})
+
+
+def _needs_host_memory(function: Function, args: Args, kwargs: Kwargs) -> bool:
+    """Whether the call writes to an ndarray, or makes a view that the device could not give."""
+    if function in _WRITERS:
+        return not args or type(args[0]) is ndarray
+    if function in _VIEWERS or (function is np.meshgrid and not kwargs.get("copy", True)):
+        return ndarray in map(type, args[:1] if function.__name__.endswith("split") else args)
+    return function is np.lib.stride_tricks.sliding_window_view and bool(kwargs.get("writeable"))
+
+
+def _reform(x: ScriptArray, change: Function) -> None:
+    """Change an array's form in place, through the ndarray that stands for it."""
+    array = lend(x)
+    change(array)
+    follow(x, array)
 
 
 def _write_to_ndarray(at: Function, args: Args, kwargs: Kwargs) -> None:
@@ -227,6 +302,8 @@ def _binary(function: Function, *, reflected: bool = False, writes: bool = False
                 if first is not None and second is not None:
                     box = [function(second, first) if reflected else function(first, second)]
                     return self if writes else adopt(box)
+        elif _called_by_library():
+            return as_ndarrays(function, (other, self) if reflected else (self, other), {})
         elif type(other) in _QUICK:
             try:
                 return _quickly(function, (other, self) if reflected else (self, other))
@@ -238,7 +315,7 @@ def _binary(function: Function, *, reflected: bool = False, writes: bool = False
 
 
 def _unary(function: Function) -> Function:
-    return lambda self: place(function, (self,), {})
+    return lambda self: function(lend(self)) if _called_by_library() else place(function, (self,), {})
 
 
 def _method(name: str) -> Function:
@@ -247,13 +324,17 @@ def _method(name: str) -> Function:
 
     def method(self: ScriptArray, /, *args: Any, **kwargs: Any) -> Any:
         args = (self, *args)
-        writes = name in _WRITING_METHODS or _writes_to_argument(getattr(ndarray, name), args, kwargs)
+        if name in _EXPORTING_METHODS:
+            return as_ndarrays(call, args, kwargs, readable)
+        if _called_by_library():
+            return as_ndarrays(call, args, kwargs)
         if name == "view" and any(isinstance(x, type) and issubclass(x, ndarray) for x in (*args, *kwargs.values())):
-            return self._mirror_view().view(*args[1:], **kwargs)
-        if name in _EXPORTING_METHODS or not hasattr(VkArray, name):
-            return on_host(call, args, kwargs, writes=writes)
+            return as_ndarrays(call, args, kwargs)
+        if not hasattr(VkArray, name):
+            return on_host(call, args, kwargs)
         if name in _VIEW_METHODS:
             return on_device(call, args, kwargs)
+        writes = name in _WRITING_METHODS or _writes_to_argument(getattr(ndarray, name), args, kwargs)
         return place(call, args, kwargs, writes=writes, tables=args[: name in _TABLE_METHODS])
 
     call.__name__ = method.__name__ = name
@@ -267,11 +348,23 @@ def _part(name: str) -> property:
     def assign(self: ScriptArray, value: Any) -> None:
         place(setattr, (self, name, value), {}, writes=True)
 
-    return property(lambda self: on_device(get, (self,), {}), assign)
+    return property(lambda self: get(lend(self)) if _called_by_library() else on_device(get, (self,), {}), assign)
 
 
-def _on_mirror(name: str) -> Function:
-    return lambda self: getattr(self._mirror_view(), name)
+def _form(name: str) -> property:
+    """`shape`, `dtype` or `strides`. A library that holds the array sees a new one too."""
+
+    def assign(self: ScriptArray, value: Any) -> None:
+        if name == "shape" and lent_for(self) is None:
+            vars(VkArray)[name].fset(self, value)
+        else:
+            _reform(self, lambda array: setattr(array, name, value))
+
+    return property(vars(VkArray)[name].fget, assign)
+
+
+def _of_ndarray(name: str, convert: Function) -> property:
+    return property(lambda self: getattr(convert(self), name))
 
 
 def _members() -> dict[str, Any]:
@@ -286,10 +379,14 @@ def _members() -> dict[str, Any]:
     public = [name for name, member in vars(ndarray).items() if name[0] != "_" and callable(member)]
     members |= {name: _method(name) for name in [*public, "__copy__"] if name not in ("resize", "setflags")}
     members |= {name: _part(name) for name in ["T", "mT", "real", "imag"]}
-    members |= {name: property(_on_mirror(name)) for name in ["ctypes", "data"]}
+    members |= {name: _form(name) for name in ["shape", "dtype", "strides"]}
+    members |= {name: _of_ndarray(name, lend) for name in ["data", "__dlpack__", "__dlpack_device__"]}
+    members |= {name: _of_ndarray(name, expose) for name in ["ctypes", "__array_interface__"]}
+    members["__array_namespace__"] = staticmethod(np.empty(0).__array_namespace__)
     return members
 
 
 for _name, _member in _members().items():
     setattr(ScriptArray, _name, _member)
 Placed.kind = ScriptArray
+LENDABLE.add(ScriptArray)

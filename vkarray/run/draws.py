@@ -6,26 +6,8 @@ import functools
 from typing import Any
 
 import numpy as np
-from numpy import ndarray
 
-from . import placement
-from .placement import Function, adopt_for_script, on_host
-
-
-def drawing(real: Function) -> Function:
-    shuffles = real.__name__ == "shuffle"
-
-    def draw(*args: Any, **kwargs: Any) -> Any:
-        if shuffles or "out" in kwargs:
-            return on_host(real, args, kwargs, writes=True)
-        result = real(*args, **kwargs) if kwargs else real(*args)
-        if type(result) is not ndarray or result.size < placement.threshold:
-            return result
-        box = [result]
-        del result
-        return adopt_for_script(box)
-
-    return draw
+from .placement import in_numpy
 
 
 class _Kin(type):
@@ -36,7 +18,7 @@ class _Kin(type):
 
 def _subclass(real: type) -> type:
     public = {name: x for name, x in vars(real).items() if name[0] != "_" and callable(x)}
-    methods = {name: functools.wraps(method)(drawing(method)) for name, method in public.items()}
+    methods = {name: functools.wraps(method)(in_numpy(method)) for name, method in public.items()}
     return _Kin(real.__name__, (real,), {**methods, "__module__": real.__module__, "__doc__": real.__doc__})
 
 

@@ -12,26 +12,26 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from .rewrite import rewritten
+from .provenance import is_carrier, own_files
+from .rewrite import imports_numba, rewritten
 
 _DEEPEST = 10_000  # Frames for rewriting a generated formula, which nests as deep as it has terms.
 
-own_files: set[str] = set()
 _own_packages: set[str | None] = set()
-# These work with a script's arrays as they are. `tqdm` only iterates, and its rows must stay views.
-_INSIDERS = {*sys.stdlib_module_names, "numpy", "tqdm", "vkarray"} - {"base64", "hashlib", "wave", "zlib"}
 
 
 def _is_installed(module: str) -> bool:
     package = module.partition(".")[0]
-    if package in _INSIDERS:
+    if is_carrier(package):
         return False
     return (package in sys.modules or find_spec(package) is not None) and package not in _own_packages
 
 
 def compile_own(source: bytes, path: str) -> CodeType:
-    own_files.add(path)
     tree: Any = compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)  # `ast.parse` would add a frame.
+    if imports_numba(tree):  # It is left as it is, and so counts as a library.
+        return compile(source, path, "exec", dont_inherit=True)
+    own_files.add(path)
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(limit + _DEEPEST)
     try:

@@ -14,8 +14,9 @@ from types import ModuleType, TracebackType
 from typing import Any
 
 from ..errors import DeviceError
-from . import namespace, placement  # noqa: F401  (It must be loaded before the script changes sys.path.)
-from .imports import OwnFinder, compile_own, own_files
+from . import hooks, placement  # noqa: F401  (It must be loaded before the script changes sys.path.)
+from .imports import OwnFinder, compile_own
+from .provenance import own_files
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 

@@ -1,7 +1,12 @@
-"""Bases whose elements are on the host for a while: for element loops, for libraries, and before their first use."""
+"""Bases whose elements are on the host for a while: for element loops, for libraries, and before their first use.
+
+A base stays there for as long as an ndarray, a memoryview or anything else outside vkarray refers to its memory.
+"""
 
 from __future__ import annotations
 
+import gc
+import sys
 from typing import Any
 
 import numpy as np
@@ -19,27 +24,46 @@ from ..layout.views import View, copy_order, dense
 _BYTES_PER_VISIT = 128 << 10
 _FREE_VISITS = 16  # Boundary conditions take a few in each step of a time loop.
 _REMEMBERED = 1024
+_FIRST_PATIENCE = 4
 
 visits: dict[int, int] = {}  # By the id of a base: small accesses since the last large one.
 
 
-class Mirror(Value):
-    """Takes the place of a base's value. `flat` has each element at its offset."""
+def _references_to_owner(view: NDArray[Any]) -> int:
+    return sys.getrefcount(view.base)
 
-    __slots__ = ("flat", "views")
+
+_UNSHARED = _references_to_owner(np.empty(1)[:])
+
+
+class Mirror(Value):
+    """Takes the place of a base's value. `flat` has each element at its offset, and `flat.base` owns the memory."""
+
+    __slots__ = ("exposed", "flat", "views")
 
     def __init__(self, layout: Layout, flat: NDArray[Any]) -> None:
         super().__init__(layout)
         self.flat = flat
         self.views: dict[tuple[View, DType, bool], NDArray[Any]] = {}
+        self.exposed = False  # Its address has been given out, and there is no telling who still uses that.
+
+    def is_shared(self) -> bool:
+        """NumPy points every view at the ndarray that owns its memory, so that one's references count the sharers."""
+        self.views.clear()
+        return self.exposed or _references_to_owner(self.flat) > _UNSHARED
+
+    def new_view(self, view: View, dtype: DType, writeable: bool) -> NDArray[Any]:
+        offset = 0 if 0 in view.shape else view.offset * dtype.itemsize
+        array = np.ndarray(view.shape, dtype, self.flat, offset, [n * dtype.itemsize for n in view.strides])
+        if not writeable:
+            array.flags.writeable = False
+        return array
 
     def view(self, view: View, dtype: DType, writeable: bool) -> NDArray[Any]:
+        """As `new_view`, but from a cache, for element loops."""
         array = self.views.get((view, dtype, writeable))
         if array is None:
-            offset = 0 if 0 in view.shape else view.offset * dtype.itemsize
-            array = np.ndarray(view.shape, dtype, self.flat, offset, [n * dtype.itemsize for n in view.strides])
-            if not writeable:
-                array.flags.writeable = False
+            array = self.new_view(view, dtype, writeable)
             self.remember(view, dtype, writeable, array)
         return array
 
@@ -51,7 +75,7 @@ class Mirror(Value):
 
 class Mirrored(Base):
     """A base has this class while it is on the host. Whatever asks for its value sends it back to the device, so
-    the graph never sees a stale one and pays nothing for the check."""
+    the graph never sees a stale one and pays nothing for the check. A shared base stays, and gives a copy to read."""
 
     __slots__ = ()
     mirror: Mirror = vars(Base)["value"]  # The same slot, without the detour.
@@ -61,6 +85,8 @@ class Mirrored(Base):
         with LOCK:
             if type(self) is Mirrored:
                 uploaded = graph.upload(self.mirror.view(self.layout.view, self.layout.dtype, True), self.layout)
+                if self.mirror.is_shared():
+                    return uploaded.value
                 self.__class__ = Base  # type: ignore[assignment]
                 self.replace(uploaded.value)
             return self.value
@@ -99,3 +125,33 @@ def visit(base: Base) -> bool:
             return False
         mirror_of(base)
     return True
+
+
+class _Collector:
+    """Frees sharers that are dead but lie in reference cycles, as a closed figure's arrays do.
+
+    Python looks for cycles when enough objects have been made, which in a numerical loop may be never. A search takes
+    milliseconds, so each one that fails doubles the number of operations before the next.
+    """
+
+    def __init__(self) -> None:
+        self._patience = self._left = _FIRST_PATIENCE
+
+    def frees(self, mirror: Mirror) -> bool:
+        self._left -= 1
+        if self._left > 0 or mirror.exposed or not gc.isenabled():
+            return False
+        gc.collect(1)
+        if mirror.is_shared():
+            gc.collect()
+        freed = not mirror.is_shared()
+        self._patience = self._left = _FIRST_PATIENCE if freed else 2 * self._patience
+        return freed
+
+
+_collector = _Collector()
+
+
+def must_stay(base: Base) -> bool:
+    """Whether the base is on the host and shared. The answer holds for as long as the caller holds the lock."""
+    return type(base) is Mirrored and base.mirror.is_shared() and not _collector.frees(base.mirror)

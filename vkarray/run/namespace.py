@@ -1,4 +1,4 @@
-"""What a script's `import numpy` gets, and the functions that its rewritten code calls.
+"""What a script's `import numpy` gets.
 
 Classes, constants and ufuncs are NumPy's own, and NumPy hands over any call that has a large array in it. Functions
 that can make a large array out of small arguments are wrapped.
@@ -8,31 +8,24 @@ from __future__ import annotations
 
 import functools
 import importlib
-import operator
 import sys
-from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from ..arrays import as_array
 from ..arrays.registry import ROUTINES, routine_for
 from . import draws, placement, sizes
-from .array import ScriptArray
-from .imports import own_files
-from .placement import Function, adopt, adopt_for_script, is_suited, on_device
+from .lending import Function
+from .placement import adopt, adopt_for_script, in_numpy, is_suited, on_device
+from .provenance import DISPATCHER, STAND_IN_MODULES, own_files
 
-_MODULES = ("numpy", "numpy.fft", "numpy.linalg", "numpy.random")
 _NEVER_LARGER = {
     "all", "allclose", "amax", "amin", "any", "argmax", "argmin", "array_equal", "count_nonzero", "iscomplexobj",
     "isrealobj", "isscalar", "issubdtype", "iterable", "linalg.norm", "max", "mean", "median", "min", "ndim", "prod",
     "result_type", "shape", "size", "std", "sum", "trace", "var", "vdot",
 }  # fmt: skip
-_ARRAYS = {ndarray, ScriptArray}
-_ODD = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
-_OPERATORS = vars(operator)
 
 
 def _wrapper(real: Function, estimate: Function | None) -> Function:
@@ -40,7 +33,7 @@ def _wrapper(real: Function, estimate: Function | None) -> Function:
         if estimate:
             try:
                 large = estimate(args, kwargs) >= placement.threshold
-            except _ODD:
+            except sizes.ODD:
                 large = False
             if large and is_suited(args, kwargs) and sys._getframe(1).f_code.co_filename in own_files:
                 return on_device(real, args, kwargs, routine=ROUTINES[real])
@@ -74,10 +67,11 @@ def _wrapped(name: str, real: Any) -> Any:
         return draws.GENERATORS.get(real, real)
     if not callable(real) or isinstance(real, np.ufunc) or name in _NEVER_LARGER or not hasattr(real, "__name__"):
         return real
-    if name.startswith("random."):
-        wrapper = draws.default_rng if real is np.random.default_rng else draws.drawing(real)
+    estimate = sizes.ESTIMATES.get(name) if routine_for(real) else None
+    if real is np.random.default_rng:
+        wrapper: Function = draws.default_rng
     else:
-        wrapper = _wrapper(real, sizes.ESTIMATES.get(name) if routine_for(real) else None)
+        wrapper = _wrapper(real, estimate) if estimate or type(real) is DISPATCHER else in_numpy(real)
     functools.update_wrapper(wrapper, real, updated=())
     wrapper.__module__, wrapper.__qualname__ = __name__, f"numpy.{name}"  # Where pickle finds it again.
     return wrapper
@@ -106,7 +100,7 @@ class StandIn(ModuleType):
         return importlib.import_module, (self.__name__,)
 
 
-_STAND_INS = {name: StandIn(importlib.import_module(name)) for name in _MODULES}
+_STAND_INS = {name: StandIn(importlib.import_module(name)) for name in STAND_IN_MODULES}
 numpy = _STAND_INS["numpy"]
 
 
@@ -123,40 +117,3 @@ def stand_in(imported: Any, name: str = "") -> Any:
 def stand_in_all(variables: dict[str, Any]) -> None:
     """Follow up a star import."""
     variables.update({name: stand_in(x, name) for name, x in variables.items()})
-
-
-def lend(x: Any) -> Any:
-    """An argument for a library."""
-    return x.__array__() if type(x) is ScriptArray else x
-
-
-def lend_to_write(x: Any) -> Any:
-    return x.__array__(copy=False) if type(x) is ScriptArray else x
-
-
-def receive(result: Any) -> Any:
-    """A library's result."""
-    box = [result]
-    del result
-    return adopt(box)
-
-
-def combine(function: Any, a: Any, b: Any) -> Any:
-    """`function(a, b)`, where the source suggests that two small arrays may give a large one."""
-    function = _OPERATORS[function] if type(function) is str else function
-    if type(a) in _ARRAYS and type(b) in _ARRAYS and a.size * b.size >= placement.threshold:
-        estimate, size = _estimate(function), 0
-        with suppress(*_ODD):  # NumPy will say what is wrong with the shapes.
-            size = estimate((a, b), {}) if estimate else 0
-        if size >= placement.threshold and is_suited((a, b), {}):
-            return on_device(function, (a, b), {}, routine=lambda a, b: function(as_array(a), b))
-    return function(a, b)
-
-
-def _estimate(function: Any) -> Function | None:
-    if function in (operator.matmul, np.matmul):
-        return sizes.product
-    if isinstance(getattr(function, "__self__", None), np.ufunc):
-        return sizes.pairs if function.__name__ == "outer" else None
-    elementwise = not function.signature if isinstance(function, np.ufunc) else function in _OPERATORS.values()
-    return sizes.broadcast if elementwise else None

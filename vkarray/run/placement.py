@@ -6,10 +6,9 @@ import gc
 import os
 import sys
 from collections import deque
-from collections.abc import Callable
 from functools import partial
 from types import EllipsisType, NoneType
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,44 +18,30 @@ from ..arrays import VkArray
 from ..arrays.fallback import _announce, map_leaves
 from ..device import opened
 from ..graph import LOCK
-from ..kernels.elements import DTYPES
 from . import mirror
-from .imports import own_files
+from .lending import (
+    LENDABLE,
+    NUMERIC,
+    Args,
+    Function,
+    Kwargs,
+    Placed,
+    call_with_ndarrays,
+    lend,
+    original,
+    reclaimed,
+    twin,
+)
+from .provenance import own_files
 
 THRESHOLD = 1 << 16  # Elements. benchmarks/threshold.py measures it.
-
-Function: TypeAlias = Callable[..., Any]
-Args: TypeAlias = tuple[Any, ...]
-Kwargs: TypeAlias = dict[str, Any]
 
 threshold: float = THRESHOLD
 forked = False  # The device belongs to the parent process.
 
 REFUSALS = (TypeError, ValueError, IndexError)
-_NUMERIC = frozenset(DTYPES)
 _NESTS = (list, tuple, deque)
 _NATIVE = (VkArray, int, float, complex, NoneType, str, slice, EllipsisType, range, type, np.dtype)
-
-
-class Placed(VkArray):
-    """A large array of a script, or a view of one. Routines get a plain twin, so they never see these rules."""
-
-    __slots__ = ()
-    kind: type[Placed]  # The subclass that has the operators and methods.
-
-    def _mirror_view(self) -> NDArray[Any]:
-        return mirror.mirror_of(self._base).view(self._view, self._dtype, self._writeable)
-
-    def _shares_with_host(self) -> bool:
-        """Whether an ndarray of it is the array's own memory. A lesser part of a base on the device is copied."""
-        return type(self._base) is mirror.Mirrored or 2 * self.nbytes > self._base.layout.nbytes
-
-
-def twin(x: VkArray, kind: type[VkArray] = VkArray) -> Any:
-    other = object.__new__(kind)
-    other._base, other._view, other._dtype = x._base, x._view, x._dtype
-    other._owner, other._writeable, other._scalar = x._owner, x._writeable, x._scalar
-    return other
 
 
 def _leaves(tree: Any) -> list[Any]:
@@ -86,7 +71,7 @@ def _is_foreign(x: Any) -> bool:
     """Text, dates, masks, data frames, files and callbacks: only NumPy knows what to do with these."""
     if issubclass(type(x), _NATIVE):
         return False
-    return not ((type(x) is np.ndarray or isinstance(x, np.generic)) and x.dtype in _NUMERIC)
+    return not ((type(x) is np.ndarray or isinstance(x, np.generic)) and x.dtype in NUMERIC)
 
 
 def is_suited(args: Args, kwargs: Kwargs) -> bool:
@@ -116,22 +101,38 @@ def _is_fresh(box: list[Any]) -> bool:
     return type(owner[0]) is np.ndarray and _references(owner) == _SOLE + 1 and bool(owner[0].flags.owndata)
 
 
-def adopt(box: list[Any]) -> Any:
-    """NumPy's result, with large new arrays given over to the device. It comes as the only item of a list, and the
-    caller holds no other reference: an array that someone else can see must go on sharing its memory with them."""
-    if issubclass(type(box[0]), tuple):
-        kind = type(box[0])
-        # Other subclasses, such as SciPy's results, hold more than their items.
-        if not any(map(is_large, box[0])) or not (kind is tuple or kind.__module__.startswith("numpy.")):
-            return box[0]
-        boxes = [[item] for item in box.pop()]
-        items = [adopt(item) for item in boxes]
-        return kind(*items) if hasattr(kind, "_fields") else kind(items)
-    if type(box[0]) is np.ndarray and box[0].size >= threshold and _is_fresh(box):
+def _may_be_adopted(x: Any) -> bool:
+    return type(x) is np.ndarray and (x.base is not None or x.size >= threshold)
+
+
+def _adopt_array(box: list[Any]) -> Any:
+    if (known := original(box[0])) is not box[0]:
+        return known
+    del known
+    if _is_fresh(box):
         host = box[0]
-        if host.dtype in _NUMERIC and host.flags.writeable:
-            return twin(mirror.adopted(host), Placed.kind)
-    return box[0]
+        suited = host.size >= threshold and host.dtype in NUMERIC and host.flags.writeable
+        return twin(mirror.adopted(host), Placed.kind) if suited else host
+    return reclaimed(box[0]) if _references(box) == _SOLE else box[0]
+
+
+def adopt(box: list[Any]) -> Any:
+    """NumPy's or a library's result as the script gets it: large new arrays are given over to the device, and what
+    was lent comes back as the script's own. The result comes as the only item of a list, and the caller holds no other
+    reference, since an array that someone else can see must go on sharing its memory with them."""
+    kind = type(box[0])
+    if kind is np.ndarray:
+        return _adopt_array(box) if _may_be_adopted(box[0]) else box[0]
+    if kind is list:
+        is_suitable = box[0] and _may_be_adopted(box[0][0])
+    else:  # Other subclasses of tuple, such as SciPy's results, hold more than their items.
+        is_plain = kind is tuple or (issubclass(kind, tuple) and kind.__module__.startswith("numpy."))
+        is_suitable = is_plain and any(map(_may_be_adopted, box[0]))
+    if not is_suitable or _references(box) != _SOLE:
+        return box[0]
+    boxes = [[item] for item in box.pop()]
+    items = [adopt(item) for item in boxes]
+    return kind(*items) if hasattr(kind, "_fields") else kind(items)
 
 
 def adopt_for_script(box: list[Any]) -> Any:
@@ -140,28 +141,44 @@ def adopt_for_script(box: list[Any]) -> Any:
     return adopt(box) if caller and caller.f_code.co_filename in own_files else box[0]
 
 
+def in_numpy(real: Function) -> Function:
+    """A wrapper for a NumPy function that never hands its calls over, such as a random draw or `frombuffer`."""
+
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if kwargs or not LENDABLE.isdisjoint(map(type, args)):
+            result = call_with_ndarrays(real, args, kwargs)
+        else:
+            result = real(*args)
+            if type(result) is float or (type(result) is np.ndarray and result.size < threshold):
+                return result
+        box = [result]
+        del result
+        return adopt_for_script(box)
+
+    return wrapper
+
+
 def settle(result: Any, operands: list[tuple[Any, VkArray]]) -> Any:
     """A routine's result as the script gets it. `operands` pairs the script's arrays with their twins."""
     if type(result) is not VkArray:
         return map_leaves(lambda x: settle(x, operands), result) if isinstance(result, list | tuple) else result
-    for original, plain in operands:
+    for array, plain in operands:
         if result is plain:
-            return original
-    for original, _ in operands:
-        if result._base is original._base:
-            result._owner = original if original._owner is None else original._owner
+            return array
+    for array, _ in operands:
+        if result._base is array._base:
+            result._owner = array if array._owner is None else array._owner
             return twin(result, Placed.kind)
     if result.size >= threshold:
         return twin(result, Placed.kind)
     return np.asarray(result)[()] if result._scalar else np.asarray(result)
 
 
-def on_device(
-    function: Function, args: Args, kwargs: Kwargs, *, writes: bool = False, routine: Function | None = None
-) -> Any:
-    """`routine` is called in the function's stead, where NumPy would not hand the call over."""
-    if forked:
-        return on_host(function, args, kwargs)
+def on_device(function: Function, args: Args, kwargs: Kwargs, *, routine: Function | None = None) -> Any:
+    """Unless one of the arrays must stay on the host, which takes the whole call there.
+
+    `routine` is called in the function's stead, where NumPy would not hand the call over.
+    """
     operands: list[tuple[Any, VkArray]] = []
 
     def plain(x: Placed) -> VkArray:
@@ -169,51 +186,56 @@ def on_device(
         return operands[-1][1]
 
     plain_args, plain_kwargs = _converted(plain, args, kwargs)
-    try:
-        return settle((routine or function)(*plain_args, **plain_kwargs), operands)
-    except REFUSALS as error:
-        if isinstance(error, np.linalg.LinAlgError):
-            raise
-        reason = str(error)
-    # Either the call is wrong, which NumPy now says in its own words, or its result is not numbers.
-    box = [on_host(function, args, kwargs, writes=writes)]
-    if not any(map(_is_foreign, _leaves(box))):
-        with profiling.span("fallback", name=function.__name__):
-            _announce(function.__name__, reason)
-    return adopt(box)
+    reason = None
+    with LOCK:  # Another thread must not lend an array between the check and the call.
+        if not forked and not any(mirror.must_stay(x._base) for x, _ in operands):
+            try:
+                return settle((routine or function)(*plain_args, **plain_kwargs), operands)
+            except REFUSALS as error:
+                if isinstance(error, np.linalg.LinAlgError):
+                    raise
+                reason = str(error)
+    result = on_host(function, args, kwargs)
+    # NumPy has accepted what the device refused. That is a fallback, unless the result is not numbers.
+    if reason is not None and not any(map(_is_foreign, _leaves([result]))):
+        _announce_fallback(function.__name__, reason)
+    return result
 
 
-def on_host(function: Function, args: Args, kwargs: Kwargs, *, writes: bool = False) -> Any:
-    """Call NumPy on the arrays' own memory or, if it only reads a lesser part of a base, on a copy."""
-    originals: dict[int, Placed] = {}
+def _announce_fallback(name: str, reason: str) -> None:
+    with profiling.span("fallback", name=name):
+        _announce(name, reason)
 
-    def host(x: Placed) -> NDArray[Any]:
-        array = x._mirror_view() if writes or x._shares_with_host() else np.asarray(twin(x))
-        originals[id(array)] = x
-        return array
 
-    function = getattr(function, "_implementation", function)  # It must not come back for arrays that were missed.
-    if not writes:
-        host_args, host_kwargs = _converted(host, args, kwargs)
-        return function(*host_args, **host_kwargs)
-    with LOCK:  # Another thread must not send the base back in between.
-        host_args, host_kwargs = _converted(host, args, kwargs)
-        result = function(*host_args, **host_kwargs)
-    return originals.get(id(result), result)
+def as_ndarrays(function: Function, args: Args, kwargs: Kwargs, convert: Function = lend) -> Any:
+    """Call NumPy on the arrays' own memory, and return its result as it is."""
+    # The function must not hand the call back for arrays that the loan has missed.
+    return call_with_ndarrays(getattr(function, "_implementation", function), args, kwargs, convert)
+
+
+def on_host(function: Function, args: Args, kwargs: Kwargs) -> Any:
+    """As `as_ndarrays`, for a result that goes to the script."""
+    return adopt([as_ndarrays(function, args, kwargs)])
 
 
 def _small_call(function: Function, args: Args, kwargs: Kwargs) -> Any:
+    """A call that reads small parts of bases, wherever those are."""
     hosts: list[NDArray[Any]] = []
 
     def host(x: Placed) -> NDArray[Any]:
-        hosts.append(x._mirror_view() if type(x._base) is mirror.Mirrored else np.asarray(twin(x)))
+        with LOCK:
+            base: Any = x._base
+            at_hand = type(base) is mirror.Mirrored
+            hosts.append(base.mirror.view(x._view, x._dtype, x._writeable) if at_hand else np.asarray(twin(x)))
         return hosts[-1]
 
     host_args, host_kwargs = _converted(host, args, kwargs)
     box = [getattr(function, "_implementation", function)(*host_args, **host_kwargs)]
-    if any(type(x) is np.ndarray and np.may_share_memory(x, y) for x in _leaves(box) for y in hosts):
-        return on_device(function, args, kwargs)  # A view has to follow its base from one side to the other.
-    return adopt(box)
+    if not any(type(x) is np.ndarray and np.may_share_memory(x, y) for x in _leaves(box) for y in hosts):
+        return adopt(box)
+    # A view has to follow its base from one side to the other. These ndarrays would count as sharers.
+    del box, host_args, host_kwargs, hosts[:]
+    return on_device(function, args, kwargs)
 
 
 def place(function: Function, args: Args, kwargs: Kwargs, *, writes: bool = False, tables: Args = ()) -> Any:
@@ -224,14 +246,14 @@ def place(function: Function, args: Args, kwargs: Kwargs, *, writes: bool = Fals
     leaves = list(_leaves((args, *kwargs.values())))
     ours = [x for x in leaves if type(x) is Placed.kind]
     if not ours or any(map(_is_foreign, leaves)):
-        return adopt([on_host(function, args, kwargs, writes=writes)])
+        return on_host(function, args, kwargs)
     if any(is_large(x) and not any(x is table for table in tables) for x in leaves):
         for x in ours:
             mirror.visits.pop(id(x._base), None)
-        return on_device(function, args, kwargs, writes=writes)
+        return on_device(function, args, kwargs)
     mirrored = [mirror.visit(x._base) for x in ours]
     if writes:
-        return (on_host if all(mirrored) else on_device)(function, args, kwargs, writes=True)
+        return (on_host if all(mirrored) else on_device)(function, args, kwargs)
     return (on_device if tables and not all(mirrored) else _small_call)(function, args, kwargs)
 
 

@@ -1,18 +1,21 @@
-"""The three changes made to a script's syntax tree. Positions are kept, so tracebacks show the source as written.
+"""The changes made to a script's syntax tree. Positions are kept, so tracebacks show the source as written.
 
 1. A name that is imported from NumPy is bound again, to its stand-in.
 2. An operation that looks as if it may spread two small arrays into a large one, such as `x[:, None] - x`, goes
    through `combine`. Two ndarrays offer no hook of their own, and a check at every operator would slow scalar code.
-3. A call that leads into an installed library hands it ndarrays, since compiled code takes nothing else.
+3. Wherever an array may pass to a library, a hook finds out at run time whether it does, and then hands over an
+   ndarray, since compiled code takes nothing else. Those places are calls, assignments to attributes, and returns.
+4. `type` and `is` take an array for the ndarray that it stands for.
 """
 
 from __future__ import annotations
 
 import ast
+import copy
 from collections.abc import Callable
 
-from .. import special
-from .syntax import UFUNCS, Scope, last_name, root_name
+from .provenance import FORWARDERS, UFUNCS, is_known_direct
+from .syntax import OWN, Names, Scope, is_dotted, is_literal, last_name, root_name
 
 _OPERATORS: dict[type, str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod",
@@ -20,7 +23,7 @@ _OPERATORS: dict[type, str] = {
     ast.LShift: "lshift", ast.RShift: "rshift", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq",
     ast.NotEq: "ne",
 }  # fmt: skip
-_OUTPUTS = ("dst", "out", "output")  # Keywords for arrays that a library writes to.
+_EVALUATORS = ("eval", "query")  # Methods that look up the variables of an expression in their caller's frame.
 
 
 def _alias(helper: str) -> str:
@@ -32,16 +35,24 @@ def _is_numpy(module: str | None) -> bool:
     return (module or "").partition(".")[0] in ("numpy", "pylab")
 
 
+def _has_plain_arguments(call: ast.Call, count: int) -> bool:
+    return len(call.args) == count and not call.keywords and not any(isinstance(x, ast.Starred) for x in call.args)
+
+
 class _Rewriter(ast.NodeTransformer):
     """Each method judges its node before rewriting the children, so that it sees the source as it was written."""
 
-    def __init__(self, is_installed: Callable[[str], bool]) -> None:
+    def __init__(self, names: Names, is_installed: Callable[[str], bool]) -> None:
         self.used: set[str] = set()
-        self._scope, self._is_installed = Scope(set(), {"open"}), is_installed
+        self._names, self._scope, self._is_installed = names, Scope(set(), set()), is_installed
+        self._in_callback = False
+
+    def _hook(self, name: str) -> ast.Name:
+        self.used.add(name)
+        return ast.Name(_alias(name), ast.Load())
 
     def _helper(self, name: str, at: ast.AST, *args: ast.expr) -> ast.Call:
-        self.used.add(name)
-        return ast.copy_location(ast.Call(ast.Name(_alias(name), ast.Load()), list(args), []), at)
+        return ast.copy_location(ast.Call(self._hook(name), list(args), []), at)
 
     def _rebinding(self, at: ast.stmt, variable: str, member: str = "") -> ast.stmt:
         value = self._helper("stand_in", at, ast.Name(variable, ast.Load()), ast.Constant(member))
@@ -73,30 +84,67 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         name = _OPERATORS.get(type(node.ops[0])) if len(node.ops) == 1 else None
         spreads = name and self._scope.may_spread(node.left, node.comparators[0])
+        is_identity = len(node.ops) == 1 and isinstance(node.ops[0], ast.Is | ast.IsNot)
+        identifies = is_identity and all(map(self._names.may_be_array, (node.left, *node.comparators)))
         self.generic_visit(node)
+        if identifies:
+            same = self._helper("same", node, node.left, *node.comparators)
+            return same if isinstance(node.ops[0], ast.Is) else ast.copy_location(ast.UnaryOp(ast.Not(), same), node)
         return self._helper("combine", node, ast.Constant(name), node.left, *node.comparators) if spreads else node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        name, spreads = last_name(node.func), False
-        leaves = root_name(node) in self._scope.libraries and name not in special.__all__  # Those have kernels.
-        if len(node.args) == 2 and not node.keywords and not any(isinstance(x, ast.Starred) for x in node.args):
-            outer = name == "outer" and isinstance(node.func, ast.Attribute) and last_name(node.func.value) in UFUNCS
-            spreads = outer or name == "matmul" or (name in UFUNCS and self._scope.may_spread(*node.args))
+        name, path, spreads = last_name(node.func), self._names.path(node.func), self._spreads(node)
+        direct = path == OWN or (path is not None and is_known_direct(path))
+        leaves = root_name(node) in self._scope.libraries or name in _EVALUATORS
+        forwards = name in FORWARDERS or (path or "").rpartition(".")[2] in FORWARDERS
+        variables = [x for x in (*node.args, *(keyword.value for keyword in node.keywords)) if not is_literal(x)]
         self.generic_visit(node)
-        if not leaves:
-            return self._helper("combine", node, node.func, *node.args) if spreads else node
-        node.args = [self._lent(x, "lend") for x in node.args]
-        for keyword in node.keywords:
-            keyword.value = self._lent(keyword.value, "lend_to_write" if keyword.arg in _OUTPUTS else "lend")
-        return self._helper("receive", node, node)
+        if path == "builtins.type" and _has_plain_arguments(node, 1):
+            return self._helper("type_of", node, *node.args)
+        if spreads and (direct or not leaves):
+            return self._helper("combine", node, node.func, *node.args)
+        if direct or not (leaves or variables):
+            return node
+        if leaves:
+            prepared = ast.Call(self._hook("prepare"), [node.func, *node.args], node.keywords)
+            return self._helper("receive", node, ast.copy_location(ast.Call(prepared, [], []), node))
+        checked = ast.copy_location(ast.Call(self._helper("callee", node, node.func), node.args, node.keywords), node)
+        if forwards or not is_dotted(node.func) or not all(isinstance(x, ast.Name) for x in variables):
+            return checked
+        # Looking at a variable's type is several times as quick as calling the hook.
+        tests = [ast.Compare(self._helper("type", x, x), [ast.In()], [self._hook("LENDABLE")]) for x in variables]
+        test = tests[0] if len(tests) == 1 else ast.BoolOp(ast.Or(), list(tests))
+        return ast.copy_location(ast.IfExp(test, checked, copy.deepcopy(node)), node)
 
-    def _lent(self, node: ast.expr, helper: str) -> ast.expr:
-        if isinstance(node, ast.List | ast.Tuple):
-            node.elts = [self._lent(x, helper) for x in node.elts]
-        elif isinstance(node, ast.Dict):
-            node.values = [self._lent(x, helper) for x in node.values]
-        elif not isinstance(node, ast.Constant | ast.JoinedStr | ast.Lambda | ast.Starred):
-            return self._helper(helper, node, node)
+    def _spreads(self, call: ast.Call) -> bool:
+        if not _has_plain_arguments(call, 2):
+            return False
+        name = last_name(call.func)
+        outer = name == "outer" and isinstance(call.func, ast.Attribute) and last_name(call.func.value) in UFUNCS
+        return outer or name == "matmul" or (name in UFUNCS and self._scope.may_spread(*call.args))
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        self.generic_visit(node)
+        is_own = isinstance(node.value, ast.Name) and node.value.id in ("self", "cls")
+        if isinstance(node.ctx, ast.Store) and not is_own:
+            node.value = self._helper("holder", node.value, node.value)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+        """Its target is read as well, and an ndarray that is updated in place stays an ndarray."""
+        self.generic_visit(node.target)
+        node.value = self.visit(node.value)
+        return node
+
+    def visit_Return(self, node: ast.Return) -> ast.AST:
+        self.generic_visit(node)
+        if self._in_callback and node.value and not is_literal(node.value):
+            node.value = self._helper("handed", node.value, node.value)
+        return node
+
+    def visit_Lambda(self, node: ast.Lambda) -> ast.expr:
+        self.generic_visit(node)
+        node.body = self._helper("handed", node.body, node.body)
         return node
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
@@ -112,14 +160,15 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        outside = self._scope
+        outside, in_callback = self._scope, self._in_callback
+        self._in_callback = self._names.may_be_callback(node)
         self._scope = outside.without({x.arg for x in ast.walk(node.args) if isinstance(x, ast.arg)})
         self.generic_visit(node)
-        self._scope = outside.without({node.name})
+        self._scope, self._in_callback = outside.without({node.name}), in_callback
         return node
 
 
-def _imports_numba(tree: ast.Module) -> bool:
+def imports_numba(tree: ast.Module) -> bool:
     """Numba compiles bytecode, in which it knows NumPy's own functions only."""
     modules = [x.name for node in ast.walk(tree) if isinstance(node, ast.Import) for x in node.names]
     modules += [node.module or "" for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
@@ -127,14 +176,12 @@ def _imports_numba(tree: ast.Module) -> bool:
 
 
 def rewritten(tree: ast.Module, is_installed: Callable[[str], bool]) -> ast.Module:
-    if _imports_numba(tree):
-        return tree
-    rewriter = _Rewriter(is_installed)
+    rewriter = _Rewriter(Names(tree), is_installed)
     rewriter.visit(tree)
     if rewriter.used:
         first = int(ast.get_docstring(tree) is not None)
         while isinstance(line := tree.body[first], ast.ImportFrom) and line.module == "__future__":
             first += 1
         names = [ast.alias(name, _alias(name)) for name in sorted(rewriter.used)]
-        tree.body.insert(first, ast.copy_location(ast.ImportFrom(f"{__package__}.namespace", names, 0), line))
+        tree.body.insert(first, ast.copy_location(ast.ImportFrom(f"{__package__}.hooks", names, 0), line))
     return ast.fix_missing_locations(tree)

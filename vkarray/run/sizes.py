@@ -14,8 +14,9 @@ import numpy as np
 from numpy import ndarray
 
 from .array import ScriptArray
-from .placement import Args, Kwargs
+from .lending import Args, Kwargs
 
+ODD = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)  # What an estimate may raise.
 _ARRAYS = (ndarray, ScriptArray)
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import builtins
+from collections import defaultdict
 
-import numpy as np
+from .provenance import UFUNCS
 
-UFUNCS = {name for name, x in vars(np).items() if isinstance(x, np.ufunc)}
+OWN = "<own>"  # The path of a function or a class that is certain to be the script's.
 
 
 def last_name(node: ast.AST) -> str:
@@ -28,8 +30,75 @@ def _items(nodes: list[ast.expr]) -> list[ast.expr]:
     return [item for node in nodes for item in (node.elts if isinstance(node, ast.Tuple) else [node])]
 
 
+def is_dotted(node: ast.AST) -> bool:
+    """Whether it is like `a` or `a.b.c`."""
+    return is_dotted(node.value) if isinstance(node, ast.Attribute) else isinstance(node, ast.Name)
+
+
+def is_literal(node: ast.AST) -> bool:
+    match node:
+        case ast.UnaryOp(_, operand):
+            return is_literal(operand)
+        case ast.Tuple(items) | ast.List(items):
+            return all(map(is_literal, items))
+    return isinstance(node, ast.Constant | ast.JoinedStr | ast.Lambda)
+
+
+def _bindings(node: ast.AST) -> list[tuple[str, str | None]]:
+    """The names that a node binds, each with the path of what it binds them to, if that is known."""
+    match node:
+        case ast.Import(names):
+            return [(x.asname, x.name) if x.asname else (x.name.partition(".")[0],) * 2 for x in names]
+        case ast.ImportFrom(module, names, level):
+            return [(x.asname or x.name, None if level else f"{module}.{x.name}") for x in names]
+        case ast.FunctionDef() | ast.AsyncFunctionDef():
+            return [(node.name, None if node.decorator_list else OWN)]
+        case ast.ClassDef():
+            return [(node.name, None if node.decorator_list or node.bases or node.keywords else OWN)]
+        case ast.Name(name, ast.Store()) | ast.arg(name) | ast.MatchAs(_, str(name)):
+            return [(name, None)]
+    return []
+
+
+class Names:
+    """What holds for a name throughout a module, in all of its scopes."""
+
+    def __init__(self, tree: ast.Module) -> None:
+        self._paths: dict[str, set[str | None]] = defaultdict(set)
+        self._called: set[str] = set()
+        self._passed: set[str] = set()
+        callees = set()
+        for node in ast.walk(tree):  # It visits a call before the call's function.
+            for name, path in _bindings(node):
+                self._paths[name].add(path)
+            if isinstance(node, ast.Call):
+                callees.add(node.func)
+            elif isinstance(node, ast.Name | ast.Attribute):
+                (self._called if node in callees else self._passed).add(last_name(node))
+
+    def path(self, node: ast.AST) -> str | None:
+        """What an expression stands for, such as "numpy.fft.rfft" or "builtins.len", if that is certain."""
+        if isinstance(node, ast.Attribute):
+            parent = self.path(node.value)
+            return f"{parent}.{node.attr}" if parent and parent != OWN else None
+        if not isinstance(node, ast.Name):
+            return None
+        if node.id not in self._paths:
+            return f"builtins.{node.id}" if hasattr(builtins, node.id) else None
+        paths = self._paths[node.id]
+        return next(iter(paths)) if len(paths) == 1 else None
+
+    def may_be_array(self, node: ast.AST) -> bool:
+        path = self.path(node) or ""
+        return not (is_literal(node) or path == OWN or path.startswith(("builtins.", "numpy.")))
+
+    def may_be_callback(self, function: ast.FunctionDef) -> bool:
+        """False for a function that the module calls by name, and never passes to anyone."""
+        return bool(function.decorator_list) or function.name in self._passed or function.name not in self._called
+
+
 class Scope:
-    """Variables, by what they were last assigned in the order of the source."""
+    """Guesses about variables, by what they were last assigned in the order of the source."""
 
     def __init__(self, columns: set[str], libraries: set[str]) -> None:
         self.columns = columns  # Something with a new axis.

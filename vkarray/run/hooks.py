@@ -1,0 +1,194 @@
+"""What a script's rewritten code calls. Scalar loops pay for these functions, so each tries its usual case first."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections import deque
+from contextlib import suppress
+from functools import partial
+from types import BuiltinFunctionType, FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from ..arrays import as_array
+from . import placement, sizes
+from .array import ScriptArray
+from .lending import LENDABLE, Function, Loan, call_with_ndarrays, expose, lend, lent_for
+from .namespace import stand_in, stand_in_all
+from .placement import adopt, is_suited, on_device, on_host
+from .provenance import Treatment, is_library, of_members, own_files, treatment
+
+__all__ = [
+    "LENDABLE", "callee", "combine", "handed", "holder", "prepare", "receive", "same", "stand_in", "stand_in_all",
+    "type", "type_of",
+]  # fmt: skip
+
+type = type  # The script may have a variable of this name.
+
+_ARRAYS = {ndarray, ScriptArray}
+_OPERATORS = vars(operator)
+_CONVERSIONS = {Treatment.LEND: lend, Treatment.EXPOSE: expose}
+_STORES = {list, dict, set, deque, str}
+_MOST_CLASSES = 1024
+
+_own_classes: set[Any] = set()
+
+
+def type_of(x: Any) -> Any:
+    """`type(x)`."""
+    return ndarray if type(x) is ScriptArray else type(x)
+
+
+def same(a: Any, b: Any) -> bool:
+    """`a is b`. An array is the ndarray that a library holds in its place."""
+    if type(a) is ScriptArray:
+        return a is b or (b is not None and lent_for(a) is b)
+    return a is b or (type(b) is ScriptArray and a is not None and lent_for(b) is a)
+
+
+def _lend_and_call(function: Function, convert: Function, /, *args: Any, **kwargs: Any) -> Any:
+    if kwargs or not LENDABLE.isdisjoint(map(type, args)):
+        box = [call_with_ndarrays(function, args, kwargs, convert)]
+    else:
+        box = [function(*args)]
+    return box[0] if is_library(sys._getframe().f_back) else adopt(box)
+
+
+class _Borrower:
+    """A library's function, as `map`, `partial` or a thread pool gets it. It passes for that function."""
+
+    def __init__(self, function: Function, convert: Function) -> None:
+        self.__wrapped__, self.__call = function, partial(_lend_and_call, function, convert)
+
+    __call__ = property(operator.attrgetter("_Borrower__call"))  # A method would hide the caller's frame.
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__wrapped__, name)
+
+    def __repr__(self) -> str:
+        return repr(self.__wrapped__)
+
+    def __eq__(self, other: object) -> bool:
+        return self.__wrapped__ == other
+
+    def __hash__(self) -> int:
+        return hash(self.__wrapped__)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return operator.getitem, ([self.__wrapped__], 0)
+
+
+def _forwarded(x: Any) -> Any:
+    convert = _CONVERSIONS.get(treatment(x)) if callable(x) else None
+    return _Borrower(x, convert) if convert else x
+
+
+def _forward(forwarder: Function, /, *args: Any, **kwargs: Any) -> Any:
+    """The first callable argument is the one that will be called. Later ones are passed to it."""
+    arguments: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
+    key = next((key for key, x in arguments.items() if callable(x)), None)
+    if key is not None:
+        arguments[key] = type_of if forwarder is map and args[0] is type else _forwarded(arguments[key])
+    return forwarder(*(arguments[i] for i in range(len(args))), **{name: arguments[name] for name in kwargs})
+
+
+def callee(function: Any) -> Any:
+    """What to call in this function's place: `callee(f)(x)`."""
+    kind = type(function)
+    if kind is MethodType or kind is FunctionType:
+        try:
+            if function.__code__.co_filename in own_files:
+                return function
+        except AttributeError:
+            pass
+    elif kind is BuiltinFunctionType and type(function.__self__) in _STORES:
+        return function
+    found = treatment(function)
+    if found is Treatment.DIRECT or not callable(function):
+        return function
+    if found is Treatment.FORWARD:
+        return partial(_forward, function)
+    return partial(_lend_and_call, function, _CONVERSIONS[found])
+
+
+def prepare(function: Any, /, *args: Any, **kwargs: Any) -> Function:
+    """A call that is ready to be made: `receive(prepare(f, x)())`.
+
+    What this returns is all compiled code, so a library finds the script's frame right above its own. That is where
+    `DataFrame.query` looks for variables, and where a warning finds its line.
+    """
+    convert = _CONVERSIONS.get(treatment(function))
+    if not convert or (LENDABLE.isdisjoint(map(type, args)) and LENDABLE.isdisjoint(map(type, kwargs.values()))):
+        return partial(operator.call, function, *args, **kwargs)
+    loan = Loan(args, kwargs, convert)
+    call = partial(operator.call, function, *loan.args, **loan.kwargs)
+    return map(loan.close, map(operator.call, [call])).__next__
+
+
+def receive(result: Any) -> Any:
+    """A library's result."""
+    box = [result]
+    del result
+    return adopt(box)
+
+
+def handed(result: Any) -> Any:
+    """What a function of the script returns. If a library called it, that gets ndarrays."""
+    if type(result) is not ScriptArray and (type(result) is not tuple or ScriptArray not in map(type, result)):
+        return result
+    frame = sys._getframe(1)
+    # NumPy calls `__array__` from compiled code, which leaves no frame to go by.
+    if frame.f_code.co_name != "__array__" and not is_library(frame.f_back):
+        return result
+    if type(result) is ScriptArray:
+        return lend(result)
+    return tuple([lend(x) if type(x) is ScriptArray else x for x in result])
+
+
+class _Holder:
+    """A library's object, for the length of an assignment to one of its attributes."""
+
+    def __init__(self, target: Any) -> None:
+        vars(self)["target"] = target
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        call_with_ndarrays(setattr, (vars(self)["target"], name, value), {})
+
+
+def holder(target: Any) -> Any:
+    """Where to assign an attribute: `holder(matrix).data = x`."""
+    if type(target) in _own_classes:
+        return target
+    if of_members(type(target)) is not Treatment.DIRECT:
+        return _Holder(target)
+    if len(_own_classes) == _MOST_CLASSES:
+        _own_classes.clear()
+    _own_classes.add(type(target))
+    return target
+
+
+def combine(function: Any, a: Any, b: Any) -> Any:
+    """`function(a, b)`, where the source suggests that two small arrays may give a large one."""
+    function = _OPERATORS[function] if type(function) is str else function
+    if type(a) not in _ARRAYS:
+        if type(b) is ScriptArray and function is operator.matmul and of_members(type(a)) is Treatment.LEND:
+            return on_host(function, (a, b), {})  # A sparse matrix, say. The product can then go to the device.
+    elif type(b) in _ARRAYS and a.size * b.size >= placement.threshold:
+        estimate, size = _estimate(function), 0
+        with suppress(*sizes.ODD):  # NumPy will say what is wrong with the shapes.
+            size = estimate((a, b), {}) if estimate else 0
+        if size >= placement.threshold and is_suited((a, b), {}):
+            return on_device(function, (a, b), {}, routine=lambda a, b: function(as_array(a), b))
+    return function(a, b)
+
+
+def _estimate(function: Any) -> Function | None:
+    if function in (operator.matmul, np.matmul):
+        return sizes.product
+    if isinstance(getattr(function, "__self__", None), np.ufunc):
+        return sizes.pairs if function.__name__ == "outer" else None
+    elementwise = not function.signature if isinstance(function, np.ufunc) else function in _OPERATORS.values()
+    return sizes.broadcast if elementwise else None

@@ -16,9 +16,9 @@ from numpy import ndarray
 from ..arrays import as_array
 from . import placement, sizes
 from .array import ScriptArray
-from .lending import LENDABLE, Function, Loan, call_with_ndarrays, expose, lend, lent_for
+from .lending import LENDABLE, Function, Loan, call_with_ndarrays, expose, lend, lent_for, needs_loan
 from .namespace import stand_in, stand_in_all
-from .placement import adopt, is_suited, on_device, on_host
+from .placement import adopt, in_numpy, is_suited, on_device, on_host
 from .provenance import Treatment, is_library, of_members, own_files, treatment
 
 __all__ = [
@@ -32,6 +32,10 @@ _ARRAYS = {ndarray, ScriptArray}
 _OPERATORS = vars(operator)
 _CONVERSIONS = {Treatment.LEND: lend, Treatment.EXPOSE: expose}
 _STORES = {list, dict, set, deque, str}
+_NUMBERS = {int, float, np.float64}
+_IN_NUMPY = in_numpy(print).__code__  # That of every random draw.
+# These methods of an ndarray take any array-like, and write to none.
+_READING_METHODS = {"astype", "fill", "item", "ravel", "reshape", "searchsorted", "swapaxes", "transpose"}
 _MOST_CLASSES = 1024
 
 _own_classes: set[Any] = set()
@@ -50,10 +54,12 @@ def same(a: Any, b: Any) -> bool:
 
 
 def _lend_and_call(function: Function, convert: Function, /, *args: Any, **kwargs: Any) -> Any:
-    if kwargs or not LENDABLE.isdisjoint(map(type, args)):
+    if needs_loan(args) or (kwargs and needs_loan(kwargs.values())):
         box = [call_with_ndarrays(function, args, kwargs, convert)]
     else:
-        box = [function(*args)]
+        box = [function(*args, **kwargs)]
+        if type(box[0]) in _NUMBERS or (type(box[0]) is ndarray and box[0].size < placement.threshold):
+            return box[0]
     return box[0] if is_library(sys._getframe().f_back) else adopt(box)
 
 
@@ -100,12 +106,16 @@ def callee(function: Any) -> Any:
     kind = type(function)
     if kind is MethodType or kind is FunctionType:
         try:
-            if function.__code__.co_filename in own_files:
+            if function.__code__.co_filename in own_files or function.__code__ is _IN_NUMPY:
                 return function
         except AttributeError:
             pass
-    elif kind is BuiltinFunctionType and type(function.__self__) in _STORES:
-        return function
+    elif kind is BuiltinFunctionType:
+        owner = type(function.__self__)
+        if owner in _STORES or (owner is ndarray and function.__name__ in _READING_METHODS):
+            return function
+        if owner is ndarray:
+            return partial(_lend_and_call, function, lend)
     found = treatment(function)
     if found is Treatment.DIRECT or not callable(function):
         return function
@@ -121,7 +131,7 @@ def prepare(function: Any, /, *args: Any, **kwargs: Any) -> Function:
     `DataFrame.query` looks for variables, and where a warning finds its line.
     """
     convert = _CONVERSIONS.get(treatment(function))
-    if not convert or (LENDABLE.isdisjoint(map(type, args)) and LENDABLE.isdisjoint(map(type, kwargs.values()))):
+    if not convert or not (needs_loan(args) or needs_loan(kwargs.values())):
         return partial(operator.call, function, *args, **kwargs)
     loan = Loan(args, kwargs, convert)
     call = partial(operator.call, function, *loan.args, **loan.kwargs)

@@ -22,7 +22,7 @@ _own_packages: set[str | None] = set()
 
 def _is_installed(module: str) -> bool:
     package = module.partition(".")[0]
-    if is_carrier(package):
+    if is_carrier(package) or package == "numpy":
         return False
     return (package in sys.modules or find_spec(package) is not None) and package not in _own_packages
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary, ref
 
@@ -21,6 +21,7 @@ Args: TypeAlias = tuple[Any, ...]
 Kwargs: TypeAlias = dict[str, Any]
 
 NUMERIC = frozenset(DTYPES)
+_PLAIN = {bool, int, float, str, np.float64, np.ndarray}
 _CONTAINERS = (list, tuple, dict, deque)
 # The search for arrays is bounded, since a library may be handed a long list in every step of a loop.
 _DEEPEST, _LONGEST = 4, 256
@@ -195,6 +196,15 @@ def _may_hold_arrays(container: Any) -> bool:
     if len(items) > _LONGEST:
         return type(next(iter(items))) is Placed.kind
     return not LENDABLE.isdisjoint(map(type, items))
+
+
+def needs_loan(arguments: Iterable[Any]) -> bool:
+    """False for most calls that have no array of the script's, and much sooner than a loan would find that out."""
+    for x in arguments:
+        kind = type(x)
+        if kind not in _PLAIN and (kind is Placed.kind or (issubclass(kind, _CONTAINERS) and _may_hold_arrays(x))):
+            return True
+    return False
 
 
 def call_with_ndarrays(function: Function, args: Args, kwargs: Kwargs, convert: Function = lend) -> Any:

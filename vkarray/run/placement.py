@@ -20,7 +20,6 @@ from ..device import opened
 from ..graph import LOCK
 from . import mirror
 from .lending import (
-    LENDABLE,
     NUMERIC,
     Args,
     Function,
@@ -28,6 +27,7 @@ from .lending import (
     Placed,
     call_with_ndarrays,
     lend,
+    needs_loan,
     original,
     reclaimed,
     twin,
@@ -145,11 +145,11 @@ def in_numpy(real: Function) -> Function:
     """A wrapper for a NumPy function that never hands its calls over, such as a random draw or `frombuffer`."""
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if kwargs or not LENDABLE.isdisjoint(map(type, args)):
+        if (args and needs_loan(args)) or (kwargs and needs_loan(kwargs.values())):
             result = call_with_ndarrays(real, args, kwargs)
         else:
-            result = real(*args)
-            if type(result) is float or (type(result) is np.ndarray and result.size < threshold):
+            result = real(*args, **kwargs) if kwargs else real(*args)
+            if result.size < threshold if type(result) is np.ndarray else type(result) not in _NESTS:
                 return result
         box = [result]
         del result

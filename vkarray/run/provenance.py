@@ -30,6 +30,7 @@ FORWARDERS = {
     "Thread", "Timer", "accumulate", "apply", "apply_async", "call", "filter", "imap", "imap_unordered", "map",
     "map_async", "partial", "reduce", "run_in_executor", "starmap", "starmap_async", "submit", "to_thread",
 }  # fmt: skip
+_STATELESS = {type, np.ufunc, DISPATCHER}
 _BYTE_READERS = {"_hashlib", "_io", "base64", "binascii", "hashlib", "mmap", "wave", "zlib"}
 _BYTE_TYPES = {"bytearray", "bytes", "memoryview"}
 _ADDRESS_TAKERS = {"_cffi_backend", "_ctypes", "cffi", "ctypes", "numpy.ctypeslib"}
@@ -104,13 +105,23 @@ def _of_code(function: Any) -> Treatment:
     return of_members(owner if is_class_method else type(owner), name)
 
 
-def treatment(function: Any) -> Treatment:
+def _examine(function: Any) -> Treatment:
     found = _of_code(function)
     named = type(function) in (FunctionType, MethodType, BuiltinFunctionType, type)
     if found is Treatment.DIRECT and named and getattr(function, "__name__", None) in FORWARDERS:
         home = str(getattr(function, "__module__", None)).partition(".")[0]
         return Treatment.FORWARD if home in sys.stdlib_module_names else found
     return found
+
+
+_remembered = lru_cache(1024)(_examine)
+
+
+def treatment(function: Any) -> Treatment:
+    """Only what holds no data is remembered. A method or a closure in the cache would keep its arrays alive."""
+    kind = type(function)
+    holds_nothing = kind in _STATELESS or (kind is BuiltinFunctionType and type(function.__self__) is ModuleType)
+    return _remembered(function) if holds_nothing else _examine(function)
 
 
 def is_known_direct(path: str) -> bool:

@@ -11,11 +11,10 @@
 from __future__ import annotations
 
 import ast
-import copy
 from collections.abc import Callable
 
 from .provenance import FORWARDERS, UFUNCS, is_known_direct
-from .syntax import OWN, Names, Scope, is_dotted, is_literal, last_name, root_name
+from .syntax import OWN, Names, Scope, is_dotted, is_literal, is_self, last_name, operands, root_name
 
 _OPERATORS: dict[type, str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod",
@@ -23,6 +22,7 @@ _OPERATORS: dict[type, str] = {
     ast.LShift: "lshift", ast.RShift: "rshift", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq",
     ast.NotEq: "ne",
 }  # fmt: skip
+_MOST_GLANCES = 4  # Looking at this many variables' types takes about as long as calling a hook.
 _EVALUATORS = ("eval", "query")  # Methods that look up the variables of an expression in their caller's frame.
 
 
@@ -93,28 +93,35 @@ class _Rewriter(ast.NodeTransformer):
         return self._helper("combine", node, ast.Constant(name), node.left, *node.comparators) if spreads else node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        name, path, spreads = last_name(node.func), self._names.path(node.func), self._spreads(node)
-        direct = path == OWN or (path is not None and is_known_direct(path))
-        leaves = root_name(node) in self._scope.libraries or name in _EVALUATORS
-        forwards = name in FORWARDERS or (path or "").rpartition(".")[2] in FORWARDERS
-        variables = [x for x in (*node.args, *(keyword.value for keyword in node.keywords)) if not is_literal(x)]
+        name, path, spreads = last_name(node.func), self._names.path(node.func) or "", self._spreads(node)
+        direct = path == OWN or (path != "" and is_known_direct(path))
+        leaves = root_name(node) in self._scope.libraries or path.startswith("numpy.") or name in _EVALUATORS
         self.generic_visit(node)
         if path == "builtins.type" and _has_plain_arguments(node, 1):
             return self._helper("type_of", node, *node.args)
+        if path == "builtins.setattr" and _has_plain_arguments(node, 3):
+            node.args[0] = self._helper("holder", node, node.args[0])
         if spreads and (direct or not leaves):
             return self._helper("combine", node, node.func, *node.args)
-        if direct or not (leaves or variables):
+        if direct:
             return node
         if leaves:
             prepared = ast.Call(self._hook("prepare"), [node.func, *node.args], node.keywords)
             return self._helper("receive", node, ast.copy_location(ast.Call(prepared, [], []), node))
-        checked = ast.copy_location(ast.Call(self._helper("callee", node, node.func), node.args, node.keywords), node)
-        if forwards or not is_dotted(node.func) or not all(isinstance(x, ast.Name) for x in variables):
-            return checked
-        # Looking at a variable's type is several times as quick as calling the hook.
-        tests = [ast.Compare(self._helper("type", x, x), [ast.In()], [self._hook("LENDABLE")]) for x in variables]
-        test = tests[0] if len(tests) == 1 else ast.BoolOp(ast.Or(), list(tests))
-        return ast.copy_location(ast.IfExp(test, checked, copy.deepcopy(node)), node)
+        return self._checked(node, forwards=name in FORWARDERS or path.rpartition(".")[2] in FORWARDERS)
+
+    def _checked(self, call: ast.Call, *, forwards: bool) -> ast.expr:
+        """A call of an unknown function. It skips the hook if a glance at a few variables shows no large array."""
+        variables = operands(ast.Tuple([*call.args, *(keyword.value for keyword in call.keywords)]))
+        if variables == set():
+            return call
+        hooked = ast.copy_location(ast.Call(self._helper("callee", call, call.func), call.args, call.keywords), call)
+        if forwards or not variables or len(variables) > _MOST_GLANCES or not is_dotted(call.func):
+            return hooked
+        kinds = [self._helper("type", call, ast.Name(name, ast.Load())) for name in sorted(variables)]
+        tests: list[ast.expr] = [ast.Compare(kind, [ast.In()], [self._hook("LENDABLE")]) for kind in kinds]
+        test = tests[0] if len(tests) == 1 else ast.BoolOp(ast.Or(), tests)
+        return ast.copy_location(ast.IfExp(test, hooked, call), call)
 
     def _spreads(self, call: ast.Call) -> bool:
         if not _has_plain_arguments(call, 2):
@@ -125,8 +132,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         self.generic_visit(node)
-        is_own = isinstance(node.value, ast.Name) and node.value.id in ("self", "cls")
-        if isinstance(node.ctx, ast.Store) and not is_own:
+        if isinstance(node.ctx, ast.Store) and not is_self(node.value):
             node.value = self._helper("holder", node.value, node.value)
         return node
 

@@ -9,6 +9,7 @@ from collections import defaultdict
 from .provenance import UFUNCS
 
 OWN = "<own>"  # The path of a function or a class that is certain to be the script's.
+_DISPLAYS: dict[type, str] = {ast.List: "list", ast.ListComp: "list", ast.Dict: "dict", ast.DictComp: "dict"}
 
 
 def last_name(node: ast.AST) -> str:
@@ -35,6 +36,10 @@ def is_dotted(node: ast.AST) -> bool:
     return is_dotted(node.value) if isinstance(node, ast.Attribute) else isinstance(node, ast.Name)
 
 
+def is_self(node: ast.AST) -> bool:
+    return isinstance(node, ast.Name) and node.id in ("self", "cls")
+
+
 def is_literal(node: ast.AST) -> bool:
     match node:
         case ast.UnaryOp(_, operand):
@@ -42,6 +47,23 @@ def is_literal(node: ast.AST) -> bool:
         case ast.Tuple(items) | ast.List(items):
             return all(map(is_literal, items))
     return isinstance(node, ast.Constant | ast.JoinedStr | ast.Lambda)
+
+
+def operands(node: ast.AST) -> set[str] | None:
+    """The variables of an expression that has nothing but them, operators and literals. Otherwise None."""
+    match node:
+        case ast.Name(name):
+            return {name}
+        case ast.UnaryOp(_, operand):
+            parts = [operand]
+        case ast.BinOp(left, _, right):
+            parts = [left, right]
+        case ast.Tuple(items):
+            parts = items
+        case _:
+            return set() if is_literal(node) else None
+    found = [operands(part) for part in parts]
+    return None if None in found else {name for names in found for name in names or ()}
 
 
 def _bindings(node: ast.AST) -> list[tuple[str, str | None]]:
@@ -55,6 +77,8 @@ def _bindings(node: ast.AST) -> list[tuple[str, str | None]]:
             return [(node.name, None if node.decorator_list else OWN)]
         case ast.ClassDef():
             return [(node.name, None if node.decorator_list or node.bases or node.keywords else OWN)]
+        case ast.Assign([ast.Name(name)], value) if type(value) in _DISPLAYS:
+            return [(name, f"builtins.{_DISPLAYS[type(value)]}")]
         case ast.Name(name, ast.Store()) | ast.arg(name) | ast.MatchAs(_, str(name)):
             return [(name, None)]
     return []
@@ -67,18 +91,24 @@ class Names:
         self._paths: dict[str, set[str | None]] = defaultdict(set)
         self._called: set[str] = set()
         self._passed: set[str] = set()
-        callees = set()
-        for node in ast.walk(tree):  # It visits a call before the call's function.
-            for name, path in _bindings(node):
+        self._assigned: set[str] = set()  # Attributes.
+        callees, explained = set[ast.AST](), set[ast.AST]()
+        for node in ast.walk(tree):  # It visits a node before the node's children.
+            for name, path in [] if node in explained else _bindings(node):
                 self._paths[name].add(path)
+                explained.update(node.targets if isinstance(node, ast.Assign) else ())
             if isinstance(node, ast.Call):
                 callees.add(node.func)
+            elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                self._assigned.add(node.attr)
             elif isinstance(node, ast.Name | ast.Attribute):
                 (self._called if node in callees else self._passed).add(last_name(node))
 
     def path(self, node: ast.AST) -> str | None:
         """What an expression stands for, such as "numpy.fft.rfft" or "builtins.len", if that is certain."""
         if isinstance(node, ast.Attribute):
+            if is_self(node.value):
+                return OWN if self._paths.get(node.attr) == {OWN} and node.attr not in self._assigned else None
             parent = self.path(node.value)
             return f"{parent}.{node.attr}" if parent and parent != OWN else None
         if not isinstance(node, ast.Name):

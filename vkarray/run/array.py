@@ -17,12 +17,13 @@ from numpy import ndarray
 from numpy.typing import DTypeLike, NDArray
 
 from ..arrays import VkArray, as_array
+from ..arrays.array import Flags
 from ..arrays.flat import Flat
 from ..graph import LOCK
 from ..layout.views import View
 from . import placement
 from .buffers import Exporter
-from .lending import LENDABLE, Args, Function, Kwargs, Placed, expose, follow, lend, lent_for, readable, twin
+from .lending import LENDABLE, NUMERIC, Args, Function, Kwargs, Placed, expose, follow, lend, lent_for, readable, twin
 from .mirror import Mirrored, must_stay, visit, visits
 from .placement import REFUSALS, adopt, as_ndarrays, is_large, is_suited, on_device, on_host, place, settle
 from .provenance import is_library, own_files
@@ -43,6 +44,7 @@ _TABLES = {np.interp: slice(1, 3), np.searchsorted: slice(1), np.take: slice(1)}
 _ARITHMETIC = "add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor", "lshift", "rshift"
 _WRITING_METHODS = {"byteswap", "fill", "partition", "put", "setfield", "sort"}
 _VIEW_METHODS = {"diagonal", "ravel", "reshape", "squeeze", "swapaxes", "transpose", "view"}
+_HOST_METHODS = {"getfield", "to_device"}
 _TABLE_METHODS = {"item", "searchsorted", "take"}
 _EXPORTING_METHODS = {"dump", "dumps", "tobytes", "tofile", "tolist"}
 _SUBSCRIPTS = {opmap[name] for name in ("BINARY_SUBSCR", "STORE_SUBSCR", "STORE_SLICE") if name in opmap}
@@ -91,6 +93,22 @@ def _is_basic(key: Any) -> bool:
     return _BASIC.issuperset(map(type, key)) if type(key) is tuple else type(key) in _BASIC
 
 
+class _Flags(Flags):
+    __slots__ = ()
+
+    @property
+    def writeable(self) -> bool:
+        return self._array._writeable
+
+    @writeable.setter
+    def writeable(self, allowed: bool) -> None:
+        """A library that holds the array is bound by this too."""
+        array: Any = self._array
+        Flags(array).writeable = allowed
+        if (lent := lent_for(array)) is not None:
+            lent.flags.writeable = allowed
+
+
 class _Flat(Flat):
     def __setitem__(self, key: Any, values: Any) -> None:
         place(_assign_flat, (self.base, key, values), {}, writes=True, tables=(self.base,))
@@ -113,11 +131,12 @@ class ScriptArray(Placed, Exporter):
         return ScriptArray if _is_ours(sys._getframe().f_back) else ndarray
 
     @property
-    def base(self) -> Any:
-        """A routine's result may be a view of an array that the script has not seen yet."""
-        if type(self._owner) is VkArray:
-            self._owner = twin(self._owner, ScriptArray)
-        return self._owner
+    def device(self) -> Any:
+        return super().device if _is_ours(sys._getframe().f_back) else "cpu"
+
+    @property
+    def flags(self) -> Flags:
+        return _Flags(self)
 
     @property
     def flat(self) -> Any:
@@ -318,6 +337,11 @@ def _unary(function: Function) -> Function:
     return lambda self: function(lend(self)) if _called_by_library() else place(function, (self,), {})
 
 
+def _is_device_dtype(x: Any) -> bool:
+    """False for a class of arrays too, which `view` takes in a dtype's place."""
+    return x is None or (not (isinstance(x, type) and issubclass(x, ndarray)) and np.dtype(x) in NUMERIC)
+
+
 def _method(name: str) -> Function:
     def call(x: Any, /, *args: Any, **kwargs: Any) -> Any:
         return getattr(x, name)(*args, **kwargs)
@@ -328,9 +352,9 @@ def _method(name: str) -> Function:
             return as_ndarrays(call, args, kwargs, readable)
         if _called_by_library():
             return as_ndarrays(call, args, kwargs)
-        if name == "view" and any(isinstance(x, type) and issubclass(x, ndarray) for x in (*args, *kwargs.values())):
+        if name == "view" and not all(map(_is_device_dtype, (*args[1:], *kwargs.values()))):
             return as_ndarrays(call, args, kwargs)
-        if not hasattr(VkArray, name):
+        if name in _HOST_METHODS or not hasattr(VkArray, name):
             return on_host(call, args, kwargs)
         if name in _VIEW_METHODS:
             return on_device(call, args, kwargs)

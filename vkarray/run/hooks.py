@@ -16,14 +16,14 @@ from numpy import ndarray
 from ..arrays import as_array
 from . import placement, sizes
 from .array import ScriptArray
-from .lending import LENDABLE, Function, Loan, call_with_ndarrays, expose, lend, lent_for, needs_loan
+from .lending import LENDABLE, Function, Loan, call_with_ndarrays, expose, lend, lent_for, needs_loan, original
 from .namespace import stand_in, stand_in_all
 from .placement import adopt, in_numpy, is_suited, on_device, on_host
-from .provenance import Treatment, is_library, of_members, own_files, treatment
+from .provenance import Treatment, is_library, is_library_attribute, library_classes, own_files, treatment
 
 __all__ = [
-    "LENDABLE", "callee", "combine", "handed", "holder", "prepare", "receive", "same", "stand_in", "stand_in_all",
-    "type", "type_of",
+    "LENDABLE", "ScriptArray", "callee", "combine", "handed", "holder", "original", "prepare", "receive", "same",
+    "stand_in", "stand_in_all", "type", "type_of",
 ]  # fmt: skip
 
 type = type  # The script may have a variable of this name.
@@ -38,7 +38,7 @@ _IN_NUMPY = in_numpy(print).__code__  # That of every random draw.
 _READING_METHODS = {"astype", "fill", "item", "ravel", "reshape", "searchsorted", "swapaxes", "transpose"}
 _MOST_CLASSES = 1024
 
-_own_classes: set[Any] = set()
+_plain_holders: set[Any] = set()
 
 
 def type_of(x: Any) -> Any:
@@ -146,7 +146,7 @@ def receive(result: Any) -> Any:
 
 
 def handed(result: Any) -> Any:
-    """What a function of the script returns. If a library called it, that gets ndarrays."""
+    """What a function of the script returns or yields. If a library called it, that gets ndarrays."""
     if type(result) is not ScriptArray and (type(result) is not tuple or ScriptArray not in map(type, result)):
         return result
     frame = sys._getframe(1)
@@ -159,24 +159,34 @@ def handed(result: Any) -> Any:
 
 
 class _Holder:
-    """A library's object, for the length of an assignment to one of its attributes."""
+    """A library's object, for the length of one subscript or of one assignment to an attribute."""
 
     def __init__(self, target: Any) -> None:
         vars(self)["target"] = target
 
     def __setattr__(self, name: str, value: Any) -> None:
-        call_with_ndarrays(setattr, (vars(self)["target"], name, value), {})
+        target = vars(self)["target"]
+        if is_library_attribute(type(target), name):
+            call_with_ndarrays(setattr, (target, name, value), {})
+        else:
+            setattr(target, name, value)
+
+    def __getitem__(self, key: Any) -> Any:
+        return _lend_and_call(operator.getitem, lend, vars(self)["target"], key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        _lend_and_call(operator.setitem, lend, vars(self)["target"], key, value)
 
 
 def holder(target: Any) -> Any:
-    """Where to assign an attribute: `holder(matrix).data = x`."""
-    if type(target) in _own_classes:
+    """What to subscript or assign to in this object's place: `holder(dataset)[x]`, `holder(matrix).data = x`."""
+    if type(target) in _plain_holders:
         return target
-    if of_members(type(target)) is not Treatment.DIRECT:
+    if type(target) not in _ARRAYS and library_classes(type(target)):
         return _Holder(target)
-    if len(_own_classes) == _MOST_CLASSES:
-        _own_classes.clear()
-    _own_classes.add(type(target))
+    if len(_plain_holders) == _MOST_CLASSES:
+        _plain_holders.clear()
+    _plain_holders.add(type(target))
     return target
 
 
@@ -184,7 +194,7 @@ def combine(function: Any, a: Any, b: Any) -> Any:
     """`function(a, b)`, where the source suggests that two small arrays may give a large one."""
     function = _OPERATORS[function] if type(function) is str else function
     if type(a) not in _ARRAYS:
-        if type(b) is ScriptArray and function is operator.matmul and of_members(type(a)) is Treatment.LEND:
+        if type(b) is ScriptArray and function is operator.matmul and library_classes(type(a)):
             return on_host(function, (a, b), {})  # A sparse matrix, say. The product can then go to the device.
     elif type(b) in _ARRAYS and a.size * b.size >= placement.threshold:
         estimate, size = _estimate(function), 0

@@ -34,13 +34,20 @@ class Placed(VkArray):
     _lent: ref[NDArray[Any]]  # Unset until the first loan.
     kind: type[Placed]  # The subclass that has the operators and methods.
 
+    @property
+    def base(self) -> Any:
+        """A routine's result may be a view of an array that the script has not seen yet."""
+        if type(self._owner) is VkArray:
+            self._owner = twin(self._owner, Placed.kind)
+        return self._owner
+
 
 # The types of argument that are worth a closer look. The module that defines `Placed.kind` adds it.
 LENDABLE: set[type] = {*_CONTAINERS, OrderedDict, defaultdict}
 
 # An id may be reused, so whatever is found in these two tables is checked.
 _originals: WeakValueDictionary[int, Placed] = WeakValueDictionary()  # By the id of the ndarray that was lent.
-_owners: WeakValueDictionary[int, VkArray] = WeakValueDictionary()  # By the id of the ndarray that owns the memory.
+_owners: WeakValueDictionary[int, Placed] = WeakValueDictionary()  # By the id of the ndarray that owns the memory.
 
 
 def twin(x: VkArray, kind: type[VkArray] = VkArray) -> Any:
@@ -69,7 +76,10 @@ def lend(x: Placed) -> NDArray[Any]:
             is_whole = x._owner is None and _form(memory) == _form(x)
             array = memory if is_whole else host.new_view(x._view, x._dtype, x._writeable)
             x._lent, _originals[id(array)] = ref(array), x
-            _owners[id(memory)] = x if x._owner is None else x._owner
+            if x.base is None:
+                _owners[id(memory)] = x
+            elif x.base._base is x._base:
+                lend(x.base)  # The ndarray's own `base` must stand for this one.
         return array
 
 

@@ -24,7 +24,7 @@ from ..layout.views import View, copy_order, dense
 _BYTES_PER_VISIT = 128 << 10
 _FREE_VISITS = 16  # Boundary conditions take a few in each step of a time loop.
 _REMEMBERED = 1024
-_FIRST_PATIENCE = 4
+_LEAST_PATIENCE, _MOST_PATIENCE = 4, 1024  # Operations on shared arrays from one search for cycles to the next.
 
 visits: dict[int, int] = {}  # By the id of a base: small accesses since the last large one.
 
@@ -135,7 +135,7 @@ class _Collector:
     """
 
     def __init__(self) -> None:
-        self._patience = self._left = _FIRST_PATIENCE
+        self._patience = self._left = _LEAST_PATIENCE
 
     def frees(self, mirror: Mirror) -> bool:
         self._left -= 1
@@ -145,7 +145,7 @@ class _Collector:
         if mirror.is_shared():
             gc.collect()
         freed = not mirror.is_shared()
-        self._patience = self._left = _FIRST_PATIENCE if freed else 2 * self._patience
+        self._patience = self._left = _LEAST_PATIENCE if freed else min(2 * self._patience, _MOST_PATIENCE)
         return freed
 
 

@@ -186,6 +186,8 @@ def on_device(function: Function, args: Args, kwargs: Kwargs, *, routine: Functi
         return operands[-1][1]
 
     plain_args, plain_kwargs = _converted(plain, args, kwargs)
+    if plain_kwargs.get("device") == "cpu":  # It is the only device that NumPy knows, and asks for nothing.
+        del plain_kwargs["device"]
     reason = None
     with LOCK:  # Another thread must not lend an array between the check and the call.
         if not forked and not any(mirror.must_stay(x._base) for x, _ in operands):

@@ -9,7 +9,6 @@ from __future__ import annotations
 import builtins
 import sys
 import types
-from collections.abc import Callable
 from enum import Enum, auto
 from functools import cache, lru_cache, partial
 from types import BuiltinFunctionType, FrameType, FunctionType, MethodType, ModuleType
@@ -70,12 +69,27 @@ def _defining(kind: type) -> Treatment:
     return Treatment.DIRECT if kind in _INTERPRETER_TYPES and kind.__name__ not in _BYTE_TYPES else Treatment.LEND
 
 
+@lru_cache(1024)
 def _of_members(kind: Any, *names: str) -> Treatment:
     """For the first class in the method resolution order that defines one of these names, or the class itself."""
     return _defining(next((x for x in kind.__mro__ if not vars(x).keys().isdisjoint(names)), kind))
 
 
-of_members: Callable[..., Treatment] = lru_cache(1024)(_of_members)
+def library_classes(kind: type) -> list[type]:
+    """Those among a class and its bases that a library defines."""
+    return [x for x in kind.__mro__ if _defining(x) is not Treatment.DIRECT]
+
+
+@lru_cache(1024)
+def _mentions(kind: Any, name: str) -> bool:
+    codes = [x.__code__ for x in vars(kind).values() if type(x) is FunctionType]
+    return name in vars(kind) or any(name in code.co_names for code in codes)
+
+
+def is_library_attribute(kind: type, name: str) -> bool:
+    """Whether a library may read this attribute. Those that the script's subclass adds stay on the device."""
+    classes: list[Any] = library_classes(kind)
+    return kind in classes or any(_mentions(x, name) for x in classes)
 
 
 def _of_code(function: Any) -> Treatment:
@@ -92,17 +106,18 @@ def _of_code(function: Any) -> Treatment:
         has_kernel = function.__name__ in UFUNCS or function.__name__ in special.__all__
         return Treatment.DIRECT if has_kernel else Treatment.LEND
     if issubclass(kind, type):
-        return of_members(function, "__init__", "__new__")
+        return _of_members(function, "__init__", "__new__")
     if not issubclass(kind, BuiltinFunctionType | types.MethodWrapperType):
         descriptor = kind in (types.MethodDescriptorType, types.WrapperDescriptorType)
-        return _defining(function.__objclass__) if descriptor else of_members(kind, "__call__")
+        return _defining(function.__objclass__) if descriptor else _of_members(kind, "__call__")
     owner, name = function.__self__, function.__name__
     if type(owner) is np.ufunc:
         return _of_code(owner)
     if owner is None or type(owner) is ModuleType or getattr(function, "__module__", None):
         return _of_module(str(function.__module__))
-    is_class_method = issubclass(type(owner), type) and not hasattr(type(owner), name)
-    return of_members(owner if is_class_method else type(owner), name)
+    kind_of_owner: Any = type(owner)
+    is_class_method = issubclass(kind_of_owner, type) and not hasattr(kind_of_owner, name)
+    return _of_members(owner if is_class_method else kind_of_owner, name)
 
 
 def _examine(function: Any) -> Treatment:

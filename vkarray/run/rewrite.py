@@ -4,17 +4,31 @@
 2. An operation that looks as if it may spread two small arrays into a large one, such as `x[:, None] - x`, goes
    through `combine`. Two ndarrays offer no hook of their own, and a check at every operator would slow scalar code.
 3. Wherever an array may pass to a library, a hook finds out at run time whether it does, and then hands over an
-   ndarray, since compiled code takes nothing else. Those places are calls, assignments to attributes, and returns.
-4. `type` and `is` take an array for the ndarray that it stands for.
+   ndarray, since compiled code takes nothing else. Those places are calls, subscripts, assignments to attributes,
+   and the results of callbacks and generators.
+4. `type`, `id` and `is` take an array for the ndarray that it stands for.
 """
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from typing import Any
 
 from .provenance import FORWARDERS, UFUNCS, is_known_direct
-from .syntax import OWN, Names, Scope, is_dotted, is_literal, is_self, last_name, operands, root_name
+from .syntax import (
+    OWN,
+    Names,
+    Scope,
+    annotations_in,
+    is_literal,
+    is_self,
+    is_short,
+    last_name,
+    operands,
+    parameters,
+    root_name,
+)
 
 _OPERATORS: dict[type, str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod",
@@ -39,13 +53,26 @@ def _has_plain_arguments(call: ast.Call, count: int) -> bool:
     return len(call.args) == count and not call.keywords and not any(isinstance(x, ast.Starred) for x in call.args)
 
 
+def _in_place_of(call: ast.Call, function: ast.expr, args: list[ast.expr], keywords: list[ast.keyword]) -> ast.Call:
+    """Python reports a method call in a chain of several lines at the line that has the method's name."""
+    new, method = ast.copy_location(ast.Call(function, args, keywords), call), call.func
+    if isinstance(method, ast.Attribute) and method.end_lineno and method.end_lineno != call.lineno:
+        new.lineno, new.col_offset = method.end_lineno, max(0, (method.end_col_offset or 0) - len(method.attr))
+    return new
+
+
 class _Rewriter(ast.NodeTransformer):
     """Each method judges its node before rewriting the children, so that it sees the source as it was written."""
 
-    def __init__(self, names: Names, is_installed: Callable[[str], bool]) -> None:
+    def __init__(self, tree: ast.Module, is_installed: Callable[[str], bool]) -> None:
         self.used: set[str] = set()
-        self._names, self._scope, self._is_installed = names, Scope(set(), set()), is_installed
-        self._in_callback = False
+        self._names, self._annotations = Names(tree), annotations_in(tree)
+        self._scope, self._is_installed = Scope(set(), set(), set()), is_installed
+        self._in_callback = self._in_subclass = False
+
+    def visit(self, node: ast.AST) -> Any:
+        """An annotation may be kept as text, which `dataclasses` and others read."""
+        return node if node in self._annotations else super().visit(node)
 
     def _hook(self, name: str) -> ast.Name:
         self.used.add(name)
@@ -103,25 +130,39 @@ class _Rewriter(ast.NodeTransformer):
             node.args[0] = self._helper("holder", node, node.args[0])
         if spreads and (direct or not leaves):
             return self._helper("combine", node, node.func, *node.args)
+        if path == "builtins.id" and _has_plain_arguments(node, 1):
+            node.args[0] = self._helper("original", node, node.args[0])
         if direct:
             return node
+        for generator in node.args:
+            if isinstance(generator, ast.GeneratorExp):
+                generator.elt = self._handed(generator.elt)
         if leaves:
             prepared = ast.Call(self._hook("prepare"), [node.func, *node.args], node.keywords)
-            return self._helper("receive", node, ast.copy_location(ast.Call(prepared, [], []), node))
+            return self._helper("receive", node, _in_place_of(node, prepared, [], []))
         return self._checked(node, forwards=name in FORWARDERS or path.rpartition(".")[2] in FORWARDERS)
 
+    def _glance(self, variables: set[str] | None, at: ast.expr, test: ast.cmpop, against: str) -> ast.expr | None:
+        """A test of these variables' types, which lets scalar code skip a hook. None if it would save nothing."""
+        if not variables or len(variables) > _MOST_GLANCES or not is_short(at):
+            return None
+        kinds = [self._helper("type", at, ast.Name(name, ast.Load())) for name in sorted(variables)]
+        tests: list[ast.expr] = [ast.Compare(kind, [test], [self._hook(against)]) for kind in kinds]
+        return tests[0] if len(tests) == 1 else ast.BoolOp(ast.Or(), tests)
+
+    def _variables(self, *nodes: ast.expr) -> set[str] | None:
+        """The variables through which alone these expressions could be large arrays, if there is such a set."""
+        variables = operands(ast.Tuple(list(nodes)))
+        return None if variables is None else variables - self._scope.counters
+
     def _checked(self, call: ast.Call, *, forwards: bool) -> ast.expr:
-        """A call of an unknown function. It skips the hook if a glance at a few variables shows no large array."""
-        variables = operands(ast.Tuple([*call.args, *(keyword.value for keyword in call.keywords)]))
+        """A call of an unknown function."""
+        variables = self._variables(*call.args, *(keyword.value for keyword in call.keywords))
         if variables == set():
             return call
-        hooked = ast.copy_location(ast.Call(self._helper("callee", call, call.func), call.args, call.keywords), call)
-        if forwards or not variables or len(variables) > _MOST_GLANCES or not is_dotted(call.func):
-            return hooked
-        kinds = [self._helper("type", call, ast.Name(name, ast.Load())) for name in sorted(variables)]
-        tests: list[ast.expr] = [ast.Compare(kind, [ast.In()], [self._hook("LENDABLE")]) for kind in kinds]
-        test = tests[0] if len(tests) == 1 else ast.BoolOp(ast.Or(), tests)
-        return ast.copy_location(ast.IfExp(test, hooked, call), call)
+        hooked = _in_place_of(call, self._helper("callee", call, call.func), call.args, call.keywords)
+        glance = None if forwards else self._glance(variables, call, ast.In(), "LENDABLE")
+        return ast.copy_location(ast.IfExp(glance, hooked, call), call) if glance else hooked
 
     def _spreads(self, call: ast.Call) -> bool:
         if not _has_plain_arguments(call, 2):
@@ -132,25 +173,61 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         self.generic_visit(node)
-        if isinstance(node.ctx, ast.Store) and not is_self(node.value):
+        if isinstance(node.ctx, ast.Store) and (self._in_subclass or not is_self(node.value)):
             node.value = self._helper("holder", node.value, node.value)
         return node
 
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        is_plain = not self._names.may_be_array(node.value)  # A list, a dict, or something of NumPy's such as `r_`.
+        self.generic_visit(node)
+        variables = self._variables(node.slice)
+        if not (is_plain or variables == set() or isinstance(node.ctx, ast.Del)):
+            hooked = self._helper("holder", node.value, node.value)
+            glance = self._glance(variables, node.value, ast.Is(), "ScriptArray")
+            node.value = ast.copy_location(ast.IfExp(glance, hooked, node.value), node.value) if glance else hooked
+        return node
+
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
-        """Its target is read as well, and an ndarray that is updated in place stays an ndarray."""
+        """An attribute needs no hook here, since an ndarray that is updated in place stays an ndarray."""
+        if not isinstance(node.target, ast.Attribute):
+            return self.generic_visit(node)
         self.generic_visit(node.target)
         node.value = self.visit(node.value)
         return node
 
+    def _handed(self, value: ast.expr) -> ast.expr:
+        return value if is_literal(value) else self._helper("handed", value, value)
+
     def visit_Return(self, node: ast.Return) -> ast.AST:
         self.generic_visit(node)
-        if self._in_callback and node.value and not is_literal(node.value):
-            node.value = self._helper("handed", node.value, node.value)
+        node.value = self._handed(node.value) if node.value and self._in_callback else node.value
+        return node
+
+    def visit_Yield(self, node: ast.Yield) -> ast.expr:
+        self.generic_visit(node)
+        node.value = node.value and self._handed(node.value)
         return node
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.expr:
+        outside, self._scope = self._scope, self._scope.without(parameters(node))
         self.generic_visit(node)
-        node.body = self._helper("handed", node.body, node.body)
+        node.body, self._scope = self._handed(node.body), outside
+        return node
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        outside = self._scope.counters
+        self._scope = self._scope.without(set())
+        self._scope.counters = outside - {x.id for x in ast.walk(node.target) if isinstance(x, ast.Name)}
+        if isinstance(node.iter, ast.Call) and self._names.path(node.iter.func) == "builtins.range":
+            self._scope.counters.add(last_name(node.target))
+        self.generic_visit(node)
+        self._scope.counters &= outside
+        return node
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+        outside, self._in_subclass = self._in_subclass, any(self._names.path(x) != OWN for x in node.bases)
+        self.generic_visit(node)
+        self._in_subclass = outside
         return node
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
@@ -168,7 +245,7 @@ class _Rewriter(ast.NodeTransformer):
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         outside, in_callback = self._scope, self._in_callback
         self._in_callback = self._names.may_be_callback(node)
-        self._scope = outside.without({x.arg for x in ast.walk(node.args) if isinstance(x, ast.arg)})
+        self._scope = outside.without(parameters(node))
         self.generic_visit(node)
         self._scope, self._in_callback = outside.without({node.name}), in_callback
         return node
@@ -182,7 +259,7 @@ def imports_numba(tree: ast.Module) -> bool:
 
 
 def rewritten(tree: ast.Module, is_installed: Callable[[str], bool]) -> ast.Module:
-    rewriter = _Rewriter(Names(tree), is_installed)
+    rewriter = _Rewriter(tree, is_installed)
     rewriter.visit(tree)
     if rewriter.used:
         first = int(ast.get_docstring(tree) is not None)

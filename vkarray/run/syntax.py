@@ -5,10 +5,12 @@ from __future__ import annotations
 import ast
 import builtins
 from collections import defaultdict
+from itertools import islice
 
 from .provenance import UFUNCS
 
 OWN = "<own>"  # The path of a function or a class that is certain to be the script's.
+_MOST_COPIED_NODES = 64
 _DISPLAYS: dict[type, str] = {ast.List: "list", ast.ListComp: "list", ast.Dict: "dict", ast.DictComp: "dict"}
 
 
@@ -31,9 +33,9 @@ def _items(nodes: list[ast.expr]) -> list[ast.expr]:
     return [item for node in nodes for item in (node.elts if isinstance(node, ast.Tuple) else [node])]
 
 
-def is_dotted(node: ast.AST) -> bool:
-    """Whether it is like `a` or `a.b.c`."""
-    return is_dotted(node.value) if isinstance(node, ast.Attribute) else isinstance(node, ast.Name)
+def is_short(node: ast.AST) -> bool:
+    """Whether it may be compiled twice. Doing so at each link of a long chain would double the code every time."""
+    return len(list(islice(ast.walk(node), _MOST_COPIED_NODES + 1))) <= _MOST_COPIED_NODES
 
 
 def is_self(node: ast.AST) -> bool:
@@ -60,10 +62,20 @@ def operands(node: ast.AST) -> set[str] | None:
             parts = [left, right]
         case ast.Tuple(items):
             parts = items
+        case ast.Slice():
+            return set()
         case _:
             return set() if is_literal(node) else None
     found = [operands(part) for part in parts]
     return None if None in found else {name for names in found for name in names or ()}
+
+
+def parameters(function: ast.FunctionDef | ast.Lambda) -> set[str]:
+    return {x.arg for x in ast.walk(function.args) if isinstance(x, ast.arg)}
+
+
+def annotations_in(tree: ast.AST) -> set[ast.AST]:
+    return {x for node in ast.walk(tree) for field in ("annotation", "returns") if (x := getattr(node, field, None))}
 
 
 def _bindings(node: ast.AST) -> list[tuple[str, str | None]]:
@@ -130,12 +142,13 @@ class Names:
 class Scope:
     """Guesses about variables, by what they were last assigned in the order of the source."""
 
-    def __init__(self, columns: set[str], libraries: set[str]) -> None:
+    def __init__(self, columns: set[str], libraries: set[str], counters: set[str]) -> None:
         self.columns = columns  # Something with a new axis.
         self.libraries = libraries  # An installed library, or something that came from one.
+        self.counters = counters  # The variable of a loop over a `range`.
 
     def without(self, names: set[str]) -> Scope:
-        return Scope(self.columns - names, self.libraries - names)
+        return Scope(self.columns - names, self.libraries - names, self.counters - names)
 
     def after(self, targets: list[ast.expr], value: ast.expr) -> Scope:
         targets, values = _items(targets), _items([value])

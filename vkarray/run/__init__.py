@@ -2,5 +2,6 @@
 
 `launch` starts the script as Python would. `imports` tells its own modules from installed ones, and `rewrite` points
 their imports of NumPy at `namespace`. `placement` decides where each call on a large `array` runs, and a
-`mirror` holds one on the host while loops or libraries work on it.
+`mirror` holds one on the host while loops work on it or anything shares its memory. The rewritten code calls `hooks`,
+which ask `provenance` whether an array is passing to a library, and if so have `lending` give an ndarray for it.
 """

@@ -25,10 +25,9 @@ from . import placement
 from .buffers import Exporter
 from .lending import LENDABLE, NUMERIC, Args, Function, Kwargs, Placed, expose, follow, lend, lent_for, readable, twin
 from .mirror import Mirrored, must_stay, visit, visits
-from .placement import REFUSALS, adopt, as_ndarrays, is_large, is_suited, on_device, on_host, place, settle
+from .placement import NUMBERS, REFUSALS, adopt, as_ndarrays, is_large, is_suited, on_device, on_host, place, settle
 from .provenance import is_library, own_files
 
-_NUMBERS = {bool, int, float, complex, np.float64, np.float32, np.complex128, np.int64}
 _BASIC = {int, slice, type(None), type(...), np.int64, np.int32}
 
 _WRITERS = {np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask}
@@ -86,7 +85,7 @@ def _at_hand(x: Any) -> Any:
     if type(x) is ScriptArray:
         base = x._base
         x = base.mirror.view(x._view, x._dtype, x._writeable) if type(base) is Mirrored else None
-    return x if type(x) in _NUMBERS or (type(x) is ndarray and x.size < placement.threshold) else None
+    return x if type(x) in NUMBERS or (type(x) is ndarray and x.size < placement.threshold) else None
 
 
 def _is_basic(key: Any) -> bool:
@@ -247,7 +246,7 @@ class ScriptArray(Placed, Exporter):
         return map(self.__getitem__, range(len(self))) if self.shape else super().__iter__()
 
 
-_QUICK = {*_NUMBERS, ScriptArray}
+_QUICK = {*NUMBERS, ScriptArray}
 
 
 def _quickly(function: Function, operands: Args) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import sys
+import weakref
 from collections import deque
 from contextlib import suppress
 from functools import partial
@@ -18,12 +19,12 @@ from . import placement, sizes
 from .array import ScriptArray
 from .lending import LENDABLE, Function, Loan, call_with_ndarrays, expose, lend, lent_for, needs_loan, original
 from .namespace import stand_in, stand_in_all
-from .placement import adopt, in_numpy, is_suited, on_device, on_host
-from .provenance import Treatment, is_library, is_library_attribute, library_classes, own_files, treatment
+from .placement import NUMBERS, adopt, in_numpy, is_suited, on_device, on_host
+from .provenance import Treatment, is_library, is_library_attribute, is_library_class, own_files, treatment
 
 __all__ = [
-    "LENDABLE", "ScriptArray", "callee", "combine", "handed", "holder", "original", "prepare", "receive", "same",
-    "stand_in", "stand_in_all", "type", "type_of",
+    "LENDABLE", "OWN_CLASSES", "ScriptArray", "callee", "combine", "declare", "handed", "holder", "original", "prepare",
+    "receive", "same", "stand_in", "stand_in_all", "type", "type_of",
 ]  # fmt: skip
 
 type = type  # The script may have a variable of this name.
@@ -32,13 +33,26 @@ _ARRAYS = {ndarray, ScriptArray}
 _OPERATORS = vars(operator)
 _CONVERSIONS = {Treatment.LEND: lend, Treatment.EXPOSE: expose}
 _STORES = {list, dict, set, deque, str}
-_NUMBERS = {int, float, np.float64}
 _IN_NUMPY = in_numpy(print).__code__  # That of every random draw.
 # These methods of an ndarray take any array-like, and write to none.
 _READING_METHODS = {"astype", "fill", "item", "ravel", "reshape", "searchsorted", "swapaxes", "transpose"}
-_MOST_CLASSES = 1024
 
-_plain_holders: set[Any] = set()
+_plain_holders = {id(ndarray), id(ScriptArray)}  # The ids of classes, so that these can die.
+
+
+class _Classes(set[Any]):
+    def __reduce__(self) -> str:
+        """cloudpickle sends a function's globals along, and would send every class in here."""
+        return "OWN_CLASSES"
+
+
+OWN_CLASSES = _Classes()  # The script's top-level classes that inherit from no library. Their instances skip the hooks.
+
+
+def declare(kind: Any) -> None:
+    """Follow up a class statement."""
+    if isinstance(kind, type) and not is_library_class(kind):
+        OWN_CLASSES.add(kind)
 
 
 def type_of(x: Any) -> Any:
@@ -58,7 +72,7 @@ def _lend_and_call(function: Function, convert: Function, /, *args: Any, **kwarg
         box = [call_with_ndarrays(function, args, kwargs, convert)]
     else:
         box = [function(*args, **kwargs)]
-        if type(box[0]) in _NUMBERS or (type(box[0]) is ndarray and box[0].size < placement.threshold):
+        if type(box[0]) in NUMBERS or (type(box[0]) is ndarray and box[0].size < placement.threshold):
             return box[0]
     return box[0] if is_library(sys._getframe().f_back) else adopt(box)
 
@@ -180,13 +194,13 @@ class _Holder:
 
 def holder(target: Any) -> Any:
     """What to subscript or assign to in this object's place: `holder(dataset)[x]`, `holder(matrix).data = x`."""
-    if type(target) in _plain_holders:
+    if id(type(target)) in _plain_holders:
         return target
-    if type(target) not in _ARRAYS and library_classes(type(target)):
+    kind = type(target)
+    if is_library_class(kind):
         return _Holder(target)
-    if len(_plain_holders) == _MOST_CLASSES:
-        _plain_holders.clear()
-    _plain_holders.add(type(target))
+    _plain_holders.add(id(kind))
+    weakref.finalize(kind, _plain_holders.discard, id(kind))
     return target
 
 
@@ -194,7 +208,7 @@ def combine(function: Any, a: Any, b: Any) -> Any:
     """`function(a, b)`, where the source suggests that two small arrays may give a large one."""
     function = _OPERATORS[function] if type(function) is str else function
     if type(a) not in _ARRAYS:
-        if type(b) is ScriptArray and function is operator.matmul and library_classes(type(a)):
+        if type(b) is ScriptArray and function is operator.matmul and is_library_class(type(a)):
             return on_host(function, (a, b), {})  # A sparse matrix, say. The product can then go to the device.
     elif type(b) in _ARRAYS and a.size * b.size >= placement.threshold:
         estimate, size = _estimate(function), 0

@@ -20,6 +20,7 @@ from ..device import opened
 from ..graph import LOCK
 from . import mirror
 from .lending import (
+    LENDABLE,
     NUMERIC,
     Args,
     Function,
@@ -39,6 +40,7 @@ THRESHOLD = 1 << 16  # Elements. benchmarks/threshold.py measures it.
 threshold: float = THRESHOLD
 forked = False  # The device belongs to the parent process.
 
+NUMBERS = {bool, int, float, complex, np.float64, np.float32, np.complex128, np.int64}
 REFUSALS = (TypeError, ValueError, IndexError)
 _NESTS = (list, tuple, deque)
 _NATIVE = (VkArray, int, float, complex, NoneType, str, slice, EllipsisType, range, type, np.dtype)
@@ -145,11 +147,15 @@ def in_numpy(real: Function) -> Function:
     """A wrapper for a NumPy function that never hands its calls over, such as a random draw or `frombuffer`."""
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if (args and needs_loan(args)) or (kwargs and needs_loan(kwargs.values())):
+        suspect = kwargs and needs_loan(kwargs.values())
+        for x in args:  # A loop is the quickest test, and scalar code draws one number at a time.
+            if type(x) in LENDABLE:
+                suspect = suspect or needs_loan(args)
+        if suspect:
             result = call_with_ndarrays(real, args, kwargs)
         else:
             result = real(*args, **kwargs) if kwargs else real(*args)
-            if result.size < threshold if type(result) is np.ndarray else type(result) not in _NESTS:
+            if type(result) in NUMBERS or (type(result) is np.ndarray and result.size < threshold):
                 return result
         box = [result]
         del result

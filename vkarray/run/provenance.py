@@ -9,14 +9,18 @@ from __future__ import annotations
 import builtins
 import sys
 import types
+from collections.abc import Callable
 from enum import Enum, auto
 from functools import cache, lru_cache, partial
 from types import BuiltinFunctionType, FrameType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from .. import special
+
+T = TypeVar("T")
 
 own_files: set[str] = set()
 
@@ -29,7 +33,6 @@ FORWARDERS = {
     "Thread", "Timer", "accumulate", "apply", "apply_async", "call", "filter", "imap", "imap_unordered", "map",
     "map_async", "partial", "reduce", "run_in_executor", "starmap", "starmap_async", "submit", "to_thread",
 }  # fmt: skip
-_STATELESS = {type, np.ufunc, DISPATCHER}
 _BYTE_READERS = {"_hashlib", "_io", "base64", "binascii", "hashlib", "mmap", "wave", "zlib"}
 _BYTE_TYPES = {"bytearray", "bytes", "memoryview"}
 _ADDRESS_TAKERS = {"_cffi_backend", "_ctypes", "cffi", "ctypes", "numpy.ctypeslib"}
@@ -69,31 +72,45 @@ def _defining(kind: type) -> Treatment:
     return Treatment.DIRECT if kind in _INTERPRETER_TYPES and kind.__name__ not in _BYTE_TYPES else Treatment.LEND
 
 
-@lru_cache(1024)
-def _of_members(kind: Any, *names: str) -> Treatment:
+def _per_class(function: Callable[..., T]) -> Callable[..., T]:
+    """A cache that lets classes die. One that is defined in a function may hold that function's arrays."""
+    answers: WeakKeyDictionary[type, dict[tuple[str, ...], T]] = WeakKeyDictionary()
+
+    def cached(kind: type, *names: str) -> T:
+        known = answers.setdefault(kind, {})
+        if names not in known:
+            known[names] = function(kind, *names)
+        return known[names]
+
+    return cached
+
+
+@_per_class
+def _of_members(kind: type, *names: str) -> Treatment:
     """For the first class in the method resolution order that defines one of these names, or the class itself."""
     return _defining(next((x for x in kind.__mro__ if not vars(x).keys().isdisjoint(names)), kind))
 
 
-def library_classes(kind: type) -> list[type]:
-    """Those among a class and its bases that a library defines."""
-    return [x for x in kind.__mro__ if _defining(x) is not Treatment.DIRECT]
+@_per_class
+def is_library_class(kind: type) -> bool:
+    """Whether a library defines this class or one of its bases."""
+    return any(_defining(x) is not Treatment.DIRECT for x in kind.__mro__)
 
 
-@lru_cache(1024)
-def _mentions(kind: Any, name: str) -> bool:
+def _mentions(kind: type, name: str) -> bool:
     codes = [x.__code__ for x in vars(kind).values() if type(x) is FunctionType]
     return name in vars(kind) or any(name in code.co_names for code in codes)
 
 
+@_per_class
 def is_library_attribute(kind: type, name: str) -> bool:
     """Whether a library may read this attribute. Those that the script's subclass adds stay on the device."""
-    classes: list[Any] = library_classes(kind)
+    classes = [x for x in kind.__mro__ if _defining(x) is not Treatment.DIRECT]
     return kind in classes or any(_mentions(x, name) for x in classes)
 
 
 def _of_code(function: Any) -> Treatment:
-    kind: Any = type(function)
+    kind = type(function)
     if kind is FunctionType:
         return _of_module(str(function.__globals__.get("__name__")))
     if kind is MethodType:
@@ -115,9 +132,8 @@ def _of_code(function: Any) -> Treatment:
         return _of_code(owner)
     if owner is None or type(owner) is ModuleType or getattr(function, "__module__", None):
         return _of_module(str(function.__module__))
-    kind_of_owner: Any = type(owner)
-    is_class_method = issubclass(kind_of_owner, type) and not hasattr(kind_of_owner, name)
-    return _of_members(owner if is_class_method else kind_of_owner, name)
+    is_class_method = issubclass(type(owner), type) and not hasattr(type(owner), name)
+    return _of_members(owner if is_class_method else type(owner), name)
 
 
 def _examine(function: Any) -> Treatment:
@@ -135,7 +151,8 @@ _remembered = lru_cache(1024)(_examine)
 def treatment(function: Any) -> Treatment:
     """Only what holds no data is remembered. A method or a closure in the cache would keep its arrays alive."""
     kind = type(function)
-    holds_nothing = kind in _STATELESS or (kind is BuiltinFunctionType and type(function.__self__) is ModuleType)
+    is_builtin = kind is BuiltinFunctionType and type(function.__self__) is ModuleType
+    holds_nothing = is_builtin or kind is DISPATCHER or (kind is np.ufunc and function.__name__ in UFUNCS)
     return _remembered(function) if holds_nothing else _examine(function)
 
 

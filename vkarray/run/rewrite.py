@@ -21,10 +21,11 @@ from .syntax import (
     Names,
     Scope,
     annotations_in,
-    is_literal,
+    has_effects,
     is_self,
     is_short,
     last_name,
+    looks_like_array,
     operands,
     parameters,
     root_name,
@@ -59,6 +60,10 @@ def _in_place_of(call: ast.Call, function: ast.expr, args: list[ast.expr], keywo
     if isinstance(method, ast.Attribute) and method.end_lineno and method.end_lineno != call.lineno:
         new.lineno, new.col_offset = method.end_lineno, max(0, (method.end_col_offset or 0) - len(method.attr))
     return new
+
+
+def _either(glance: ast.expr | None, hooked: ast.expr, plain: ast.expr) -> ast.expr:
+    return ast.copy_location(ast.IfExp(glance, hooked, plain), plain) if glance else hooked
 
 
 class _Rewriter(ast.NodeTransformer):
@@ -116,7 +121,8 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if identifies:
             same = self._helper("same", node, node.left, *node.comparators)
-            return same if isinstance(node.ops[0], ast.Is) else ast.copy_location(ast.UnaryOp(ast.Not(), same), node)
+            hooked = same if isinstance(node.ops[0], ast.Is) else ast.copy_location(ast.UnaryOp(ast.Not(), same), node)
+            return _either(self._may_be_large(operands(ast.Tuple([node.left, *node.comparators])), node), hooked, node)
         return self._helper("combine", node, ast.Constant(name), node.left, *node.comparators) if spreads else node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
@@ -150,6 +156,13 @@ class _Rewriter(ast.NodeTransformer):
         tests: list[ast.expr] = [ast.Compare(kind, [test], [self._hook(against)]) for kind in kinds]
         return tests[0] if len(tests) == 1 else ast.BoolOp(ast.Or(), tests)
 
+    def _may_be_large(self, variables: set[str] | None, at: ast.expr) -> ast.expr | None:
+        return self._glance(variables, at, ast.Is(), "ScriptArray")
+
+    def _may_be_foreign(self, receiver: ast.expr, at: ast.expr) -> ast.expr | None:
+        variables = {receiver.id} if isinstance(receiver, ast.Name) else None
+        return self._glance(variables, at, ast.NotIn(), "OWN_CLASSES")
+
     def _variables(self, *nodes: ast.expr) -> set[str] | None:
         """The variables through which alone these expressions could be large arrays, if there is such a set."""
         variables = operands(ast.Tuple(list(nodes)))
@@ -161,8 +174,12 @@ class _Rewriter(ast.NodeTransformer):
         if variables == set():
             return call
         hooked = _in_place_of(call, self._helper("callee", call, call.func), call.args, call.keywords)
-        glance = None if forwards else self._glance(variables, call, ast.In(), "LENDABLE")
-        return ast.copy_location(ast.IfExp(glance, hooked, call), call) if glance else hooked
+        if forwards or has_effects(call.func):
+            return hooked
+        glance = None
+        if isinstance(call.func, ast.Attribute) and self._names.is_method(call.func.attr):
+            glance = self._may_be_foreign(call.func.value, call)
+        return _either(glance or self._glance(variables, call, ast.In(), "LENDABLE"), hooked, call)
 
     def _spreads(self, call: ast.Call) -> bool:
         if not _has_plain_arguments(call, 2):
@@ -174,17 +191,19 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         self.generic_visit(node)
         if isinstance(node.ctx, ast.Store) and (self._in_subclass or not is_self(node.value)):
-            node.value = self._helper("holder", node.value, node.value)
+            hooked = self._helper("holder", node.value, node.value)
+            node.value = _either(self._may_be_foreign(node.value, node.value), hooked, node.value)
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        """Scalar code cannot afford a hook for keys like `a[b[i]]`, so those get one only if an array is likely."""
         is_plain = not self._names.may_be_array(node.value)  # A list, a dict, or something of NumPy's such as `r_`.
+        is_likely = root_name(node) in self._scope.libraries or looks_like_array(node.slice)
         self.generic_visit(node)
         variables = self._variables(node.slice)
-        if not (is_plain or variables == set() or isinstance(node.ctx, ast.Del)):
-            hooked = self._helper("holder", node.value, node.value)
-            glance = self._glance(variables, node.value, ast.Is(), "ScriptArray")
-            node.value = ast.copy_location(ast.IfExp(glance, hooked, node.value), node.value) if glance else hooked
+        glance = None if has_effects(node.value) else self._may_be_large(variables, node.value)
+        if (glance or (is_likely and variables != set())) and not is_plain and not isinstance(node.ctx, ast.Del):
+            node.value = _either(glance, self._helper("holder", node.value, node.value), node.value)
         return node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
@@ -196,7 +215,10 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def _handed(self, value: ast.expr) -> ast.expr:
-        return value if is_literal(value) else self._helper("handed", value, value)
+        variables = self._variables(value)
+        if variables == set():
+            return value
+        return _either(self._may_be_large(variables, value), self._helper("handed", value, value), value)
 
     def visit_Return(self, node: ast.Return) -> ast.AST:
         self.generic_visit(node)
@@ -216,19 +238,20 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_For(self, node: ast.For) -> ast.AST:
         outside = self._scope.counters
-        self._scope = self._scope.without(set())
-        self._scope.counters = outside - {x.id for x in ast.walk(node.target) if isinstance(x, ast.Name)}
+        self._scope = self._scope.without({x.id for x in ast.walk(node.target) if isinstance(x, ast.Name)})
         if isinstance(node.iter, ast.Call) and self._names.path(node.iter.func) == "builtins.range":
             self._scope.counters.add(last_name(node.target))
         self.generic_visit(node)
         self._scope.counters &= outside
         return node
 
-    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+    def visit_ClassDef(self, node: ast.ClassDef) -> list[ast.stmt]:
         outside, self._in_subclass = self._in_subclass, any(self._names.path(x) != OWN for x in node.bases)
         self.generic_visit(node)
         self._in_subclass = outside
-        return node
+        if node.col_offset:  # A class in a function must be free to die with what it holds.
+            return [node]
+        return [node, ast.copy_location(ast.Expr(self._helper("declare", node, ast.Name(node.name, ast.Load()))), node)]
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         scope = self._scope.after(node.targets, node.value)

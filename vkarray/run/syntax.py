@@ -38,6 +38,11 @@ def is_short(node: ast.AST) -> bool:
     return len(list(islice(ast.walk(node), _MOST_COPIED_NODES + 1))) <= _MOST_COPIED_NODES
 
 
+def has_effects(node: ast.AST) -> bool:
+    """Whether evaluating it may bind a variable, which then must not be looked at beforehand."""
+    return any(isinstance(x, ast.Call | ast.NamedExpr | ast.Await | ast.Yield) for x in ast.walk(node))
+
+
 def is_self(node: ast.AST) -> bool:
     return isinstance(node, ast.Name) and node.id in ("self", "cls")
 
@@ -68,6 +73,14 @@ def operands(node: ast.AST) -> set[str] | None:
             return set() if is_literal(node) else None
     found = [operands(part) for part in parts]
     return None if None in found else {name for names in found for name in names or ()}
+
+
+def looks_like_array(key: ast.AST) -> bool:
+    """Whether a subscript has a comparison, a negated mask or a method's or a module's function in it."""
+    return any(
+        isinstance(x, ast.Compare | ast.Invert) or (isinstance(x, ast.Call) and isinstance(x.func, ast.Attribute))
+        for x in ast.walk(key)
+    )
 
 
 def parameters(function: ast.FunctionDef | ast.Lambda) -> set[str]:
@@ -120,7 +133,7 @@ class Names:
         """What an expression stands for, such as "numpy.fft.rfft" or "builtins.len", if that is certain."""
         if isinstance(node, ast.Attribute):
             if is_self(node.value):
-                return OWN if self._paths.get(node.attr) == {OWN} and node.attr not in self._assigned else None
+                return OWN if self.is_method(node.attr) else None
             parent = self.path(node.value)
             return f"{parent}.{node.attr}" if parent and parent != OWN else None
         if not isinstance(node, ast.Name):
@@ -129,6 +142,10 @@ class Names:
             return f"builtins.{node.id}" if hasattr(builtins, node.id) else None
         paths = self._paths[node.id]
         return next(iter(paths)) if len(paths) == 1 else None
+
+    def is_method(self, name: str) -> bool:
+        """Whether an attribute of this name, on an object of the module's, can only be one of its own methods."""
+        return self._paths.get(name) == {OWN} and name not in self._assigned
 
     def may_be_array(self, node: ast.AST) -> bool:
         path = self.path(node) or ""

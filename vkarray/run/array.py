@@ -17,7 +17,7 @@ from numpy import ndarray
 from numpy.typing import DTypeLike, NDArray
 
 from ..arrays import VkArray, as_array
-from ..arrays.array import Flags
+from ..arrays.flags import Flags
 from ..arrays.flat import Flat
 from ..graph import LOCK
 from ..layout.views import View

@@ -36,7 +36,7 @@ def sparse_data_assigned(rng):
 
 def lapack_overwrites(rng):
     a = np.asfortranarray(rng.random((300, 300)) + 300 * np.eye(300))
-    lu, piv = linalg.lu_factor(a, overwrite_a=True)
+    lu, _ = linalg.lu_factor(a, overwrite_a=True)
     show((a * 1).sum(), np.shares_memory(a, lu), lu is a)
     a += 1
     show(lu.sum())
@@ -139,11 +139,11 @@ def frame_masks(rng):
 def frame_query(rng):
     a = rng.random(N)
     d = pd.DataFrame({"a": a})
-    limit = 0.5
-    b = a * a
+    limit = 0.5  # noqa: F841
+    b = a * a  # noqa: F841
 
     def pick(frame, text):
-        low = 0.2
+        low = 0.2  # noqa: F841
         return frame.query(text + " and a > @low")
 
     show(len(d.query("a > @limit")), len(pick(d, "a < 0.9")), d.eval("a + @b").sum())

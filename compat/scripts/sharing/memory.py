@@ -232,10 +232,10 @@ def records(rng):
 def mixed_views(rng):
     x = np.zeros(300)
     a = np.ones((300, 300))
-    p, q = np.broadcast_arrays(x, a)
+    p, _ = np.broadcast_arrays(x, a)
     x += 1
     show(p.sum())
-    r, s = np.atleast_2d(x, a)
+    r, _ = np.atleast_2d(x, a)
     r += 1
     show(x.sum())
 

@@ -3,6 +3,7 @@
 import asyncio
 import collections
 import concurrent.futures
+import contextlib
 import functools
 import itertools
 import threading
@@ -53,7 +54,8 @@ def threads(rng):
 
 def types(rng):
     a = np.ones(N) * 2
-    show(type(a) is np.ndarray, type(a[:3]), type(a).__name__, list(map(type, [a])), type(a) == np.ndarray, a.__class__)
+    show(type(a) is np.ndarray, type(a[:3]), type(a).__name__, list(map(type, [a])), a.__class__)
+    show(type(a) == np.ndarray)  # noqa: E721
 
     @functools.singledispatch
     def f(x):
@@ -220,10 +222,8 @@ def decorated(rng):
 def exceptions_in_library(rng):
     xs = [np.ones(N), "x"]
     a = xs[0]
-    try:
+    with contextlib.suppress(AssertionError):
         lender.double_all(xs)
-    except AssertionError:
-        pass
     a += 1
     show(xs[0].sum(), xs[0] is a)
 

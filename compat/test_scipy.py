@@ -6,6 +6,7 @@ from downstream import cases, check
 from scipy import differentiate, fft, integrate, ndimage, signal, sparse, special, stats
 from scipy.cluster import hierarchy, vq
 from scipy.spatial.transform import Rotation
+from support import LINE
 
 import vkarray as vk
 
@@ -56,10 +57,13 @@ THROUGH_HOST = {
     "lfilter": lambda xp, x: signal.lfilter(x[:5], xp.asarray([1.0, 0.3]), x),
     "gaussian_filter": lambda rows: ndimage.gaussian_filter(rows, 1.5),
 }
+# A transform's error is relative to its whole line.
+BY_TRANSFORM = {"fft", "fftconvolve", "correlate", "hilbert and resample"}
 
 
 def compare(name):
-    check((ON_DEVICE | THROUGH_HOST)[name], DATA, stays=name in ON_DEVICE, close=100)
+    normwise = LINE if name in BY_TRANSFORM else None
+    check((ON_DEVICE | THROUGH_HOST)[name], DATA, stays=name in ON_DEVICE, close=100, normwise=normwise)
 
 
 @cases(ON_DEVICE)

@@ -50,6 +50,17 @@ def test_the_sign_of_an_extreme_zero_never_depends_on_the_order(dtype):
         assert_same([x.max(1), np.fmin.reduce(x, 1)], [np.zeros(7, dtype), -np.zeros(7, dtype)])
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_the_zero_that_a_real_number_gains_as_a_complex_one_counts_like_any_other(dtype, tuning):
+    def results(stored):
+        z = (vk.asarray(np.eye(7, 9, dtype=dtype)) / -7).astype(np.result_type(dtype, 1j))
+        if stored:
+            vk.evaluate(z)
+        return [np.asarray(x).tobytes() for x in (np.fft.fft(z, axis=0, norm="ortho"), z.imag * -2, z * complex(-2, 0))]
+
+    assert results(stored=False) == results(stored=True)
+
+
 def test_loops_within_a_long_sum_all_run():
     """Each remainder takes tens of iterations, and some drivers end a thread's loops early."""
     agree(lambda a: sum(a % (3 + i) for i in range(8)).sum(1), np.abs(sample("f8", (2, 40_000))) * 1e300, close=4)

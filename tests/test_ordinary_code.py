@@ -195,3 +195,8 @@ def test_more_than_64_axes_are_refused():
     agree(lambda a: a[(None,) * 63], TABLE)
     agree(lambda a: a[np.zeros((1,) * 64, int)], TABLE)
     agree(lambda a: np.zeros((1,) * 65, like=a), TABLE)
+
+
+def test_empty_records_like_a_device_array_are_refused():
+    with pytest.raises(TypeError, match="not records"):
+        np.empty_like(vk.ones(2), "i4,f4")

@@ -61,7 +61,8 @@ def cast(x: Element, source: DType, to: DType) -> Element:
     if to.kind == "b":
         return _is_nonzero(real) | _is_nonzero(imag[0]) if imag else _is_nonzero(real)
     if to.kind == "c":
-        return Complex(real.to(type), imag[0].to(type) if imag else real.k.value(type, 0))
+        zero = real.k.hidden_zero().to(type) if real.k.target.drops_zero_products else real.k.value(type, 0)
+        return Complex(real.to(type), imag[0].to(type) if imag else zero)
     if to == HALF:  # Integers that an F32 would round are infinite as float16 anyway.
         return round_to_half(real if real.type.kind == "f" else real.to(F32))
     if to.kind == "f":

@@ -71,7 +71,10 @@ def _converts(original: Callable[..., Any], *others: Callable[..., Any]) -> Call
             except TypeError:
                 given = inspect.signature(routine).bind(*args, **kwargs).arguments
                 placed = given.get("device") is not None or given.get("storage") is not None
-                if placed or is_numeric(np.dtype(given.get("dtype"))) or not holds_arrays([*given.values()]):
+                dtype = np.dtype(given.get("dtype"))
+                # Dask asks for records like a chunk, and keeps each field on the device if they are refused.
+                probes = dtype.names and original is np.empty_like
+                if placed or probes or is_numeric(dtype) or not holds_arrays([*given.values()]):
                     raise
             kwargs.pop("storage", None)
             return original(*map_leaves(downloaded, args), **map_leaves(downloaded, kwargs))

@@ -43,7 +43,8 @@ forked = False  # The device belongs to the parent process.
 NUMBERS = {bool, int, float, complex, np.float64, np.float32, np.complex128, np.int64}
 REFUSALS = (TypeError, ValueError, IndexError)
 _NESTS = (list, tuple, deque)
-_NATIVE = (VkArray, int, float, complex, NoneType, str, slice, EllipsisType, range, type, np.dtype)
+_NATIVE = (VkArray, int, float, complex, NoneType, slice, EllipsisType, range)
+_OBJECT_DTYPES = {object, "O", "object", np.object_, np.dtype(object)}
 
 
 def _leaves(tree: Any) -> list[Any]:
@@ -71,6 +72,8 @@ def _converted(convert: Function, args: Args, kwargs: Kwargs) -> tuple[list[Any]
 
 def _is_foreign(x: Any) -> bool:
     """Text, dates, masks, data frames, files and callbacks: only NumPy knows what to do with these."""
+    if issubclass(type(x), type | str | np.dtype):
+        return x in _OBJECT_DTYPES  # An array of objects may hold the script's arrays themselves.
     if issubclass(type(x), _NATIVE):
         return False
     return not ((type(x) is np.ndarray or isinstance(x, np.generic)) and x.dtype in NUMERIC)

@@ -113,7 +113,7 @@ def _of_code(function: Any) -> Treatment:
     kind = type(function)
     if kind is FunctionType:
         return _of_module(str(function.__globals__.get("__name__")))
-    if kind is MethodType:
+    if kind is MethodType or issubclass(kind, staticmethod):
         return _of_code(function.__func__)
     if kind is partial:
         return _of_code(function.func)

@@ -63,7 +63,8 @@ BY_TRANSFORM = {"fft", "fftconvolve", "correlate", "hilbert and resample"}
 
 def compare(name):
     normwise = LINE if name in BY_TRANSFORM else None
-    check((ON_DEVICE | THROUGH_HOST)[name], DATA, stays=name in ON_DEVICE, close=100, normwise=normwise)
+    terms = True if name == "cumulative_trapezoid" else None
+    check((ON_DEVICE | THROUGH_HOST)[name], DATA, stays=name in ON_DEVICE, close=100, terms=terms, normwise=normwise)
 
 
 @cases(ON_DEVICE)

@@ -200,3 +200,13 @@ def test_more_than_64_axes_are_refused():
 def test_empty_records_like_a_device_array_are_refused():
     with pytest.raises(TypeError, match="not records"):
         np.empty_like(vk.ones(2), "i4,f4")
+
+
+@pytest.mark.parametrize("rank", [33, 64])
+def test_arrays_of_up_to_64_axes_compute(rank):
+    def program(a):
+        b = a * a + 1
+        b[b > 20] = 0
+        return b, np.where(a > 2, a, b), b.sum(3), b.cumsum(-1), a @ b.mT, np.concatenate([a, b], 5)
+
+    agree(program, np.arange(6).reshape(1, 1, 1, 2, *[1] * (rank - 5), 3))

@@ -17,7 +17,7 @@ from ..kernels.ops.moves import MOVES
 from ..kernels.reducers import INDEX, Reducer
 from ..kernels.reinterpret import Reinterpret
 from ..kernels.schedule import ORDERED_LANES
-from ..layout.views import Shape, View, coalesced, copy_order, dense, result_order
+from ..layout.views import Shape, View, broadcast_shapes, coalesced, copy_order, dense, result_order
 from .backlog import LOCK, backlog
 from .evaluation import catch_up, make_room
 from .forms import Form, Gather, Map, Positions, Reduce, copy_call
@@ -85,7 +85,7 @@ def require_support(device: Device, *dtypes: DType) -> None:
 @cached(_FORMS)
 def map_form(call: Call, layout: Layout | None, *operands: tuple[Layout, View] | None) -> Map:
     arrays = [operand for operand in operands if operand]
-    shape = layout.view.shape if layout else np.broadcast_shapes(*(view.shape for _, view in arrays))
+    shape = layout.view.shape if layout else broadcast_shapes(*(view.shape for _, view in arrays))
     views = [operand and operand[1].broadcast(shape) for operand in operands]
     order = result_order([view for view in views if view], len(shape))
     layouts = [*([layout] if layout else []), *(layout for layout, _ in arrays)]

@@ -81,6 +81,7 @@ def einsum(
     if not (out is None or isinstance(out, VkArray | np.ndarray)):
         raise TypeError(f"einsum: out must be an array, not {type(out).__name__}")
     operands, order = arrays(*given), as_order(order, "KCFA")
+    np.can_cast(bool, np.dtype(dtype), casting)  # NumPy checks these two even for a result that is a view.
     # NumPy has a second parser for optimised calls, which sums over an ellipsis that the output leaves out.
     inputs, output = subscripts.parse(notation, [x.ndim for x in operands], sums_ellipsis=optimize is not False)
     lengths = subscripts.extents(inputs, [x.shape for x in operands])

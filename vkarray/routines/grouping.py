@@ -82,7 +82,7 @@ def _integer_vector(x: Any, name: str, *, casting: Any) -> Any:
     if isinstance(x, list | tuple) and holds_arrays(x):
         x = as_array(x)
     elif not isinstance(x, VkArray):
-        x = host_array(x, None if isinstance(x, np.ndarray) else np.intp)
+        x = host_array(x, None if hasattr(x, "__array__") else np.intp)
     if x.ndim != 1:
         raise ValueError(f"{name} must have one dimension, not {x.ndim}")
     if not np.can_cast(x.dtype, np.intp, casting):

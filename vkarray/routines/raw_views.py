@@ -34,10 +34,19 @@ def sliding_window_view(
 
 
 @implements(stride_tricks.as_strided)
-def as_strided(x: Any, shape: Any = None, strides: Any = None, subok: bool = False, writeable: bool = True) -> Any:
-    """Unlike NumPy's, it refuses a view that leaves the memory of `x.base`."""
+def as_strided(
+    x: Any,
+    shape: Any = None,
+    strides: Any = None,
+    subok: bool = False,
+    writeable: bool = True,
+    *,
+    check_bounds: bool | None = None,
+) -> Any:
+    """Whatever `check_bounds` says, it refuses a view of a VkArray that leaves the memory of `x.base`."""
     if isinstance(x, np.ndarray):  # The strides count in its memory, which an upload would close up.
-        return stride_tricks.as_strided(x, shape, strides, subok, writeable)
+        options: Any = {} if check_bounds is None else {"check_bounds": check_bounds}  # It is new in NumPy 2.5.
+        return stride_tricks.as_strided(x, shape, strides, subok, writeable, **options)
     x = as_array(x)
     shape = x.shape if shape is None else as_shape(shape)
     if strides is None and x.flags.c_contiguous:

@@ -25,6 +25,7 @@ class Target:
     exact_divide_sqrt: tuple[int, ...] = ()  # Widths whose built-in division and square root round correctly.
     rounds_by_floor: tuple[int, ...] = ()  # Widths whose built-in Trunc and RoundEven are wrong.
     drops_zero_products: bool = False  # It takes x * 0.0 for 0.0, whatever x is.
+    miscompiles_long_division: bool = False  # In some kernels, its UDiv and UMod of 64 bits give wrong results.
     float_modes: tuple[ExecutionMode, ...] = ()  # Float controls to declare for every width in use.
     push_words: int = 32
     subgroup: int = 0  # Threads in every subgroup, if `spirv.subgroups` may be used.

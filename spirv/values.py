@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from .spec import Glsl, Op
-from .types import BOOL, U32, U64, Type, vector
+from .types import BOOL, F32, U32, U64, Type, vector
 
 if TYPE_CHECKING:
     from .kernel import Kernel
@@ -58,8 +58,7 @@ class Value:
     # The device's own division, which Vulkan allows to be 2.5 ULP off.
     __truediv__ = _operator(f=Op.FDiv)
     # Unsigned only: Vulkan leaves the remainder of negative operands undefined.
-    __floordiv__ = _operator(u=Op.UDiv)
-    __mod__ = _operator(u=Op.UMod)
+    _quotient, _remainder = _operator(u=Op.UDiv), _operator(u=Op.UMod)
     __and__ = _operator(iu=Op.BitwiseAnd, b=Op.LogicalAnd)
     __or__ = _operator(iu=Op.BitwiseOr, b=Op.LogicalOr)
     __xor__ = _operator(iu=Op.BitwiseXor, b=Op.LogicalNotEqual)
@@ -74,6 +73,14 @@ class Value:
     __ne__ = _operator(  # type: ignore[assignment]
         compares=True, iu=Op.INotEqual, f=Op.FUnordNotEqual, b=Op.LogicalNotEqual
     )
+
+    def __floordiv__(self, divisor: Operand) -> Value:
+        by_hand = self.type is U64 and self.k.target.miscompiles_long_division
+        return _long_quotient(self, self.like(divisor)) if by_hand else self._quotient(divisor)
+
+    def __mod__(self, divisor: Operand) -> Value:
+        by_hand = self.type is U64 and self.k.target.miscompiles_long_division
+        return self - self // divisor * divisor if by_hand else self._remainder(divisor)
 
     def __neg__(self) -> Value:
         return self.k.pure(Op.FNegate if self.type.kind == "f" else Op.SNegate, self.type, self.id)
@@ -186,8 +193,28 @@ def isinf(x: Value) -> Value:
 
 
 def multiply_high(x: Value, y: Operand) -> Value:
-    """The upper half of the product of two 32-bit unsigned integers."""
-    return ((x.to(U64) * x.k.value(U32, y).to(U64)) >> 32).to(U32)
+    """The upper half of the product of two unsigned integers."""
+    y = x.like(y)
+    if x.type is U32:
+        return ((x.to(U64) * y.to(U64)) >> 32).to(U32)
+    (x_low, x_high), (y_low, y_high) = ((n & 0xFFFFFFFF, n >> 32) for n in (x, y))
+    first = x_high * y_low + (x_low * y_low >> 32)
+    second = x_low * y_high + (first & 0xFFFFFFFF)
+    return x_high * y_high + (first >> 32) + (second >> 32)
+
+
+def _long_quotient(x: Value, divisor: Value) -> Value:
+    """Of U64s, by a fixed-point reciprocal (Rodeheffer, "Software Integer Division", 2008)."""
+    # The estimate must not exceed 2**64 / divisor, though the device's division may be 2.5 ULP too large.
+    reciprocal = ((2.0**64 - 2.0**44) / divisor.to(F32)).to(U64)
+    for _ in range(2):  # Newton's steps take its 19 good bits past 64.
+        reciprocal += multiply_high(reciprocal, -divisor * reciprocal)
+    quotient = multiply_high(x, reciprocal)
+    left = x - quotient * divisor
+    for _ in range(2):  # The truncations leave it up to two short.
+        short = left >= divisor
+        quotient, left = quotient + short.to(U64), select(short, left - divisor, left)
+    return quotient
 
 
 def bit_count(x: Value) -> Value:

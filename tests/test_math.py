@@ -200,3 +200,15 @@ def test_code_is_valid_and_float32_needs_no_float64(type, fused):
 
 def test_tables_are_what_their_generator_derives():
     subprocess.run([sys.executable, "-m", "tools.coefficients", "--check"], cwd=Path(__file__).parents[1], check=True)
+
+
+def test_long_division_by_multiplying_is_exact():
+    rng = np.random.default_rng(0)
+    edges = np.array([((1 << bits) + step) % (1 << 64) for bits in range(65) for step in (-2, -1, 0, 1)], "u8")
+    drawn = rng.integers(0, 1 << 64, (2, 200_000), "u8") >> rng.integers(0, 64, (2, 200_000), "u8")
+    x, y = np.concatenate([np.reshape(np.meshgrid(edges, edges), (2, -1)), drawn], 1)
+    y = np.maximum(y, 1)
+    x, y = np.concatenate([x, x // y * y, x // y * y - 1]), np.tile(y, 3)  # Whole multiples are the closest calls.
+    target = replace(default_device().adapter.target, miscompiles_long_division=True)
+    np.testing.assert_array_equal(run(lambda a, b: a // b, x, y, target=target), x // y)
+    np.testing.assert_array_equal(run(lambda a, b: a % b, x, y, target=target), x % y)

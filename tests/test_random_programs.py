@@ -21,6 +21,11 @@ def test_random_program_agrees_with_numpy(seed):
     Program(seed).run(STEPS)
 
 
+@pytest.mark.parametrize("seed", [201294, 202448])
+def test_random_program_that_divides_wide_indices(seed):
+    Program(seed).run(12)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_random_program_with_millions_of_elements(seed):
     Program(seed, scale=1 << 22).run(STEPS)

@@ -56,7 +56,8 @@ class BoundModule(pytest.Module):
 class Judge:
     def __init__(self, expected):
         self.causes = [Cause(name, entry) for name, entry in tomllib.loads(expected.read_text("utf-8")).items()]
-        self.outcomes, self.by_cause, self.surprises, self.fell_back = defaultdict(Counter), Counter(), [], 0
+        self.outcomes, self.by_cause, self.fell_back = defaultdict(Counter), Counter(), 0
+        self.listed, self.failing = {}, set()  # Tests without their parameters: it is enough that one case fails.
         self.process = os.getpid()
 
     def pytest_pycollect_makemodule(self, module_path, parent):
@@ -90,10 +91,12 @@ class Judge:
         notes = dict(report.user_properties)
         self.outcomes[short_name(NUMPY / report.fspath)]["expected" if "cause" in notes else report.outcome] += 1
         self.fell_back += report.passed and notes.get("fell back", False)
+        test = report.nodeid.partition("[")[0]
         if "cause" in notes:
             self.by_cause[notes["cause"]] += 1
+            self.failing.add(test)
         if "listed" in notes:
-            self.surprises.append(f"{report.nodeid} ({notes['listed']})")
+            self.listed[test] = notes["listed"]
 
     def pytest_terminal_summary(self, terminalreporter):
         say = terminalreporter.write_line
@@ -104,8 +107,8 @@ class Judge:
         say(f"{self.fell_back} of those that passed used a fallback")
         for cause, count in self.by_cause.most_common():
             say(f"expected {count:6}  {cause}")
-        for test in self.surprises:
-            say(f"unexpected pass: {test}")
+        for test in sorted(self.listed.keys() - self.failing):
+            say(f"unexpected pass: {test} ({self.listed[test]})")
 
 
 def pytest_addoption(parser):

@@ -60,8 +60,8 @@ def as_strided(
     (lowest, highest), available = view.bounds, x._base.layout.nbytes // x.itemsize
     if view.size and not 0 <= lowest <= highest < available:
         raise ValueError(
-            f"as_strided: shape {shape} with strides {strides} reaches elements {lowest} to {highest} "
-            f"of an array that has {available}"
+            f"as_strided: shape {shape} with strides {strides} is out of bounds: it reaches elements {lowest} to "
+            f"{highest} of an array that has {available}"
         )
     return _restrided(x, view, writeable)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from spirv import BOOL, F32, F64, I32, I64, U32, U64, Complex, Kernel
 from vkarray.device import default_device
-from vkarray.kernels.access import Buffer
+from vkarray.kernels.common.access import Buffer
 
 DTYPE_OF = {BOOL: "?", I32: "i4", I64: "i8", U32: "u4", U64: "u8", F32: "f4", F64: "f8"}
 

@@ -13,7 +13,7 @@ import vkarray as vk
 from vkarray import thresholds
 from vkarray.device import default_device, pipelines
 from vkarray.graph import outline
-from vkarray.kernels import fused
+from vkarray.kernels.fused import launches
 
 
 def test_exhausted_memory_loses_nothing_and_work_goes_on():
@@ -157,7 +157,7 @@ def test_ctrl_c_at_any_moment_leaves_arrays_usable():
 @pytest.mark.parametrize("fault", [KeyboardInterrupt, MemoryError])
 def test_faults_between_the_passes_of_a_reduction_that_overwrites_its_input(fault, monkeypatch):
     x = vk.asarray(np.arange(1 << 20))
-    before, launch, launched = vk.memory().used, fused.Launch.__call__, []
+    before, launch, launched = vk.memory().used, launches.Launch.__call__, []
 
     def failing_twice(*arguments):
         launched.append(vk.memory().used - before)
@@ -167,7 +167,7 @@ def test_faults_between_the_passes_of_a_reduction_that_overwrites_its_input(faul
 
     x += 1
     total = x.sum()
-    monkeypatch.setattr(fused.Launch, "__call__", failing_twice)
+    monkeypatch.setattr(launches.Launch, "__call__", failing_twice)
     for use in (total.item, x.tolist):
         with pytest.raises(fault):
             use()

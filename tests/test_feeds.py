@@ -6,7 +6,7 @@ from support import agree, sample
 
 import vkarray as vk
 from vkarray import thresholds
-from vkarray.kernels import scan
+from vkarray.kernels.scan import prefixes as scan
 
 CHEAP = {
     "arithmetic": lambda a: 3 + 2 * a * a,

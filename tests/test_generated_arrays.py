@@ -5,7 +5,7 @@ import pytest
 from support import assert_same
 
 import vkarray as vk
-from vkarray.kernels import schedule
+from vkarray.kernels.fused import schedule
 
 SIZES = [16_411, 100_000, 1_000_003]
 

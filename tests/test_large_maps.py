@@ -6,7 +6,7 @@ from support import agree, assert_same, sample
 
 import vkarray as vk
 from vkarray import caches, thresholds
-from vkarray.kernels import fused, schedule
+from vkarray.kernels.fused import launches, schedule
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def repeats(monkeypatch):
         return found
 
     monkeypatch.setattr(thresholds, "WORTH_REPEATING", 0)
-    monkeypatch.setattr(fused, "tile", tile)
+    monkeypatch.setattr(launches, "tile", tile)
     caches.clear()
     yield chosen
     caches.clear()

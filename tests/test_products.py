@@ -14,7 +14,8 @@ from spirv.matrices import MatrixUnit
 from spirv.spec import ExecutionMode
 from vkarray import thresholds
 from vkarray.device import default_device
-from vkarray.kernels import matmul, matmul_tiles
+from vkarray.kernels.matmul import products as matmul
+from vkarray.kernels.matmul import tiles as matmul_tiles
 from vkarray.layout.views import dense
 
 NVIDIA_UNIT = MatrixUnit(16, 16, 16, 32, (ExecutionMode.DenormPreserve, ExecutionMode.RoundingModeRTE))

@@ -13,7 +13,7 @@ import vkarray as vk
 from spirv import F32, F64, I64, U64, Kernel, Target
 from vkarray.graph import values
 from vkarray.kernels.ops import random as variates
-from vkarray.kernels.philox import Block, Source, up_to
+from vkarray.kernels.ops.philox import Block, Source, up_to
 
 # From tests/kat_vectors in Random123, by D. E. Shaw Research: counter, key and output.
 KNOWN_ANSWERS = [

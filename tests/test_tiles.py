@@ -12,11 +12,11 @@ from vkarray import thresholds
 from vkarray.device import default_device
 from vkarray.device.adapters import enumerate_adapters
 from vkarray.device.pipelines import Pipelines
-from vkarray.kernels.compact import Selection
-from vkarray.kernels.launch import In
-from vkarray.kernels.scan import Around, scan
-from vkarray.kernels.search import search
-from vkarray.kernels.sort import sort
+from vkarray.kernels.common.launch import In
+from vkarray.kernels.indexing.compact import Selection
+from vkarray.kernels.scan.prefixes import Around, scan
+from vkarray.kernels.sort.merge import sort
+from vkarray.kernels.sort.search import search
 
 
 def pretend_gpu(model=None, **limits):

@@ -8,7 +8,7 @@ import numpy as np
 
 from .arrays import device_of
 from .device import list_adapters, open_device
-from .kernels.elements import DType
+from .kernels.common.elements import DType
 
 
 class Info:

@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike
 from .arrays import VkArray, arrays, as_array, cast, deliver, supported
 from .arrays.ufuncs import elementwise, operands
 from .errors import NoKernel
-from .kernels.elements import DType
+from .kernels.common.elements import DType
 from .kernels.ops import OPS, Call
 
 __all__ = [

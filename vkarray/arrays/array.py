@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from .. import graph
 from ..graph import Base, Window
-from ..kernels.elements import DType
+from ..kernels.common.elements import DType
 from ..layout.keys import plain_view
 from ..layout.views import Shape, View
 from .flags import Flags

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from .. import graph, settings
 from ..device import default_device, find_adapter, open_device, opened
 from ..errors import DeviceError, FallbackWarning, NoKernel, warn_at_user
-from ..kernels.elements import DTYPES, DType
+from ..kernels.common.elements import DTYPES, DType
 from ..layout.views import View, copy_order, dense
 from .array import VkArray
 from .host import PICKLE_VERSION

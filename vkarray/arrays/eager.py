@@ -10,10 +10,10 @@ from numpy.typing import DTypeLike
 
 from .. import graph
 from ..graph.record import require_support
-from ..kernels.elements import DType
-from ..kernels.feeds import Source
-from ..kernels.launch import In, Out
-from ..kernels.walks import Strided
+from ..kernels.common.elements import DType
+from ..kernels.common.launch import In, Out
+from ..kernels.common.walks import Strided
+from ..kernels.fused.prologues import Source
 from ..layout.views import Shape, View, dense
 from .array import VkArray
 from .convert import supported

@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import profiling, settings
 from ..errors import FallbackError, FallbackWarning, warn_at_user
-from ..kernels.elements import DTYPES
+from ..kernels.common.elements import DTYPES
 from .array import VkArray
 from .convert import device_of, from_host
 from .counterparts import WRITERS, counterpart

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import DeviceError
-from ..kernels.elements import DTYPES, DType
+from ..kernels.common.elements import DTYPES, DType
 
 PICKLE_VERSION = 1
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..graph import Base
-from ..kernels.elements import DTYPES
+from ..kernels.common.elements import DTYPES
 from ..layout.views import View
 from .array import VkArray
 from .convert import assign, supported

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..caches import cached
 from ..errors import NoKernel
-from ..kernels.elements import DTYPES, DType
+from ..kernels.common.elements import DTYPES, DType
 from ..kernels.ops import OPS, Call
 from .convert import supported
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from ..graph import LOCK
-from ..kernels.elements import DTYPES
+from ..kernels.common.elements import DTYPES
 from .registry import ROUTINES
 from .shortcuts import repeat_ufunc
 

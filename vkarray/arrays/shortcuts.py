@@ -16,7 +16,7 @@ from ..graph.backlog import backlog
 from ..graph.forms import Form
 from ..graph.recipes import Recipe, recipe_for
 from ..graph.record import pending
-from ..kernels.elements import DType, to_words
+from ..kernels.common.elements import DType, to_words
 from ..layout.views import View
 
 _MOST = 4096

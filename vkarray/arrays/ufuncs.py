@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import graph
-from ..kernels.elements import DType, to_words
+from ..kernels.common.elements import DType, to_words
 from ..kernels.ops import OPS, Call
 from ..kernels.ops.moves import WHERE
 from ..layout.views import as_order, broadcast_shapes, dense

@@ -18,7 +18,7 @@ from .values import Value
 if TYPE_CHECKING:
     from ..device.logical import Device
     from ..device.memory import Memory
-    from ..kernels.fused import Launch
+    from ..kernels.fused.launches import Launch
 
 _FORM = attrgetter("form")
 _cached_plan = cached(1024)(plan)

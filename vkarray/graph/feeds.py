@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from .. import thresholds
 from ..caches import cached
-from ..kernels.elements import DType
-from ..kernels.feeds import Expression, Feed
-from ..kernels.launch import Picker, picker
-from ..kernels.program import Kind, Term
+from ..kernels.common.elements import DType
+from ..kernels.common.launch import Picker, picker
+from ..kernels.fused.program import Kind, Term
+from ..kernels.fused.prologues import Expression, Feed
 from ..layout.views import View, dense
 from .backlog import LOCK, backlog
 from .forms import Map, copy_call

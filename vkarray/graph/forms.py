@@ -13,14 +13,14 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from .. import thresholds
-from ..kernels.elements import DType
-from ..kernels.fused import orders_of
+from ..kernels.common.elements import DType
+from ..kernels.fused.launches import orders_of
+from ..kernels.fused.program import Kind, Order, Term
 from ..kernels.ops import Call
 from ..kernels.ops.logic import AND
 from ..kernels.ops.moves import COPY, WHERE
+from ..kernels.ops.reducers import INDEX, Reducer, Unrolled
 from ..kernels.ops.table import Footprint
-from ..kernels.program import Kind, Order, Term
-from ..kernels.reducers import INDEX, Reducer, Unrolled
 from ..layout.linear import Linear, Variable, bounding_box, combine, index_to_offset, of, offset_to_index
 from ..layout.texels import CHANNEL_AXIS
 from ..layout.views import View, ascending, coalesced, dense

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .. import thresholds
-from ..kernels.elements import DType
+from ..kernels.common.elements import DType
+from ..kernels.fused.program import Kind, Order, Program, Slot, Store, Term, new_axis
+from ..kernels.fused.schedule import ORDERED_LANES
 from ..kernels.ops.table import Footprint
-from ..kernels.program import Kind, Order, Program, Slot, Store, Term, new_axis
-from ..kernels.schedule import ORDERED_LANES
 from ..layout.linear import Linear, combine, index_to_offset, of, offset_to_index
 from ..layout.texels import index_to_texel, nchw
 from ..layout.views import View, coalesced

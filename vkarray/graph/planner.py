@@ -12,10 +12,10 @@ from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from .. import thresholds
-from ..kernels.elements import DType
-from ..kernels.fused import Launch, prepare
-from ..kernels.launch import Picker, picker
-from ..kernels.program import Kind, Slot, Store, Term
+from ..kernels.common.elements import DType
+from ..kernels.common.launch import Picker, picker
+from ..kernels.fused.launches import Launch, prepare
+from ..kernels.fused.program import Kind, Slot, Store, Term
 from .forms import Form, Write
 from .groups import Group, Site, slot_of
 from .outline import Outline

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from .. import thresholds
-from ..kernels.launch import Picker, picker
+from ..kernels.common.launch import Picker, picker
 from .backlog import backlog
 from .evaluation import make_room
 from .forms import Form, Write

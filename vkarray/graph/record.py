@@ -11,12 +11,12 @@ import numpy as np
 from .. import profiling, thresholds
 from ..caches import cached
 from ..errors import NoKernel
-from ..kernels.elements import DType, to_words
+from ..kernels.common.elements import DType, to_words
+from ..kernels.fused.schedule import ORDERED_LANES
 from ..kernels.ops import Call
 from ..kernels.ops.moves import MOVES
-from ..kernels.reducers import INDEX, Reducer
-from ..kernels.reinterpret import Reinterpret
-from ..kernels.schedule import ORDERED_LANES
+from ..kernels.ops.reducers import INDEX, Reducer
+from ..kernels.ops.reinterpret import Reinterpret
 from ..layout.views import Shape, View, broadcast_shapes, coalesced, copy_order, dense, result_order
 from .backlog import LOCK, backlog
 from .evaluation import catch_up, make_room

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..kernels.elements import DType
+from ..kernels.common.elements import DType
 from ..kernels.ops import Call
 from ..kernels.ops.moves import COMPLEX, IMAG, REAL
-from ..kernels.reinterpret import Reinterpret
+from ..kernels.ops.reinterpret import Reinterpret
 from ..layout.views import View, dense
 from .record import apply, positions
 from .values import Base, Window

@@ -8,7 +8,7 @@ from weakref import ref
 
 from .. import settings
 from ..caches import cached
-from ..kernels.elements import DType
+from ..kernels.common.elements import DType
 from ..layout.texels import image_size, suits_texture
 from ..layout.views import Shape, View
 

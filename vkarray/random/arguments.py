@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from ..arrays import VkArray, as_array, cast
 from ..arrays.convert import holds_arrays, host_array
 from ..errors import NoKernel
-from ..kernels.elements import DTYPES, DType
+from ..kernels.common.elements import DTYPES, DType
 from ..layout.views import Shape, broadcast_shapes
 from ..routines.creation import as_shape
 

@@ -11,10 +11,10 @@ from numpy.typing import DTypeLike
 from .. import graph, thresholds
 from ..arrays import VkArray, device_of, supported
 from ..arrays.ufuncs import operands
-from ..kernels.elements import to_words
+from ..kernels.common.elements import to_words
 from ..kernels.ops import Call, Op
+from ..kernels.ops.philox import BLOCKS_PER_DRAW
 from ..kernels.ops.random import integers, normal, normal_pair
-from ..kernels.philox import BLOCKS_PER_DRAW
 from ..layout.views import Shape, View, dense
 
 _NAME = "Philox4x32-10"

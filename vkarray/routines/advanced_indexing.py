@@ -14,8 +14,8 @@ from ..arrays.eager import stored
 from ..arrays.extremes import known_below
 from ..arrays.ufuncs import select
 from ..errors import NoKernel
-from ..kernels.scatter import scatter
-from ..kernels.walks import Strided
+from ..kernels.common.walks import Strided
+from ..kernels.indexing.scatter import scatter
 from .creation import positions
 from .keys import Choice, Chooser, Key
 from .masks import select_elements

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array, supported, ufuncs
 from ..arrays.extremes import extremes
-from ..kernels.elements import DType
+from ..kernels.common.elements import DType
 from ..layout.views import broadcast_shapes
 from .selection import checked_indices, take_along_unchecked
 

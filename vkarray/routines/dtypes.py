@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import VkArray, implements
-from ..kernels.elements import DType
+from ..kernels.common.elements import DType
 
 
 def _dtype_or_same(x: Any) -> Any:

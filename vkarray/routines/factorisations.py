@@ -10,7 +10,7 @@ from numpy.linalg import LinAlgError
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array
 from ..errors import warn_at_user
-from ..kernels.elements import DType
+from ..kernels.common.elements import DType
 from ..kernels.linalg import cholesky as cholesky_kernels
 from ..kernels.linalg import determinant, householder, lu
 from ..kernels.linalg.qr import Reflectors

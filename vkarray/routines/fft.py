@@ -17,7 +17,7 @@ from ..arrays.eager import fed, source
 from ..caches import cached
 from ..errors import warn_at_user
 from ..graph.record import require_support
-from ..kernels.elements import DType
+from ..kernels.common.elements import DType
 from ..kernels.fft import Lines, complex_transform, real_forward, real_inverse
 from ..layout.views import View, copy_order, dense
 from .joining import concatenate, roll

@@ -15,10 +15,10 @@ from ..arrays.eager import adopted, stored
 from ..arrays.extremes import extremes, known_below
 from ..arrays.loops import calls_for, resolve
 from ..graph.record import require_support
-from ..kernels.bincount import count_labels, most_weighted_bins, weigh_labels
+from ..kernels.indexing.bincount import count_labels, most_weighted_bins, weigh_labels
 from ..kernels.ops import Call
-from ..kernels.segments import fold_ranges, merger
-from ..kernels.sort import sort
+from ..kernels.scan.segments import fold_ranges, merger
+from ..kernels.sort.merge import sort
 from .advanced_indexing import destination, write_rows
 from .creation import positions
 from .keys import Choice, Key

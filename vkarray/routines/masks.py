@@ -11,8 +11,8 @@ import numpy as np
 from ..arrays import VkArray, arrays, as_array, cast, deliver, eager, implements, new_array
 from ..arrays.eager import require_one_device
 from ..arrays.extremes import bounded
-from ..kernels.compact import Selection
-from ..kernels.tiles import index_dtype
+from ..kernels.common.tiles import index_dtype
+from ..kernels.indexing.compact import Selection
 from .creation import positions
 from .scans import along, cumsum
 from .selection import checked_indices, take_unchecked

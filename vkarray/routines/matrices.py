@@ -9,8 +9,8 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from ..arrays import VkArray, cast, eager, supported
-from ..kernels.elements import DType
-from ..kernels.launch import In
+from ..kernels.common.elements import DType
+from ..kernels.common.launch import In
 from ..kernels.linalg.stacks import Stack
 from ..layout.views import Shape, dense
 from .creation import eye

@@ -18,8 +18,8 @@ from ..arrays.eager import adopted, stored
 from ..arrays.ufuncs import call
 from ..graph.forms import LONGEST_UNROLLED
 from ..graph.values import CHEAP
-from ..kernels.elements import DType
-from ..kernels.matmul import partial_products
+from ..kernels.common.elements import DType
+from ..kernels.matmul.products import partial_products
 from ..kernels.ops import Call
 from ..kernels.ops.moves import COPY
 from ..kernels.ops.table import define

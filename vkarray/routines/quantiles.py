@@ -19,7 +19,7 @@ from ..arrays import VkArray, as_array, cast, deliver, eager, implements
 from ..arrays.host import is_numeric
 from ..arrays.shortcuts import repeated
 from ..errors import NoKernel
-from ..kernels.order_statistics import MOST_RANKS, order_statistics
+from ..kernels.sort.order_statistics import MOST_RANKS, order_statistics
 from ..layout.views import Shape
 from .averages import aligned_weights
 from .moments import mean

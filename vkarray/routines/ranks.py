@@ -9,7 +9,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array
-from ..kernels.elements import DType
+from ..kernels.common.elements import DType
 from .factorisations import inverse
 from .matrices import MATRIX, adjoint, common_dtype, real_dtype, require_matrix, require_stack
 from .norms import norm

@@ -18,8 +18,8 @@ from ..arrays.ufuncs import select
 from ..caches import cached
 from ..errors import NoKernel
 from ..graph.forms import LONGEST_UNROLLED
-from ..kernels.elements import DType
-from ..kernels.reducers import INDEX, CompensatedSum, FirstExtreme, FloatExtreme, Reducer
+from ..kernels.common.elements import DType
+from ..kernels.ops.reducers import INDEX, CompensatedSum, FirstExtreme, FloatExtreme, Reducer
 from ..layout.views import Shape
 
 NO_VALUE: Any = np._NoValue

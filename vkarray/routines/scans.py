@@ -16,10 +16,10 @@ from ..arrays.eager import transposed_result
 from ..arrays.loops import calls_for
 from ..arrays.ufuncs import elementwise, select
 from ..graph.record import require_support
-from ..kernels.elements import DType
+from ..kernels.common.elements import DType
 from ..kernels.ops import Call
 from ..kernels.ops.moves import COMPLEX
-from ..kernels.scan import Around, has_plenty_of_columns, run_length, scan
+from ..kernels.scan.prefixes import Around, has_plenty_of_columns, run_length, scan
 from ..layout.views import copy_order
 from .creation import positions
 from .reductions import reduced_axes

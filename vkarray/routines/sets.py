@@ -10,8 +10,8 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..arrays import VkArray, arrays, as_array, cast, eager, implements, new_array, supported
 from ..arrays.ufuncs import elementwise
 from ..kernels.ops import Call
-from ..kernels.ordering import EQUAL_BY_BITS
-from ..kernels.sort import unsort
+from ..kernels.sort.merge import unsort
+from ..kernels.sort.ordering import EQUAL_BY_BITS
 from .creation import positions
 from .masks import flatnonzero
 from .scans import cumsum

@@ -11,8 +11,8 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..arrays import VkArray, arrays, as_array, cast, deliver, eager, implements, new_array
 from ..arrays.eager import require_one_device, transposed_result
 from ..arrays.extremes import bounded, known_below
-from ..kernels import search
-from ..kernels import sort as kernel
+from ..kernels.sort import merge as kernel
+from ..kernels.sort import search
 from ..layout.views import copy_order
 from .parameters import parameter
 from .scans import along

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..arrays import VkArray, supported
 from ..graph import LOCK
-from ..kernels.elements import DTYPES
+from ..kernels.common.elements import DTYPES
 from ..layout.views import View
 from . import mirror
 

@@ -16,7 +16,7 @@ from .. import graph
 from ..arrays import VkArray, device_of, supported
 from ..graph import LOCK, Base, Layout
 from ..graph.values import Value
-from ..kernels.elements import DType
+from ..kernels.common.elements import DType
 from ..layout.views import View, copy_order, dense
 
 # A small access costs about as much as moving this many bytes there and back. Moving once the accesses have cost as

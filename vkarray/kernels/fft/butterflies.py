@@ -8,9 +8,9 @@ from operator import add
 
 from spirv import Complex, Value, fma
 
-from ..access import Buffer
-from ..casts import cast
-from ..elements import REGISTER, DType, parts
+from ..common.access import Buffer
+from ..common.casts import cast
+from ..common.elements import REGISTER, DType, parts
 from .plan import PRIMES
 from .tables import roots
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from spirv import U32, Complex, Kernel, Value, compose, minimum, vector
 
-from ..elements import DType, decode, encode, parts
+from ..common.elements import DType, decode, encode, parts
 from .plan import Stage, Tile
 
 _BANK_ROW_BYTES = 128  # What all the banks together serve at once.

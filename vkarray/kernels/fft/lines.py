@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..elements import DType
-from ..feeds import Feedable, Source
-from ..launch import Later
-from ..tiles import index_dtype
+from ..common.elements import DType
+from ..common.launch import Later
+from ..common.tiles import index_dtype
+from ..fused.prologues import Feedable, Source
 from .tables import Table
 
 if TYPE_CHECKING:

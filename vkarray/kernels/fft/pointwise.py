@@ -9,8 +9,8 @@ import numpy as np
 
 from spirv import Complex, Kernel, Value, minimum, select
 
-from ..access import Buffer
-from ..elements import DType
+from ..common.access import Buffer
+from ..common.elements import DType
 from . import tables
 from .butterflies import load, split_root, store, times, untangled
 from .lines import Lines

@@ -13,7 +13,7 @@ import numpy as np
 
 from spirv import Complex, Kernel, Value, minimum
 
-from ..access import Buffer
+from ..common.access import Buffer
 from . import tables
 from .butterflies import butterfly, load, rotated, split_root, store, times, untangled
 from .exchange import Exchange, Task, tasks

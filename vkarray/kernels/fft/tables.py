@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..elements import DType
+from ..common.elements import DType
 
 if TYPE_CHECKING:
     from ...device.logical import Device

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from spirv import Kernel, Value, minimum
 
-from ..elements import Element, Local, Shared, choose
-from ..matmul import partial_products
+from ..common.elements import Element, Local, Shared, choose
+from ..matmul.products import partial_products
 from .scalars import conjugate, divide, minus, multiply_add, plus
 from .stacks import PANEL, Matrix, Stack, panel_position, run
 

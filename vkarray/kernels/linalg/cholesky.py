@@ -5,7 +5,7 @@ from __future__ import annotations
 from spirv import Kernel, Value
 from spirv import math as real
 
-from ..elements import choose
+from ..common.elements import choose
 from .blocks import mirror, pieces, solve_lower, subtract_product
 from .scalars import conjugate, divide_by_real, like, multiply_add, real_part
 from .stacks import Matrix, Stack, is_raised, new_flag, raise_flag

@@ -9,7 +9,7 @@ import numpy as np
 from spirv import I32, Complex, Kernel, Value, cmath, select
 from spirv import math as real
 
-from ..elements import Element, Local, choose, partwise
+from ..common.elements import Element, Local, choose, partwise
 from .scalars import is_zero, largest_part, like, times
 from .stacks import Matrix, Stack, each_member, run_each
 

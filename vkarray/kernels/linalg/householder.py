@@ -9,7 +9,7 @@ from spirv import Complex, Kernel, Value, maximum, minimum, select
 from spirv import math as real
 from spirv.math.bits import format_of, power_of_two
 
-from ..elements import Element, Local, choose
+from ..common.elements import Element, Local, choose
 from . import scalars
 from .scalars import conjugate, divide, like, minus, multiply_add, plus, real_part, scaled, times
 from .stacks import Matrix, Stack

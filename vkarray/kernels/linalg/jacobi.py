@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from spirv import BOOL, U32, Kernel, Pointer, Value, maximum, minimum, select
 
-from ..elements import REGISTER, DType, Element, Local, Shared, choose, constant
+from ..common.elements import REGISTER, DType, Element, Local, Shared, choose, constant
 from .rotations import Block, Rotation, hermitian_rotation, peak, polar, singular_rotations
 from .scalars import real_part
 

@@ -13,7 +13,7 @@ from itertools import product
 
 from spirv import U32, Kernel, Value, minimum, select
 
-from ..elements import Element, Local, Shared, choose
+from ..common.elements import Element, Local, Shared, choose
 from .jacobi import Jacobi, Tolerance, widest
 from .scalars import conjugate, like, minus, multiply_add, plus, real_part
 from .stacks import Matrix, Stack, run

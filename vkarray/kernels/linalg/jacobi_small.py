@@ -11,9 +11,9 @@ import numpy as np
 from spirv import BOOL, I32, U32, U64, Kernel, Value, maximum, minimum, select
 from spirv.math.bits import FORMATS, high_word, magnitude, power_of_two
 
-from ..access import Buffer
-from ..elements import REGISTER, Element, Local, choose, constant, join, parts
-from ..launch import In, Out, launch
+from ..common.access import Buffer
+from ..common.elements import REGISTER, Element, Local, choose, constant, join, parts
+from ..common.launch import In, Out, launch
 from .jacobi import NARROWEST, Jacobi, Tolerance, sort_key, thread_count
 from .rotations import Block, negligible, polar
 from .scalars import conjugate, real_part, scaled, times

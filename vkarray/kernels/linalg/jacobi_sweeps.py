@@ -8,7 +8,7 @@ from __future__ import annotations
 from spirv import U32, Kernel, Value, minimum, select
 from spirv import math as real
 
-from ..tiles import WORD
+from ..common.tiles import WORD
 from .blocks import count_tiles, tile_position
 from .jacobi import sort_key
 from .jacobi_blocks import sweep_blocks

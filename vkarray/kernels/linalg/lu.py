@@ -12,7 +12,7 @@ import numpy as np
 
 from spirv import U32, Kernel, Value, minimum, select
 
-from ..elements import Element, Local, Shared, choose
+from ..common.elements import Element, Local, Shared, choose
 from . import lu_unrolled
 from .blocks import pieces, solve_lower, solve_upper, subtract_product
 from .scalars import divide, is_zero, like, multiplier, multiply_add, pivot_size, real_part

@@ -5,7 +5,7 @@ from __future__ import annotations
 from spirv import BOOL, Kernel, Value, select
 
 from ... import thresholds
-from ..elements import choose
+from ..common.elements import choose
 from .scalars import divide, is_zero, multiplier, multiply_add, pivot_size
 from .stacks import Matrix, Stack, raise_flag, run
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 from spirv import Kernel, Value, minimum, select
 
 from ... import thresholds
-from ..access import Buffer
-from ..elements import Element, Local, Shared, choose
+from ..common.access import Buffer
+from ..common.elements import Element, Local, Shared, choose
 from .blocks import Strip, count_strips, mirror, product_parts, subtract_product, sum_parts
 from .householder import find_reflector
 from .scalars import conjugate, like, minus, multiply_add, plus, real_part, times

@@ -13,7 +13,7 @@ from spirv.math.bits import format_of
 from spirv.spec import Glsl
 from spirv.values import extended
 
-from ..elements import Element, choose, parts, partwise
+from ..common.elements import Element, choose, parts, partwise
 from .scalars import conjugate, largest_part, multiply_add, plus, scaled, times
 
 Block: TypeAlias = list[Element]  # A 2 x 2 matrix, row by row.

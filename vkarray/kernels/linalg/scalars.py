@@ -8,7 +8,7 @@ import operator
 from spirv import Complex, Value, cmath, fma, isnan, select
 from spirv import math as real
 
-from ..elements import Element, choose, join, parts, partwise
+from ..common.elements import Element, choose, join, parts, partwise
 
 
 def like(model: Element, x: Value | float) -> Element:

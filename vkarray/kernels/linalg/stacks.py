@@ -12,10 +12,10 @@ import numpy as np
 from spirv import U32, U64, Kernel, Type, Value, minimum
 
 from ...layout.views import View
-from ..access import Buffer
-from ..elements import REGISTER, DType, Element, constant
-from ..tiles import WORD, index_dtype
-from ..walks import Strided
+from ..common.access import Buffer
+from ..common.elements import REGISTER, DType, Element, constant
+from ..common.tiles import WORD, index_dtype
+from ..common.walks import Strided
 
 if TYPE_CHECKING:
     from ...device.logical import Device

@@ -7,7 +7,7 @@ from typing import Any
 
 from spirv import Kernel, Value
 
-from ..elements import DType, Element, Shared, constant
+from ..common.elements import DType, Element, Shared, constant
 from .stacks import PANEL, Stack, run
 
 LARGEST = PANEL  # The most rows, and the most threads in a team.

@@ -2,7 +2,7 @@
 
 from spirv import Complex
 
-from ..elements import choose
+from ..common.elements import choose
 from .table import define
 
 COPY = define("copy", biufce=lambda x: x)

@@ -8,7 +8,7 @@ from math import lgamma, log, tau
 from spirv import BOOL, F64, I64, U32, Value, math, minimum, select
 from spirv.math.approximate import horner
 
-from ..philox import Source, gaussian, log_unit, unit, up_to
+from .philox import Source, gaussian, log_unit, unit, up_to
 from .table import Op, define
 
 _ATTEMPTS = 64  # Each is accepted at least 7 times in 10, so that the chance of running out is below 2**-110.

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from spirv import Kernel, Target, Value
 
 from ...caches import cached
-from ..casts import HALF, round_to_half, widen_half
-from ..elements import DType, Element, parameter, wrap
+from ..common.casts import HALF, round_to_half, widen_half
+from ..common.elements import DType, Element, parameter, wrap
 
 
 @dataclass(frozen=True, eq=False)

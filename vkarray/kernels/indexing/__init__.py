@@ -1,0 +1,1 @@
+"""Kernels whose writes go where the data says: scatters, compaction and counts."""

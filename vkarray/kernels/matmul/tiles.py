@@ -1,0 +1,104 @@
+"""How a matrix product is cut into the work of one workgroup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from ... import thresholds
+
+if TYPE_CHECKING:
+    from spirv.matrices import MatrixUnit
+
+    from ...device.adapters import Limits
+    from ...device.logical import Device
+
+VECTOR_BYTES = 16
+BANK_VECTORS = 8  # Shared memory serves this many neighbouring vectors at once.
+_FILLING = 128 * 128  # Sums that take as many registers as a workgroup should have.
+
+
+class Tile(NamedTuple):
+    """A workgroup computes `rows` by `columns` results, `depth` terms at a time. All sizes are powers of two.
+
+    A team is one thread or, on matrix units, a subgroup. Its share must be whole vectors along both sides, and each
+    panel at least one vector a thread. Threads come in blocks of 4 by 8.
+    """
+
+    rows: int
+    columns: int
+    depth: int
+    team_rows: int
+    team_columns: int
+    # The next four are for single threads only. The last two reorder instructions, which is worth a few percent.
+    unrolled: bool = True  # The loop over a step's terms.
+    stages: int = 1  # With two copies of the panels, a step needs one barrier instead of two.
+    fetches_early: bool = False  # The next step's loads come before the barrier.
+    snaking: bool = False  # Sums are visited down one column and up the next, so each shares a factor with the last.
+    unit: MatrixUnit | None = None
+
+    @property
+    def teams(self) -> tuple[int, int]:
+        """Down and across."""
+        return self.rows // self.team_rows, self.columns // self.team_columns
+
+    @property
+    def threads(self) -> int:
+        return self.teams[0] * self.teams[1] * (self.unit.subgroup_size if self.unit else 1)
+
+    def shared_bytes(self, itemsize: int) -> int:
+        """The most that any variant takes, for accumulators of this size."""
+        if not self.unit:
+            padding = 2 * max(self.depth, BANK_VECTORS) * VECTOR_BYTES
+            return self.stages * ((self.rows + self.columns) * self.depth * itemsize + padding)
+        band = self.teams[0] * self.unit.rows * (self.columns * itemsize + VECTOR_BYTES)
+        return max(band, (self.rows + self.columns) * (2 * self.depth + VECTOR_BYTES))
+
+    def needed(self, rows: int, columns: int) -> int:
+        return -(-rows // self.rows) * -(-columns // self.columns)
+
+
+# By the bytes in an accumulator, largest first. The last of each fits every device and compiles quickly.
+TILES = {
+    4: (Tile(128, 128, 8, 16, 8, stages=2), Tile(64, 64, 16, 8, 4), Tile(32, 32, 8, 4, 4, unrolled=False)),
+    8: (
+        Tile(128, 128, 8, 8, 8, stages=2, fetches_early=True, snaking=True),
+        Tile(64, 64, 8, 8, 4),
+        Tile(32, 32, 8, 4, 4),
+        Tile(16, 16, 8, 2, 2, unrolled=False),
+    ),
+    16: (Tile(64, 64, 8, 4, 4, stages=2), Tile(16, 16, 8, 2, 2, unrolled=False)),
+}
+MATRIX_TILES = (Tile(256, 128, 32, 64, 64), Tile(128, 128, 32, 64, 64), Tile(64, 64, 32, 32, 32))
+
+
+def _fitting(limits: Limits, itemsize: int, unit: MatrixUnit | None) -> Iterator[Tile]:
+    cooperative = [tile._replace(unit=unit) for tile in MATRIX_TILES] if unit else []
+    for tile in (*cooperative, *TILES[itemsize]):
+        if tile.shared_bytes(itemsize) > limits.shared_bytes:
+            tile = tile._replace(stages=1)
+        if tile.threads <= limits.group_size and tile.shared_bytes(itemsize) <= limits.shared_bytes:
+            yield tile
+
+
+def choose_tile(
+    device: Device, itemsize: int, unit: MatrixUnit | None, batch: int, rows: int, columns: int, inner: int
+) -> tuple[Tile, int]:
+    """The largest tile that keeps the device busy and wastes little, and the terms in each part of the inner axis."""
+    # A CPU would spend longer compiling a large tile than it saves on any but a large product.
+    enough, least_work = (8, 1 << 28) if device.software else (thresholds.BUSY_TILES, 0)
+    # Its matrix units are emulated, and slower than its plain arithmetic.
+    for tile in _fitting(device.limits, itemsize, None if device.software else unit):
+        tiles = batch * tile.needed(rows, columns)
+        shortest = thresholds.SHORTEST_COOPERATIVE_PART if tile.unit else thresholds.SHORTEST_INNER_PART
+        most_parts = max(1, inner // shortest)
+        # Workgroups fill a processor with their threads or with their sums, whichever comes first.
+        busy = min(enough * device.limits.group_size // tile.threads, enough * _FILLING // (tile.rows * tile.columns))
+        if (
+            2 * tiles * tile.rows * tile.columns <= 3 * batch * rows * columns
+            and 2 * tiles * most_parts >= enough
+            and batch * rows * columns * inner >= least_work
+        ):
+            break
+    parts = max(min(busy // tiles, most_parts), -(-inner // thresholds.LONGEST_INNER_PART))
+    return tile, -(-inner // (parts * tile.depth)) * tile.depth

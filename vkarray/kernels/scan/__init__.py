@@ -1,0 +1,1 @@
+"""Scans along an axis, and folds of segments."""

@@ -5,7 +5,7 @@ import pytest
 from support import agree, sample
 
 import vkarray as vk
-from vkarray.routines import moments
+from vkarray.routines.math import diff_gradient_trapezoid
 
 NUMBERS = np.arange(6.0) - 2
 
@@ -13,7 +13,7 @@ NUMBERS = np.arange(6.0) - 2
 def test_a_like_call_is_replayed_on_its_own_arguments(monkeypatch):
     first, second = sample("f8", (2, 3, 5))
     np.diff(vk.asarray(first))
-    monkeypatch.setattr(moments, "as_array", lambda *_: pytest.fail("the routine ran again"))
+    monkeypatch.setattr(diff_gradient_trapezoid, "as_array", lambda *_: pytest.fail("the routine ran again"))
     agree(np.diff, second)
 
 

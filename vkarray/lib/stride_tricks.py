@@ -3,9 +3,9 @@
 from numpy.lib import stride_tricks as _numpys
 
 from ..namespace.numbers_only import numbers_only as _numbers_only
-from ..routines import raw_views as _raw_views
+from ..routines.indexing import as_strided_sliding_window_view as _ours
 
 __all__ = ["as_strided", "sliding_window_view"]
 
-as_strided = _numbers_only(_raw_views.as_strided, _numpys.as_strided, __name__)
-sliding_window_view = _numbers_only(_raw_views.sliding_window_view, _numpys.sliding_window_view, __name__)
+as_strided = _numbers_only(_ours.as_strided, _numpys.as_strided, __name__)
+sliding_window_view = _numbers_only(_ours.sliding_window_view, _numpys.sliding_window_view, __name__)

@@ -11,10 +11,10 @@ import numpy as np
 
 from ..arrays import VkArray, arrays, as_array, cast
 from ..arrays.host import downloaded
-from ..routines.creation import placed
-from ..routines.grids import meshgrid
-from ..routines.joining import concatenate
-from ..routines.ranges import arange, linspace
+from ..routines.creation.arange_linspace import arange, linspace
+from ..routines.creation.common import placed
+from ..routines.creation.meshgrid_fromfunction import meshgrid
+from ..routines.manipulation.concatenate_stack import concatenate
 from .numbers_only import numbers_only
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import VkArray
 from ..arrays.convert import holds_arrays
 from ..arrays.fallback import run_on_host
-from ..routines import files
+from ..routines import load_save_print
 
 
 def isscalar(element: Any) -> bool:
@@ -33,7 +33,7 @@ def frombuffer(buffer: Any, *args: Any, device: Any = None, storage: str | None 
     """As NumPy's. Memory that can change stays on the host, as an ndarray, unless the call asks for a device."""
     placed = device is not None or storage is not None or isinstance(buffer, VkArray)
     if placed or isinstance(memoryview(buffer).obj, bytes):
-        return files.frombuffer(buffer, *args, device=device, storage=storage, **kwargs)
+        return load_save_print.frombuffer(buffer, *args, device=device, storage=storage, **kwargs)
     return np.frombuffer(buffer, *args, **kwargs)
 
 
@@ -43,7 +43,7 @@ class vectorize(np.vectorize):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         call = super().__call__
         if not holds_arrays((*args, *kwargs.values())):
-            return files.uploaded(call(*args, **kwargs))
+            return load_save_print.uploaded(call(*args, **kwargs))
 
         def vectorize(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:  # The door reports it by this name.
             return call(*args, **kwargs)

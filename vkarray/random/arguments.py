@@ -12,7 +12,7 @@ from ..arrays.convert import holds_arrays, host_array
 from ..errors import NoKernel
 from ..kernels.common.elements import DTYPES, DType
 from ..layout.views import Shape, broadcast_shapes
-from ..routines.creation import as_shape
+from ..routines.creation.common import as_shape
 
 
 def _where_it_is(x: Any, dtype: DTypeLike | None = None) -> Any:

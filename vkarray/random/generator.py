@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ..arrays import VkArray, as_array, assign, deliver
 from ..layout.views import Shape
-from ..routines.selection import take_along_unchecked, take_unchecked
+from ..routines.indexing.take import take_along_unchecked, take_unchecked
 from .arguments import population, refuse, result_shape
 from .distributions import Distributions, on_device
 from .stream import Stream

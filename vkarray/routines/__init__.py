@@ -1,4 +1,4 @@
-"""NumPy's functions, a module for each chapter. Importing a chapter enters its routines in the registry."""
+"""NumPy's functions, grouped as its reference groups them. Importing a module enters its routines in the registry."""
 
 import importlib
 import pkgutil
@@ -6,9 +6,10 @@ import pkgutil
 from ..arrays.registry import LATE
 
 # Their kernels take long to import, and many programs never need them.
-_LATE = {"numpy.fft": ["fft"], "numpy.linalg": ["diagonalisation", "factorisations", "ranks", "spectra"]}
-LATE.update({module: [f"{__name__}.{name}" for name in names] for module, names in _LATE.items()})
+_FACTORISATIONS = ["cholesky_qr", "eigh_svd", "jacobi", "lstsq_pinv_rank_cond", "solve_inv_det"]
+LATE["numpy.linalg"] = [f"{__name__}.linalg.{name}" for name in _FACTORISATIONS]
+LATE["numpy.fft"] = [f"{__name__}.fft"]
 
-for _chapter in pkgutil.iter_modules(__path__):
-    if not any(_chapter.name in names for names in _LATE.values()):
-        importlib.import_module(f"{__name__}.{_chapter.name}")
+for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
+    if not any(_module.name in names for names in LATE.values()):
+        importlib.import_module(_module.name)

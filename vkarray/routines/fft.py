@@ -20,8 +20,9 @@ from ..graph.record import require_support
 from ..kernels.common.elements import DType
 from ..kernels.fft import Lines, complex_transform, real_forward, real_inverse
 from ..layout.views import View, copy_order, dense
-from .joining import concatenate, roll
-from .ranges import arange
+from .creation.arange_linspace import arange
+from .manipulation.concatenate_stack import concatenate
+from .manipulation.roll_tile_repeat import roll
 
 if TYPE_CHECKING:
     from ..device.logical import Device

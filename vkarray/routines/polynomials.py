@@ -8,11 +8,11 @@ import numpy as np
 
 from ..arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array
 from ..errors import NoKernel, warn_at_user
-from .convolution import convolve
-from .creation import positions
+from .creation.common import positions
+from .creation.logspace_geomspace_vander import vander
+from .math.convolve_correlate import convolve
 from .parameters import parameter
-from .progressions import vander
-from .sorting import sort
+from .sorting.sort_partition_lexsort import sort
 
 
 def _coefficients(*polynomials: Any) -> list[Any]:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import implements, supported
-from .creation import ones
-from .ranges import arange
+from .creation.arange_linspace import arange
+from .creation.zeros_ones_empty_full import ones
 
 
 def _window(length: Any, profile: Callable[[Any], Any]) -> Any:

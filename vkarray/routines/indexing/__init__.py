@@ -1,0 +1,1 @@
+"""Subscripts, and the indexing routines."""

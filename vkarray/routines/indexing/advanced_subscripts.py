@@ -1,0 +1,119 @@
+"""`a[key]` and `a[key] = values`, for keys with arrays of integers or masks in them."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...arrays import VkArray, as_array, assign, eager, implements
+from ...arrays.convert import warn_if_imaginary_is_lost
+from ...arrays.eager import stored
+from ...arrays.extremes import known_below
+from ...arrays.ufuncs import select
+from ...errors import NoKernel
+from ...kernels.common.walks import Strided
+from ...kernels.indexing.scatter import scatter
+from ..creation.common import positions
+from .compress_extract import select_elements
+from .keys import Choice, Chooser, Key
+from .take import take_unchecked
+
+
+def _covers(mask: Chooser, array: VkArray) -> bool:
+    return bool(mask.array.shape == array.shape)
+
+
+@implements(np.ndarray.__getitem__)
+def read(array: VkArray, subscript: tuple[Any, ...]) -> VkArray:
+    # The commonest subscripts need no parsing.
+    if len(subscript) == 1 and isinstance(only := subscript[0], VkArray) and only.ndim and only.size:
+        if only.dtype == bool and only.shape == array.shape:
+            return select_elements(array, only)
+        if array.ndim == 1 and known_below(only, array.size):
+            return take_unchecked(array, only, 0)
+    key = Key(array, subscript)
+    if key.mask and _covers(key.mask, array) and not key.rest.shape:
+        return select_elements(array, as_array(key.mask.array, array))
+    choice = key.resolve()
+    result = choice.read() if key.choosers else key.array._with_view(key.rest)._detached()
+    return result if any(item is ... for item in subscript) else result._as_scalar()
+
+
+def destination(array: Any, name: str) -> VkArray:
+    """The argument that a routine changes."""
+    if isinstance(array, np.ndarray):
+        raise NoKernel("its destination is on the host")
+    if not isinstance(array, VkArray):
+        raise TypeError(f"{name}: the first argument must be an array, not {type(array).__name__}")
+    if not array._writeable:
+        raise ValueError(f"{name}: the destination is read-only")
+    return array
+
+
+def write_rows(array: VkArray, key: Key, rows: VkArray, numbers: VkArray, values: VkArray, *, distinct: bool) -> None:
+    """`rows[numbers] = values`, where `rows` is from `as_rows` of a key into `array`."""
+    sources = stored(numbers, rows), stored(values.copy() if values._base is rows._base else values, rows)
+    with eager.modified(rows) as (buffer, view):
+        scatter(rows.device, Strided(buffer.memory, buffer.dtype, view), *sources, distinct=distinct)
+    if key.array is not array:  # A view as another dtype was read into a base of its own.
+        assign(array, key.array)
+
+
+def as_values(value: Any, array: VkArray) -> VkArray:
+    if isinstance(value, VkArray):
+        warn_if_imaginary_is_lost(value.dtype, array.dtype)
+    return as_array(value, array, array.dtype)
+
+
+def _at_most(values: VkArray, rank: int) -> VkArray:
+    """Assignment lets a value have surplus leading axes of length one."""
+    surplus = values.ndim - rank
+    return values.reshape(values.shape[surplus:]) if surplus > 0 else values
+
+
+def write_chosen(array: VkArray, choice: Choice, values: VkArray) -> None:
+    values = choice.by_row(_at_most(values, len(choice.shape)))
+    if values.size:
+        write_rows(array, choice.key, *choice.as_rows(), values, distinct=choice.distinct)
+
+
+def _write_masked(array: VkArray, key: Key, mask: Chooser, values: VkArray) -> None:
+    """For values that do not vary along the mask's axis of the result, whose length then does not matter."""
+    before = (slice(None),) * key.place
+    values = values._with_view(values._view.broadcast(key.spread((1,), (0,)).shape))
+    if mask.array.size:
+        target = key.array._with_view(key.spread(mask.axes.shape, mask.axes.strides))
+        condition = as_array(mask.array, array)[(..., *[None] * (len(key.rest.shape) - key.place))]
+        assign(target, select(condition, values[(*before, 0, *[None] * mask.array.ndim, ...)], target, array.dtype))
+        if key.array is not array:
+            assign(array, key.array)
+
+
+@implements(np.ndarray.__setitem__)
+def write(array: VkArray, subscript: tuple[Any, ...], value: Any) -> None:
+    key = Key(destination(array, "assignment"), subscript)
+    values = as_values(value, array)
+    if key.mask:
+        if len(subscript) == 1 and _covers(key.mask, array) and values.ndim > 1:
+            raise TypeError(
+                "NumPy boolean array indexing assignment requires a 0 or 1-dimensional input, "
+                f"input has {values.ndim} dimensions"
+            )
+        values, after = _at_most(values, len(key.rest.shape) + 1), len(key.rest.shape) - key.place
+        if values.ndim <= after or values.shape[-after - 1] == 1:
+            _write_masked(array, key, key.mask, values)
+            return
+    write_chosen(array, key.resolve(), values)
+
+
+def cycled(values: VkArray, shape: tuple[int, ...]) -> VkArray:
+    """The elements over and over, as something that broadcasts to `shape`."""
+    values, size = values.reshape(-1), math.prod(shape)
+    if values.size == 1:
+        return values.reshape(())
+    repeated = (
+        values[:size] if values.size >= size else take_unchecked(values, positions(values, size) % values.size, 0)
+    )
+    return repeated.reshape(shape)

@@ -1,0 +1,43 @@
+"""Selecting by a mask. The result's size depends on the data, so these wait for the device."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ...arrays import VkArray, arrays, deliver, eager, implements, new_array
+from ...arrays.eager import require_one_device
+from ..math.cumsum_cumprod import along
+from ..sorting.nonzero_argwhere import flatnonzero, selection_of
+from .take import checked_indices, take_unchecked
+
+
+def select_elements(a: VkArray, mask: VkArray) -> VkArray:
+    """`a[mask]`, for arrays of one size."""
+    require_one_device(a, mask)
+    if not mask.size:
+        return new_array(a, (0,), a.dtype)
+    chosen = selection_of(mask)
+    return eager.result(chosen.elements(eager.source(a)), (chosen.count,), a, mask)
+
+
+@implements(np.compress)
+def compress(condition: Any, a: Any, axis: int | None = None, out: Any = None) -> Any:
+    condition, a = arrays(condition, a)
+    if condition.ndim != 1:
+        raise ValueError("condition must be a 1-d array")
+    a, axis = along(a, axis)
+    if condition.size > a.shape[axis]:
+        picked = take_unchecked(a, checked_indices(flatnonzero(condition), a, a.shape[axis], axis), axis)
+    elif a.ndim == 1:
+        picked = select_elements(a[: condition.size], condition)
+    else:
+        picked = take_unchecked(a, flatnonzero(condition), axis)
+    return deliver(picked, out)
+
+
+@implements(np.extract)
+def extract(condition: Any, arr: Any) -> Any:
+    condition, arr = arrays(condition, arr)
+    return compress(condition.reshape(-1), arr)

@@ -1,0 +1,1 @@
+"""Linear algebra: `numpy.linalg`, and the products in `numpy` itself."""

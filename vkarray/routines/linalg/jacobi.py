@@ -1,0 +1,99 @@
+"""Eigenvalue and singular value decompositions of stacks that are not empty, by two-sided Jacobi rotations.
+
+Each function returns the values and then the vectors. The values are NaN for a matrix that is not finite.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from ...arrays import VkArray, eager
+from ...kernels.linalg.jacobi import widest
+from ...kernels.linalg.jacobi_small import decompose_small
+from ...kernels.linalg.jacobi_sweeps import diagonalise
+from ..creation.common import positions
+from .common import MATRIX, adjoint, copy_stack, from_stack, read_stack, real_dtype
+
+
+def decompose_hermitian(a: VkArray) -> list[Any]:
+    """As `eigh`, from the lower triangles."""
+    if a.shape[-1] <= widest(a.device, a.dtype, hermitian=True):
+        return _in_one_dispatch(a, sides=1)
+    below = np.tril(a, -1)
+    scaled, scale = _normalised(np.where(_on_diagonal(a), np.real(a), below + adjoint(below)))
+    values, _, vectors = _in_blocks(scaled, sides=1)
+    return [values * scale, vectors]
+
+
+def decompose_general(a: VkArray, mode: str) -> list[Any]:
+    """As `svd`. `mode` is that of the `qr` which makes a tall matrix square; with "r", only the values are of use."""
+    rows, columns = a.shape[-2:]
+    if rows == columns <= widest(a.device, a.dtype, hermitian=False):
+        return _in_one_dispatch(a, sides=2)
+    if rows < columns:
+        values, u, vh = decompose_general(a.mT, mode)
+        return [values, vh.mT, u.mT]
+    scaled, scale = _normalised(a)
+    if rows == columns:
+        values, diagonal, left, right = _in_blocks(scaled, sides=2)
+        phases = np.where(diagonal == 0, 1, np.sign(diagonal))
+        return [values * scale, left * phases[..., None, :], adjoint(right)]
+    factors: Any = np.linalg.qr(scaled, mode)  # type: ignore[call-overload]
+    q, r = (None, factors) if mode == "r" else factors
+    values, u, vh = decompose_general(r[..., :columns, :], mode)
+    if q is not None:
+        u = np.concatenate([q[..., :columns] @ u, q[..., columns:]], axis=-1)
+    return [values * scale, u, vh]
+
+
+def _in_one_dispatch(a: VkArray, sides: int) -> list[Any]:
+    shapes, dtypes = [a.shape[:-1], *[a.shape] * sides], [real_dtype(a.dtype), *[a.dtype] * sides]
+    outputs = [eager.allocate(a, shape, dtype) for shape, dtype in zip(shapes, dtypes)]
+    decompose_small(a.device, math.prod(a.shape[:-2]), a.shape[-1], eager.source(a), *outputs)
+    return [eager.result(output, shape, a) for output, shape in zip(outputs, shapes)]
+
+
+def _on_diagonal(a: VkArray) -> Any:
+    index = positions(a, a.shape[-1])
+    return index[:, None] == index
+
+
+def _normalised(a: Any) -> tuple[Any, Any]:
+    """Matrices whose largest parts are near 1, and the powers of two that restore their values.
+
+    One that is not finite becomes zero, and its factor NaN.
+    """
+    size = np.maximum(abs(a.real), abs(a.imag)) if a.dtype.kind == "c" else abs(a)
+    peak = size.max(MATRIX, keepdims=True)
+    finite, limit = np.isfinite(peak), -np.finfo(a.dtype).minexp
+    exponent, one = np.frexp(peak)[1].clip(-limit, limit), np.ones_like(peak)
+    return np.where(finite, a * np.ldexp(one, -exponent), 0), np.where(finite, np.ldexp(one, exponent), np.nan)[..., 0]
+
+
+def _in_blocks(a: Any, sides: int) -> list[Any]:
+    """For normalised matrices: the values, the diagonal that rotations leave, and the vectors of one side or both."""
+    # A step of the QR algorithm parts large values from small ones, and so halves the sweeps if they are far apart.
+    vectors = [np.linalg.qr(a).Q]
+    if sides == 2:
+        vectors.append(np.linalg.qr(adjoint(a) @ vectors[0]).Q)
+    rounding = np.finfo(a.dtype).eps * np.linalg.matrix_norm(a, keepdims=True)
+    # Each vector goes through thousands of rotations, whose errors add up. So the last sweep or two start afresh,
+    # from the nearly diagonal matrix that the vectors really give.
+    for roundings in (64, 2):
+        work: Any = np.stack([adjoint(vectors[0]) @ a @ vectors[-1], *vectors])
+        allowed = read_stack(roundings * rounding, rounding.dtype)
+        found = diagonalise(copy_stack(work, a.dtype), allowed, hermitian=sides == 1)
+        if found is None:
+            raise LinAlgError("Eigenvalues did not converge" if sides == 1 else "SVD did not converge")
+        values, (rotated, *vectors) = found[0], from_stack(found[1], work.shape, work)
+        vectors = [_orthonormalised(v) for v in vectors]
+    return [from_stack(values, a.shape[:-1], a), np.diagonal(rotated, 0, *MATRIX), *vectors]
+
+
+def _orthonormalised(v: Any) -> Any:
+    """A Newton-Schulz step, which squares the distance to the nearest unitary matrix."""
+    return v - v @ (adjoint(v) @ v - _on_diagonal(v)) * 0.5

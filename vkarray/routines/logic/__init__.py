@@ -1,0 +1,1 @@
+"""Logic functions that are more than a call of a ufunc."""

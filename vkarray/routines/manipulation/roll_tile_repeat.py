@@ -1,0 +1,74 @@
+"""Rolling and repeating. Repeating by counts that are on the device waits for it."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ...arrays import VkArray, as_array, implements
+from ..creation.common import positions
+from ..indexing.take import take_unchecked
+from ..math.cumsum_cumprod import along, cumsum
+from ..sorting.searchsorted import searchsorted
+
+
+@implements(np.roll)
+def roll(a: Any, shift: Any, axis: Any = None) -> VkArray:
+    a = as_array(a)
+    if axis is None:
+        return roll(a.ravel(), shift, 0).reshape(a.shape)
+    pairs = np.broadcast(np.asarray(shift), normalize_axis_tuple(axis, a.ndim, allow_duplicate=True))
+    if pairs.ndim > 1:
+        raise ValueError("'shift' and 'axis' should be scalars or 1D sequences")
+    rolled = a
+    for count, rolled_axis in pairs:
+        if n := a.shape[rolled_axis]:
+            # Negative indices count from the end, which is the wrapping that is wanted.
+            rolled = take_unchecked(rolled, positions(a, n) - int(count) % n, int(rolled_axis))
+    return np.array(rolled, like=a, order="F" if a.flags.fnc else "C")  # type: ignore[return-value]
+
+
+@implements(np.tile)
+def tile(A: Any, reps: Any) -> VkArray:
+    a, reps = as_array(A), tuple(reps) if np.iterable(reps) else (reps,)
+    rank = max(a.ndim, len(reps))
+    pairs = list(zip((1,) * (rank - len(reps)) + reps, (1,) * (rank - a.ndim) + a.shape))
+    # An axis for the copies goes before each of the array's own. Leaving out those of length one keeps the rank low.
+    axes = [axis for count, n in pairs for axis in ((1, count), (n, n)) if axis[1] != 1]
+    repeated: Any = np.broadcast_to(a.reshape([n for n, _ in axes]), [n for _, n in axes])
+    return repeated.copy().reshape([math.prod(pair) for pair in pairs])  # type: ignore[no-any-return]
+
+
+def _counts(repeats: Any) -> Any:
+    """Counts as int64. Those that are on the host stay there."""
+    if not isinstance(repeats, VkArray | np.ndarray):
+        return np.asarray(repeats, np.intp)
+    return repeats.astype(np.intp, casting="safe", copy=False)
+
+
+@implements(np.repeat)
+def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
+    a, axis = along(as_array(a, repeats if isinstance(repeats, VkArray) else None), axis)
+    counts, before, length, after = _counts(repeats), a.shape[:axis], a.shape[axis], a.shape[axis + 1 :]
+    if counts.ndim > 1:
+        raise ValueError(f"repeats must be a number or a 1-d array, not an array of shape {counts.shape}")
+    if counts.size not in (1, length):
+        raise ValueError(f"operands could not be broadcast together with shape ({length},) {counts.shape}")
+    if not length:
+        return a.copy()
+    if counts.size == 1:
+        each = counts.item()
+        if each < 0:
+            raise ValueError("repeats may not contain negative values.")
+        copies: Any = np.broadcast_to(np.expand_dims(a, axis + 1), (*before, length, each, *after))
+        return copies.copy().reshape(*before, length * each, *after)
+    counts = as_array(counts, a)
+    ends = cumsum(counts)
+    # A total that overflows is negative where it first does.
+    lowest, total = np.stack([np.minimum(counts, ends).min(), ends[-1]]).tolist()
+    if lowest < 0:
+        raise ValueError("repeats may not contain negative values, nor add up to more than an int64 holds.")
+    return take_unchecked(a, searchsorted(ends, positions(a, total), "right"), axis)

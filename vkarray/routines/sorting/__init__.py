@@ -1,0 +1,1 @@
+"""Sorting, searching and counting, and the set routines that rest on them."""

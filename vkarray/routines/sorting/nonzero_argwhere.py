@@ -1,0 +1,61 @@
+"""Finding true elements. How many there are depends on the data, so all but `count_nonzero` wait for the device."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ...arrays import VkArray, as_array, cast, eager, implements, new_array
+from ...arrays.extremes import bounded
+from ...kernels.common.tiles import index_dtype
+from ...kernels.indexing.compact import Selection
+from ..math.sum_prod_max_min import sum_
+
+# Values never change, so a mask that selects from several arrays is counted, and waited for, only once.
+_counted: WeakKeyDictionary[object, tuple[object, Selection]] = WeakKeyDictionary()
+
+
+def selection_of(mask: VkArray) -> Selection:
+    window, chosen = _counted.get(mask._base.value, (None, None))
+    if chosen is None or window != (mask._view, mask.dtype):
+        chosen = Selection(mask.device, eager.source(mask, bool), mask.size)
+        if mask.dtype == bool:  # Any other would keep its converted copy alive.
+            _counted[mask._base.value] = (mask._view, mask.dtype), chosen
+    return chosen
+
+
+@implements(np.flatnonzero)
+def flatnonzero(a: Any) -> VkArray:
+    a = as_array(a)
+    if not a.size:
+        return new_array(a, (0,), np.intp)
+    chosen = selection_of(a)
+    return bounded(eager.result(chosen.positions(), (chosen.count,), a), a.size)
+
+
+@implements(np.nonzero)
+def nonzero(a: Any) -> tuple[VkArray, ...]:
+    a = as_array(a)
+    if not a.ndim:
+        raise ValueError("Calling nonzero on 0d arrays is not allowed. Use np.atleast_1d(scalar).nonzero() instead.")
+    if a.ndim == 1:
+        return (flatnonzero(a),)
+    if not a.size:
+        return tuple(flatnonzero(a) for _ in a.shape)
+    flat = cast(flatnonzero(a), index_dtype(a.size))  # Narrow integers divide far faster.
+    steps = [math.prod(a.shape[axis + 1 :]) for axis in range(a.ndim)]
+    return tuple(bounded(cast(flat // step % n, np.intp), n) for step, n in zip(steps, a.shape))
+
+
+@implements(np.argwhere)
+def argwhere(a: Any) -> Any:
+    a = as_array(a)
+    return np.stack(nonzero(a)).T if a.ndim else argwhere(a[None])[:, :0]
+
+
+@implements(np.count_nonzero)
+def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return sum_(cast(as_array(a), bool), axis, np.intp, keepdims=keepdims)

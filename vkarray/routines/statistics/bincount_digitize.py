@@ -1,0 +1,78 @@
+"""Counting labels, and labelling numbers by their bins."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from ...arrays import VkArray, arrays, cast, eager, implements, new_array
+from ...arrays.eager import stored
+from ...arrays.extremes import extremes, known_below
+from ...arrays.loops import calls_for
+from ...graph.record import require_support
+from ...kernels.indexing.bincount import count_labels, most_weighted_bins, weigh_labels
+from ..indexing.keys import Key
+from ..math.ufunc_at_reduceat import apply_at, integer_vector
+from ..sorting.searchsorted import require_1d, searchsorted
+
+
+@implements(np.bincount)
+def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> VkArray:
+    x = integer_vector(x, "bincount: x", casting="same_kind")
+    if operator.index(minlength) < 0:
+        raise ValueError("'minlength' must not be negative")
+    labels, *given = arrays(x) if weights is None else arrays(x, weights)
+    if not labels.size:
+        return new_array(labels, (operator.index(minlength),), np.intp)
+    if known_below(x, operator.index(minlength)):
+        return tally(labels, operator.index(minlength), *given)
+    ((lowest, highest),) = extremes([x])
+    if lowest < 0:
+        raise ValueError(f"bincount: x must have no negative elements, but has {lowest}")
+    return tally(labels, max(highest + 1, operator.index(minlength)), *given)
+
+
+def tally(labels: VkArray, bins: int, weights: VkArray | None = None) -> VkArray:
+    """`bincount`, for labels that are known to be in `range(bins)`. There must be at least one."""
+    if weights is None:
+        return eager.result(count_labels(labels.device, stored(labels, labels), bins), (bins,), labels)
+    if weights.shape != labels.shape:
+        raise ValueError(f"bincount: the weights have shape {weights.shape}, but x has shape {labels.shape}")
+    if weights.dtype.kind == "c":
+        raise TypeError(
+            f"Cannot cast array data from {weights.dtype!r} to dtype('float64') according to the rule 'safe'"
+        )
+    require_support(labels.device, np.dtype(np.float64))
+    if bins <= most_weighted_bins(labels.device):
+        sums = weigh_labels(labels.device, stored(labels, labels), stored(weights, labels), bins)
+        return eager.result(sums, (bins,), labels, weights)
+    totals = new_array(labels, (bins,), np.float64)
+    (step,) = calls_for(np.add, (totals.dtype,) * 3)
+    apply_at(step, totals, Key(totals, cast(labels, np.intp)).resolve(checked=True), weights)
+    return totals
+
+
+def _decreases(bins: Any) -> bool:
+    """The first neighbours that differ set the direction. Like NumPy, this takes a NaN for a step down."""
+    if len(bins) < 2:
+        return False
+    rises, falls, differs = bins[:-1] < bins[1:], bins[:-1] > bins[1:], bins[:-1] != bins[1:]
+    summary = np.stack([rises.any(), falls.any(), differs.any(), rises.argmax() == differs.argmax()])
+    rise, fall, differ, rise_first = summary.tolist()
+    if rise and (fall or not rise_first):
+        raise ValueError("bins must be monotonically increasing or decreasing")
+    return bool(differ and not rise)
+
+
+@implements(np.digitize)
+def digitize(x: Any, bins: Any, right: bool = False) -> Any:
+    x, edges = arrays(x, bins)
+    if "c" in (x.dtype.kind, edges.dtype.kind):
+        raise TypeError("x and bins may not be complex")
+    require_1d(edges.shape)
+    side = "left" if right else "right"
+    if _decreases(bins if isinstance(bins, np.ndarray) else edges):
+        return len(edges) - searchsorted(edges[::-1], x, side)
+    return searchsorted(edges, x, side)

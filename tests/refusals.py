@@ -13,7 +13,7 @@ from vkarray.arrays import registry, shortcuts
 from vkarray.caches import Table
 from vkarray.device.pipelines import Pipelines
 from vkarray.errors import NoKernel
-from vkarray.graph.values import Value
+from vkarray.graph.nodes import Value
 from vkarray.kernels.ops.moves import MOVES
 
 _MOVES = {"gather", "positions", "reinterpret", *(op.name for op in MOVES)}

@@ -12,7 +12,7 @@ from support import assert_same, run_python
 import vkarray as vk
 from vkarray import thresholds
 from vkarray.device import default_device, pipelines
-from vkarray.graph import outline
+from vkarray.graph.plans import keys as outline
 from vkarray.kernels.fused import launches
 
 

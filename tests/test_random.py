@@ -11,7 +11,7 @@ from support import run_python
 
 import vkarray as vk
 from spirv import F32, F64, I64, U64, Kernel, Target
-from vkarray.graph import values
+from vkarray.graph import layouts
 from vkarray.kernels.ops import random as variates
 from vkarray.kernels.ops.philox import Block, Source, up_to
 
@@ -110,7 +110,7 @@ def test_a_large_normal_draw_begins_as_a_small_one_does(dtype):
 
 
 def test_positions_beyond_32_bits_are_distinct(monkeypatch):
-    monkeypatch.setattr(values, "_require_possible", lambda *_: None)  # Only two of the elements are ever stored.
+    monkeypatch.setattr(layouts, "_require_possible", lambda *_: None)  # Only two of the elements are ever stored.
     key = int(np.random.SeedSequence(1).generate_state(1, np.uint64)[0])
     far = vk.random.default_rng(1).random(2**33)[5 :: 2**32].copy()
     assert far.tolist() == [(philox(i, key, 0) % 2**64 >> 11) / 2**53 for i in (5, 2**32 + 5)]

@@ -13,10 +13,10 @@ from ._version import __version__
 from .arrays import VkArray
 from .arrays.array import API_VERSIONS as _API_VERSIONS
 from .arrays.convert import unpickle as _unpickle  # noqa: F401
-from .control import evaluate, memory, synchronize, texels, trim_memory
 from .errors import DeviceError, FallbackError, FallbackWarning
-from .inspection import Info as __array_namespace_info__  # noqa: F401
 from .namespace import REPLACED as _REPLACED
+from .namespace.control import evaluate, memory, synchronize, texels, trim_memory
+from .namespace.inspection import Info as __array_namespace_info__  # noqa: F401
 from .profiling import profile
 from .routines.dtypes import finfo, iinfo
 

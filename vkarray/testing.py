@@ -6,7 +6,7 @@ from typing import Any as _Any
 import numpy.testing as _testing
 
 from .arrays.convert import unwrapped as _unwrapped
-from .arrays.fallback import map_leaves as _map_leaves
+from .arrays.fallback.door import map_leaves as _map_leaves
 from .arrays.host import downloaded as _downloaded
 
 __all__ = list(_testing.__all__)

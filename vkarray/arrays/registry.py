@@ -80,7 +80,7 @@ def fall_back(
 
     Routines call one another in their own conventions, so only the user's call is sure to mean the same to NumPy.
     """
-    from .fallback import leaves, run_on_host  # It makes arrays, and the array's module imports this one.
+    from .fallback.door import leaves, run_on_host  # It makes arrays, and the array's module imports this one.
 
     outer = _enclosing_call(sys._getframe(1).f_back)
     if outer and not any(map(_has_effects, leaves((outer["args"], outer["kwargs"])))):

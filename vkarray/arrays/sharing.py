@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..errors import warn_at_user
 from ..graph import Base
-from ..graph.values import Value
+from ..graph.nodes import Value
 
 _ITERATORS = {"nditer", "nested_iters"}
 _AS_STRIDED = np.lib.stride_tricks.as_strided.__code__

@@ -13,9 +13,9 @@ import numpy as np
 from ..caches import Table
 from ..graph import LOCK, Base
 from ..graph.backlog import backlog
-from ..graph.forms import Form
-from ..graph.recipes import Recipe, recipe_for
 from ..graph.record import pending
+from ..graph.specs import Form
+from ..graph.traces import Recipe, recipe_for
 from ..kernels.common.elements import DType, to_words
 from ..layout.views import View
 

@@ -6,12 +6,13 @@ evaluation tells what must be kept.
 
 from .backlog import LOCK
 from .evaluation import evaluate
-from .feeds import feed
-from .forms import copy_call
+from .layouts import Layout, common_device, new_layout, result_layout
+from .nodes import Base, Window
+from .prologues import feed
 from .record import Lookup, apply, copy, fill, gather, positions, reduce
 from .reinterpret import read_as, write_as
+from .specs import copy_call
 from .storage import buffer_of, download, modified, texels, upload, wrap
-from .values import Base, Layout, Window, common_device, new_layout, result_layout
 from .writes import write
 
 __all__ = [

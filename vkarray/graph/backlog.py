@@ -9,7 +9,7 @@ from operator import attrgetter, call
 from threading import RLock
 from weakref import ref
 
-from .values import Value
+from .nodes import Value
 
 LOCK = RLock()  # Guards the graph and every device.
 if hasattr(os, "register_at_fork"):  # A child would wait for ever for a lock that another thread held at the fork.

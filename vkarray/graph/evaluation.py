@@ -7,9 +7,9 @@ from operator import attrgetter
 
 from .. import thresholds
 from .backlog import LOCK, backlog
-from .outline import operands_of, stranded
+from .nodes import Base, Value
+from .plans.keys import operands_of, stranded
 from .shortage import IF_THERE_IS_ROOM, store
-from .values import Base, Value
 
 _STAGE = 12  # Operations that are taken for a stage of a program.
 _MOST_STRANDED = 2  # Arrays that may stay alive for the sake of pending readers alone.

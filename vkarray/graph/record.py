@@ -20,8 +20,9 @@ from ..kernels.ops.reinterpret import Reinterpret
 from ..layout.views import Shape, View, broadcast_shapes, coalesced, copy_order, dense, result_order
 from .backlog import LOCK, backlog
 from .evaluation import catch_up, make_room
-from .forms import Form, Gather, Map, Positions, Reduce, copy_call
-from .values import CHEAP, LOAD_COST, Base, Layout, Value, Window, result_layout
+from .layouts import Layout, result_layout
+from .nodes import CHEAP, LOAD_COST, Base, Value, Window
+from .specs import Form, Gather, Map, Positions, Reduce, copy_call
 
 if TYPE_CHECKING:
     from ..device.logical import Device

@@ -7,8 +7,8 @@ from ..kernels.ops import Call
 from ..kernels.ops.moves import COMPLEX, IMAG, REAL
 from ..kernels.ops.reinterpret import Reinterpret
 from ..layout.views import View, dense
+from .nodes import Base, Window
 from .record import apply, positions
-from .values import Base, Window
 from .writes import write
 
 

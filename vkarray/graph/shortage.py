@@ -10,10 +10,11 @@ from collections.abc import Iterable, Sequence
 
 from ..caches import cached
 from .backlog import backlog
-from .execution import run, run_apart
-from .forms import Map, Write, copy_call
-from .outline import stranded
-from .values import LOAD_COST, Layout, Value
+from .layouts import Layout
+from .nodes import LOAD_COST, Value
+from .plans.execution import run, run_apart
+from .plans.keys import stranded
+from .specs import Map, Write, copy_call
 
 
 class _IfThereIsRoom:

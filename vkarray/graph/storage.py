@@ -14,10 +14,11 @@ from ..layout.texels import image_size
 from ..layout.views import View, copy_order, dense
 from .backlog import LOCK, backlog
 from .evaluation import evaluate, release_stranded
-from .forms import Map, copy_call
+from .layouts import Layout, new_layout
+from .nodes import Base, Value, Window
 from .record import apply, fill, map_form
 from .shortage import IF_THERE_IS_ROOM, computed_apart
-from .values import Base, Layout, Value, Window, new_layout
+from .specs import Map, copy_call
 from .writes import exclusive, write
 
 if TYPE_CHECKING:

@@ -7,11 +7,12 @@ from functools import partial
 from ..caches import cached
 from ..layout.views import View, dense
 from .backlog import LOCK, backlog
-from .execution import run
-from .forms import Form, Map, Patch, Write, copy_call
+from .layouts import Layout, common_device, new_layout
+from .nodes import LOAD_COST, Value, Window
+from .plans.execution import run
 from .record import map_form, pending, require_support
 from .shortage import IF_THERE_IS_ROOM, store
-from .values import LOAD_COST, Layout, Value, Window, common_device, new_layout
+from .specs import Form, Map, Patch, Write, copy_call
 
 _MOST = 0.75  # Past this share of a base, one pass over all of it is as quick as a write in place, and it fuses.
 _MOST_PATCHES = 6

@@ -16,7 +16,7 @@ import numpy as np
 
 from ..arrays import VkArray
 from ..arrays.convert import holds_arrays
-from ..arrays.fallback import map_leaves
+from ..arrays.fallback.door import map_leaves
 from ..arrays.host import downloaded
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import VkArray
 from ..arrays.convert import holds_arrays
-from ..arrays.fallback import run_on_host
+from ..arrays.fallback.door import run_on_host
 from ..routines import load_save_print
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..arrays import deliver
-from ..arrays.fallback import run_on_host
+from ..arrays.fallback.door import run_on_host
 from ..arrays.registry import accepts, guard
 from ..errors import NoKernel
 from ..kernels.ops import Op

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .. import graph
 from ..arrays import VkArray, device_of, supported
 from ..graph import LOCK, Base, Layout
-from ..graph.values import Value
+from ..graph.nodes import Value
 from ..kernels.common.elements import DType
 from ..layout.views import View, copy_order, dense
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from .. import profiling
 from ..arrays import VkArray
-from ..arrays.fallback import _announce, map_leaves
+from ..arrays.fallback.door import _announce, map_leaves
 from ..device import opened
 from ..graph import LOCK
 from . import mirror

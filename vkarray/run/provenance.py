@@ -58,7 +58,7 @@ def _of_module(name: str) -> Treatment:
         return Treatment.DIRECT
     if package == "vkarray":
         # Its functions are a library like any other, except for those that steer arrays which are on the device.
-        return Treatment.DIRECT if name.startswith((f"{__package__}.", "vkarray.control")) else Treatment.LEND
+        return Treatment.DIRECT if name.startswith((f"{__package__}.", "vkarray.namespace.control")) else Treatment.LEND
     if package in _ADDRESS_TAKERS or ".".join(name.split(".")[:2]) in _ADDRESS_TAKERS:
         return Treatment.EXPOSE
     return Treatment.DIRECT if is_carrier(package) and package not in _BYTE_READERS else Treatment.LEND

@@ -10,12 +10,12 @@ import numpy as np
 from ...arrays import VkArray, as_array, assign, eager, implements
 from ...arrays.convert import warn_if_imaginary_is_lost
 from ...arrays.eager import stored
-from ...arrays.extremes import known_below
 from ...arrays.ufuncs import select
 from ...errors import NoKernel
 from ...kernels.common.walks import Strided
 from ...kernels.indexing.scatter import scatter
 from ..creation.common import positions
+from .bounds import known_below
 from .compress_extract import select_elements
 from .keys import Choice, Chooser, Key
 from .take import take_unchecked

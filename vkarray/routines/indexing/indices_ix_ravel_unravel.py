@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ...arrays import VkArray, arrays, as_array, cast, deliver, implements
-from ...arrays.extremes import extremes
 from ...layout.views import as_order, broadcast_shapes
 from ..creation.common import as_shape, placed
 from ..creation.meshgrid_fromfunction import index_grids, meshgrid
 from ..creation.zeros_ones_empty_full import zeros
 from ..sorting.nonzero_argwhere import flatnonzero
+from .bounds import extremes
 
 
 @implements(np.ix_)

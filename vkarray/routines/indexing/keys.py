@@ -13,10 +13,10 @@ import numpy as np
 from ... import graph
 from ...arrays import VkArray, as_array, cast
 from ...arrays.convert import holds_arrays, host_array
-from ...arrays.extremes import extremes, known_below
 from ...layout.keys import require_rank
 from ...layout.views import BasicIndex, Shape, View, broadcast_shapes
 from ..sorting.nonzero_argwhere import flatnonzero
+from .bounds import extremes, known_below
 
 
 class Chooser(NamedTuple):

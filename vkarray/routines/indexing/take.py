@@ -11,8 +11,8 @@ from numpy.lib.array_utils import normalize_axis_index
 from ... import graph
 from ...arrays import VkArray, as_array, cast, deliver, implements
 from ...arrays.convert import holds_arrays, host_array
-from ...arrays.extremes import known_below
 from ...layout.views import View, broadcast_shapes
+from .bounds import known_below
 
 
 def checked_indices(indices: Any, like: VkArray, extent: int, axis: int, mode: str = "raise") -> VkArray:

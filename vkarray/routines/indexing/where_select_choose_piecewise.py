@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array, supported, ufuncs
-from ...arrays.extremes import extremes
 from ...kernels.common.elements import DType
 from ...layout.views import broadcast_shapes
+from .bounds import extremes
 from .take import checked_indices, take_along_unchecked
 
 _MOST_CHAINED = 8  # A chain of selections computes every alternative, where a lookup has to store them all.

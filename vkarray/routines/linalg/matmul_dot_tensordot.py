@@ -16,8 +16,8 @@ from ... import graph, thresholds
 from ...arrays import VkArray, arrays, cast, deliver, implements, new_array, supported
 from ...arrays.eager import adopted, stored
 from ...arrays.ufuncs import call
-from ...graph.forms import LONGEST_UNROLLED
-from ...graph.values import CHEAP
+from ...graph.nodes import CHEAP
+from ...graph.specs import LONGEST_UNROLLED
 from ...kernels.common.elements import DType
 from ...kernels.matmul.products import partial_products
 from ...kernels.ops import Call

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ...arrays import VkArray, assign, implements, supported
-from ...arrays.either import ndarray
 from ...errors import NoKernel
 from ...layout.views import View
+from ...namespace.array_class import ndarray
 from ..creation.common import require_native
 from .common import stand_in
 

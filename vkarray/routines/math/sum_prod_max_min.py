@@ -16,7 +16,7 @@ from ...arrays.loops import calls_for
 from ...arrays.ufuncs import select
 from ...caches import cached
 from ...errors import NoKernel
-from ...graph.forms import LONGEST_UNROLLED
+from ...graph.specs import LONGEST_UNROLLED
 from ...kernels.common.elements import DType
 from ...kernels.ops.reducers import CompensatedSum, FloatExtreme, Reducer
 from ...layout.views import Shape

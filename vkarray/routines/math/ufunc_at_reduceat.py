@@ -11,7 +11,6 @@ from numpy.typing import DTypeLike
 from ...arrays import VkArray, as_array, cast, deliver, eager, implements
 from ...arrays.convert import holds_arrays, host_array, warn_if_imaginary_is_lost
 from ...arrays.eager import adopted, stored
-from ...arrays.extremes import extremes
 from ...arrays.loops import calls_for, resolve
 from ...graph.record import require_support
 from ...kernels.ops import Call
@@ -19,6 +18,7 @@ from ...kernels.scan.segments import fold_ranges, merger
 from ...kernels.sort.merge import sort
 from ..creation.common import positions
 from ..indexing.advanced_subscripts import destination, write_rows
+from ..indexing.bounds import extremes
 from ..indexing.keys import Choice, Key
 from ..indexing.take import take_unchecked
 from ..manipulation.transpose_swapaxes_moveaxis import moveaxis

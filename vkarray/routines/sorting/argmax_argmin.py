@@ -10,8 +10,8 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ... import graph
 from ...arrays import VkArray, as_array, deliver, implements, supported
-from ...arrays.extremes import bounded
 from ...kernels.ops.reducers import INDEX, FirstExtreme
+from ..indexing.bounds import bounded
 from ..math.cumsum_cumprod import without_nan
 from ..math.sum_prod_max_min import NO_VALUE, limit_of, reduced_axes
 

@@ -9,9 +9,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...arrays import VkArray, as_array, cast, eager, implements, new_array
-from ...arrays.extremes import bounded
 from ...kernels.common.tiles import index_dtype
 from ...kernels.indexing.compact import Selection
+from ..indexing.bounds import bounded
 from ..math.sum_prod_max_min import sum_
 
 # Values never change, so a mask that selects from several arrays is counted, and waited for, only once.

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...arrays import VkArray, arrays, deliver, eager, implements, new_array
 from ...arrays.eager import require_one_device
-from ...arrays.extremes import bounded, known_below
 from ...kernels.sort import search
+from ..indexing.bounds import bounded, known_below
 
 
 def require_1d(shape: Sequence[int]) -> None:

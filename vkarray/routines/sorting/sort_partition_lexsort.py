@@ -9,9 +9,9 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ...arrays import VkArray, arrays, as_array, cast, deliver, eager, implements, new_array
 from ...arrays.eager import transposed_result
-from ...arrays.extremes import bounded
 from ...kernels.sort import merge as kernel
 from ...layout.views import copy_order
+from ..indexing.bounds import bounded
 from ..indexing.take import take_along_unchecked
 from ..math.cumsum_cumprod import along
 from ..parameters import parameter

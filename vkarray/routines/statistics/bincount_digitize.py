@@ -9,10 +9,10 @@ import numpy as np
 
 from ...arrays import VkArray, arrays, cast, eager, implements, new_array
 from ...arrays.eager import stored
-from ...arrays.extremes import extremes, known_below
 from ...arrays.loops import calls_for
 from ...graph.record import require_support
 from ...kernels.indexing.bincount import count_labels, most_weighted_bins, weigh_labels
+from ..indexing.bounds import extremes, known_below
 from ..indexing.keys import Key
 from ..math.ufunc_at_reduceat import apply_at, integer_vector
 from ..sorting.searchsorted import require_1d, searchsorted

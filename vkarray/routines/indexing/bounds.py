@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .array import VkArray
+from ...arrays.array import VkArray
 
 # Values never change, so indices that are used again and again are waited for only once.
 _known: WeakKeyDictionary[object, tuple[object, tuple[int, int]]] = WeakKeyDictionary()

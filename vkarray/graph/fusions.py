@@ -15,7 +15,7 @@ from ..kernels.ops.table import Footprint
 from ..layout.linear import Linear, combine, index_to_offset, of, offset_to_index
 from ..layout.texels import index_to_texel, nchw
 from ..layout.views import View, coalesced
-from .values import Layout
+from .layouts import Layout
 
 _MOST_STORES = 16
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import device_of
-from .device import list_adapters, open_device
-from .kernels.common.elements import DType
+from ..arrays import device_of
+from ..device import list_adapters, open_device
+from ..kernels.common.elements import DType
 
 
 class Info:

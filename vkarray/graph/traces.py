@@ -10,9 +10,9 @@ from .. import thresholds
 from ..kernels.common.launch import Picker, picker
 from .backlog import backlog
 from .evaluation import make_room
-from .forms import Form, Write
+from .nodes import CHEAP, Base, Value
 from .record import note_read, pending
-from .values import CHEAP, Base, Value
+from .specs import Form, Write
 
 _LONGEST = 64
 _VALUE = attrgetter("value")

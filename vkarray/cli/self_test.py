@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import device_of
-from .routines.creation.asarray_array_copy_require import asarray
+from ..arrays import device_of
+from ..routines.creation.asarray_array_copy_require import asarray
 
 _SHAPE = (2, 6, 67, 129)
 _LARGE = 4_300_003  # Past the sizes at which kernels split their work and take several steps.

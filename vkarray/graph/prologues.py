@@ -12,11 +12,12 @@ from ..kernels.fused.program import Kind, Term
 from ..kernels.fused.prologues import Expression, Feed
 from ..layout.views import View, dense
 from .backlog import LOCK, backlog
-from .forms import Map, copy_call
-from .groups import Group, Site, slot_of
-from .outline import Node, Outline, describe
+from .fusions import Group, Site, slot_of
+from .layouts import Layout, new_layout
+from .nodes import CHEAP, Value, Window
+from .plans.keys import Node, Outline, describe
 from .record import map_form
-from .values import CHEAP, Layout, Value, Window, new_layout
+from .specs import Map, copy_call
 
 
 def feed(window: Window, dtype: DType, run: int) -> Feed | None:

@@ -7,18 +7,18 @@ from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from .. import profiling
-from ..caches import cached
-from ..errors import DeviceError
-from .backlog import backlog
-from .outline import describe
+from ... import profiling
+from ...caches import cached
+from ...errors import DeviceError
+from ..backlog import backlog
+from ..nodes import Value
+from .keys import describe
 from .planner import Plan, Step, plan
-from .values import Value
 
 if TYPE_CHECKING:
-    from ..device.logical import Device
-    from ..device.memory import Memory
-    from ..kernels.fused.launches import Launch
+    from ...device.logical import Device
+    from ...device.memory import Memory
+    from ...kernels.fused.launches import Launch
 
 _FORM = attrgetter("form")
 _cached_plan = cached(1024)(plan)

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
-    from .launch import launch
+    from ..run.launch import launch
     from .report import observe
 
     command = args.script[1:] if args.script[:1] == ["--"] else args.script

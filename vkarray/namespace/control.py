@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from . import graph
-from .arrays import VkArray, device_of
-from .device import opened
+from .. import graph
+from ..arrays import VkArray, device_of
+from ..device import opened
 
 if TYPE_CHECKING:
-    from .device.memory import Usage
+    from ..device.memory import Usage
 
 
 def evaluate(*arrays: VkArray) -> None:

@@ -15,7 +15,7 @@ from typing import Any, TextIO
 
 from .. import profiling
 from ..profiling import Event, Line
-from .provenance import own_files
+from ..run.provenance import own_files
 
 _ROWS = 20
 _HEADINGS = ("device ms", "kernels", "uploaded", "downloaded", "waits", "wait ms", "fallbacks")

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..graph import Base
-from ..kernels.common.elements import DTYPES
-from ..layout.views import View
-from .array import VkArray
-from .convert import assign, supported
+from ...graph import Base
+from ...kernels.common.elements import DTYPES
+from ...layout.views import View
+from ..array import VkArray
+from ..convert import assign, supported
 
 _ALIGNMENT = max(dtype.itemsize for dtype in DTYPES)
 

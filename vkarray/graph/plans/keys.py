@@ -11,8 +11,9 @@ from operator import attrgetter, call
 from typing import Any, NamedTuple, TypeAlias
 from weakref import ref
 
-from .forms import Form
-from .values import Layout, Value
+from ..layouts import Layout
+from ..nodes import Value
+from ..specs import Form
 
 # A pending value's form and operands. Operand ~n is the scalar numbered n.
 Node: TypeAlias = tuple[Form | None, tuple[int, ...]]

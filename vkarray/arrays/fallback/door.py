@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import profiling, settings
-from ..errors import FallbackError, FallbackWarning, warn_at_user
-from ..kernels.common.elements import DTYPES
-from .array import VkArray
-from .convert import device_of, from_host
+from ... import profiling, settings
+from ...errors import FallbackError, FallbackWarning, warn_at_user
+from ...kernels.common.elements import DTYPES
+from ..array import VkArray
+from ..convert import device_of, from_host
+from ..host import downloaded
 from .counterparts import WRITERS, counterpart
-from .host import downloaded
 from .host_copies import HostCopies, is_writeable
 
 _warned: set[str] = set()

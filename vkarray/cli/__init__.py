@@ -9,11 +9,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from . import self_test, settings
-from ._version import __version__
-from .device import default_device, list_adapters
-from .errors import DeviceError
-from .run.command import add_arguments
+from .. import settings
+from .._version import __version__
+from ..device import default_device, list_adapters
+from ..errors import DeviceError
+from . import self_test
+from .run import add_arguments
 
 
 def info(args: argparse.Namespace) -> int:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..layout.keys import basic_view, plain_view
-from ..layout.views import View
-from .array import VkArray
-from .convert import assign
-from .registry import dispatch, implements
+from ...arrays.array import VkArray
+from ...arrays.convert import assign
+from ...arrays.registry import dispatch, implements
+from ...layout.keys import basic_view, plain_view
+from ...layout.views import View
 
 
 def _parse(view: View, key: Any) -> tuple[tuple[Any, ...], View | None]:

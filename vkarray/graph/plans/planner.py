@@ -11,15 +11,15 @@ from enum import IntEnum
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
-from .. import thresholds
-from ..kernels.common.elements import DType
-from ..kernels.common.launch import Picker, picker
-from ..kernels.fused.launches import Launch, prepare
-from ..kernels.fused.program import Kind, Slot, Store, Term
-from .forms import Form, Write
-from .groups import Group, Site, slot_of
-from .outline import Outline
-from .values import CHEAP, LOAD_COST
+from ... import thresholds
+from ...kernels.common.elements import DType
+from ...kernels.common.launch import Picker, picker
+from ...kernels.fused.launches import Launch, prepare
+from ...kernels.fused.program import Kind, Slot, Store, Term
+from ..fusions import Group, Site, slot_of
+from ..nodes import CHEAP, LOAD_COST
+from ..specs import Form, Write
+from .keys import Outline
 
 _MOST_COPIES = 8  # Of an expression, in the code of one plan.
 _MOST_SHARED = 8  # Values stored for the sake of pending readers alone.

@@ -24,8 +24,8 @@ from ..kernels.ops.table import Footprint
 from ..layout.linear import Linear, Variable, bounding_box, combine, index_to_offset, of, offset_to_index
 from ..layout.texels import CHANNEL_AXIS
 from ..layout.views import View, ascending, coalesced, dense
-from .groups import Group, Site, slot_of
-from .values import Layout
+from .fusions import Group, Site, slot_of
+from .layouts import Layout
 
 LONGEST_UNROLLED = 8
 _BOOL = np.dtype(bool)

@@ -1,0 +1,1 @@
+"""The fallback door, through which NumPy computes a result in the device's stead."""

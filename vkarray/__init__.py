@@ -12,7 +12,7 @@ from . import emath, lib
 from ._version import __version__
 from .arrays import VkArray
 from .arrays.array import API_VERSIONS as _API_VERSIONS
-from .arrays.convert import unpickle as _unpickle  # noqa: F401
+from .arrays.pickles import unpickle as _unpickle  # noqa: F401
 from .errors import DeviceError, FallbackError, FallbackWarning
 from .namespace import REPLACED as _REPLACED
 from .namespace.control import evaluate, memory, synchronize, texels, trim_memory

@@ -6,8 +6,8 @@ from typing import Any as _Any
 import numpy.testing as _testing
 
 from .arrays.convert import unwrapped as _unwrapped
-from .arrays.fallback.door import map_leaves as _map_leaves
 from .arrays.host import downloaded as _downloaded
+from .arrays.trees import map_leaves as _map_leaves
 
 __all__ = list(_testing.__all__)
 _TAKE_FUNCTIONS = ("assert_no_", "assert_raises", "assert_warns")

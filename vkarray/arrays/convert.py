@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import operator
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -10,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .. import graph, settings
+from .. import graph
 from ..device import default_device, find_adapter, open_device, opened
-from ..errors import DeviceError, FallbackWarning, NoKernel, warn_at_user
+from ..errors import NoKernel, warn_at_user
 from ..kernels.common.elements import DTYPES, DType
 from ..layout.views import View, copy_order, dense
 from .array import VkArray
-from .host import PICKLE_VERSION
 from .registry import fall_back
 from .sharing import watch_upload
 
@@ -179,33 +177,3 @@ def deliver(result: VkArray, out: Any = None, casting: Any = "unsafe") -> Any:
     else:
         out[...] = np.asarray(result)
     return out
-
-
-def _on_default_device(host: NDArray[Any], storage: str | None) -> VkArray:
-    device = default_device()
-    device.stream.require_usable()  # Without this, a small array would open and fail only when it is read.
-    try:
-        return from_host(host, device, storage)
-    except ValueError:  # The texture does not fit this device.
-        return from_host(host, device, "buffer")
-
-
-def unpickle(version: int, host: NDArray[Any], storage: str | None, scalar: bool) -> Any:
-    """Stored pickles name this function, as `vkarray._unpickle`. They open on the default device, or else in NumPy.
-
-    A process pool unpickles its tasks and results outside any handler, and waits for ever if that raises.
-    """
-    if version > PICKLE_VERSION:
-        raise ValueError(f"this pickle has format {version}, but this vkarray reads up to {PICKLE_VERSION}; upgrade it")
-    try:
-        array = _on_default_device(host, storage)
-    except (DeviceError, MemoryError) as error:
-        if settings.fallback() != "allow":
-            with contextlib.suppress(FallbackWarning):  # A filter may have made it an error.
-                warn_at_user(f"a pickled VkArray was opened as an ndarray: {error}", FallbackWarning)
-        return host[()] if scalar else host
-    array._scalar = scalar
-    return array
-
-
-unpickle.__module__, unpickle.__qualname__ = "vkarray", "_unpickle"

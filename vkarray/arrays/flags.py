@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from .array import VkArray
 
 # The flags that are printed, and the bit that each has in `num`.
 _BITS = {"C_CONTIGUOUS": 1, "F_CONTIGUOUS": 2, "OWNDATA": 4, "WRITEABLE": 1024, "ALIGNED": 256, "WRITEBACKIFCOPY": 8192}
@@ -24,16 +21,16 @@ class Flags:
     __slots__ = ("_array",)
     aligned, writebackifcopy = True, False
 
-    def __init__(self, array: VkArray) -> None:
+    def __init__(self, array: Any) -> None:
         self._array = array
 
     @property
     def c_contiguous(self) -> bool:
-        return self._array._view.c_contiguous
+        return bool(self._array._view.c_contiguous)
 
     @property
     def f_contiguous(self) -> bool:
-        return self._array._view.f_contiguous
+        return bool(self._array._view.f_contiguous)
 
     contiguous, fortran = c_contiguous, f_contiguous
 
@@ -63,7 +60,7 @@ class Flags:
 
     @property
     def writeable(self) -> bool:
-        return self._array._writeable
+        return bool(self._array._writeable)
 
     @writeable.setter
     def writeable(self, allowed: bool) -> None:

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from ..errors import DeviceError
 from ..kernels.common.elements import DTYPES, DType
-
-PICKLE_VERSION = 1
+from .registry import ROUTINES
 
 
 class DLDeviceType(IntEnum):
@@ -135,12 +134,8 @@ class HostAccess:
     def __format__(self: Any, spec: str) -> str:
         return format(downloaded(self) if self._scalar else _printed_part(self), spec)
 
-    def __reduce__(self: Any) -> tuple[Any, ...]:
-        from .convert import unpickle  # That module needs the finished class.
-
-        pinned = self._base.layout.pinned
-        storage = self.storage if pinned or self.storage == "buffer" else None
-        return unpickle, (PICKLE_VERSION, np.asarray(self), storage, self._scalar)
+    def __reduce__(self) -> Any:
+        return ROUTINES[np.ndarray.__reduce__](self)
 
     def dumps(self) -> bytes:
         return pickle.dumps(self)

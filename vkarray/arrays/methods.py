@@ -4,19 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from types import GenericAlias
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
 from .flat import Flat
 from .registry import dispatch
 
-if TYPE_CHECKING:
-    from .array import VkArray
+A = TypeVar("A")
 
 
-def _method(function: Callable[..., Any]) -> Callable[..., VkArray]:
-    def method(self: VkArray, /, *args: Any, **kwargs: Any) -> Any:
+class Method(Protocol):
+    """For type checkers: a method whose result is an array like the one it is called on."""
+
+    def __get__(self, array: A, owner: type | None = None, /) -> Callable[..., A]: ...
+
+
+def _method(function: Callable[..., Any]) -> Method:
+    def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         return dispatch(function, self, *args, **kwargs)
 
     method.__name__, method.__doc__ = function.__name__, f"As `ndarray.{function.__name__}`."
@@ -24,7 +29,7 @@ def _method(function: Callable[..., Any]) -> Callable[..., VkArray]:
 
 
 def _part(function: Callable[[Any], Any]) -> Any:
-    def assign(self: VkArray, value: Any) -> None:
+    def assign(self: Any, value: Any) -> None:
         if function is np.imag and self.dtype.kind != "c":
             raise TypeError("array does not have imaginary part to set")
         function(self)[...] = value
@@ -39,6 +44,7 @@ def _unpacked(args: tuple[Any, ...]) -> Any:
 
 class Methods:
     __slots__ = ()
+    _scalar: bool
 
     all, any = _method(np.all), _method(np.any)
     argmax, argmin = _method(np.argmax), _method(np.argmin)
@@ -61,8 +67,8 @@ class Methods:
     real, imag = _part(np.real), _part(np.imag)
 
     @property
-    def T(self: Any) -> VkArray:
-        return self.transpose()  # type: ignore[no-any-return]
+    def T(self) -> Self:
+        return self.transpose()
 
     @property
     def mT(self: Any) -> Any:
@@ -96,12 +102,12 @@ class Methods:
 
     conj = conjugate
 
-    def copy(self: Any, order: str = "C") -> VkArray:
-        copied: VkArray = dispatch(np.copy, self, order)
+    def copy(self, order: str = "C") -> Self:
+        copied = dispatch(np.copy, self, order)
         copied._scalar = self._scalar
-        return copied
+        return copied  # type: ignore[no-any-return]
 
-    def __copy__(self, memo: object = None) -> VkArray:
+    def __copy__(self, memo: object = None) -> Self:
         return self.copy("K")
 
     __deepcopy__ = __copy__
@@ -111,13 +117,13 @@ class Methods:
             raise ValueError("setting an array element with a sequence.")
         self[...] = value
 
-    def flatten(self: Any, order: str = "C") -> VkArray:
-        return self.ravel(order).copy()  # type: ignore[no-any-return]
+    def flatten(self, order: str = "C") -> Self:
+        return self.ravel(order).copy()
 
     def partition(self: Any, kth: Any, axis: int = -1, kind: str = "introselect", order: Any = None) -> None:
         self[...] = dispatch(np.partition, self, kth, axis, kind, order)
 
-    def reshape(self: Any, *shape: Any, order: str = "C", copy: bool | None = None) -> VkArray:
+    def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Self:
         return dispatch(np.reshape, self, _unpacked(shape), order=order, copy=copy)  # type: ignore[no-any-return]
 
     def resize(self, *shape: Any, refcheck: bool = True) -> None:
@@ -133,8 +139,8 @@ class Methods:
     def sort(self: Any, axis: int = -1, *args: Any, **kwargs: Any) -> None:
         self[...] = dispatch(np.sort, self, axis.__index__(), *args, **kwargs)
 
-    def to_device(self, device: Any, /, *, stream: Any = None) -> VkArray:
+    def to_device(self, device: Any, /, *, stream: Any = None) -> Self:
         return dispatch(np.ndarray.to_device, self, device, stream=stream)  # type: ignore[no-any-return]
 
-    def transpose(self: Any, *axes: Any) -> VkArray:
+    def transpose(self, *axes: Any) -> Self:
         return dispatch(np.transpose, self, _unpacked(axes) if axes else None)  # type: ignore[no-any-return]

@@ -4,20 +4,15 @@ from __future__ import annotations
 
 import ctypes
 import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from ..graph import LOCK
 from ..kernels.common.elements import DTYPES
+from .methods import Method
 from .registry import ROUTINES
 from .shortcuts import repeat_ufunc
-
-if TYPE_CHECKING:
-    from .array import VkArray
-
-_Binary: TypeAlias = "Callable[[Any, Any], VkArray]"
 
 _CALL = np.ufunc.__call__
 PLAIN = {bool, int, float, complex, np.ndarray, *(dtype.type for dtype in DTYPES)}
@@ -41,7 +36,7 @@ def call_plainly(ufunc: np.ufunc, array_type: type[Any], inputs: tuple[Any, ...]
     return ROUTINES[_CALL](ufunc, *inputs) if result is None else result
 
 
-def _binary(ufunc: np.ufunc) -> _Binary:
+def _binary(ufunc: np.ufunc) -> Method:
     def method(self: Any, other: Any) -> Any:
         kind = type(self)
         if type(other) is not kind and type(other) not in PLAIN:
@@ -55,7 +50,7 @@ def _binary(ufunc: np.ufunc) -> _Binary:
     return method
 
 
-def _reflected(ufunc: np.ufunc) -> _Binary:
+def _reflected(ufunc: np.ufunc) -> Method:
     def method(self: Any, other: Any) -> Any:
         if type(other) in PLAIN and not ufunc.signature:
             return call_plainly(ufunc, type(self), (other, self))
@@ -64,7 +59,7 @@ def _reflected(ufunc: np.ufunc) -> _Binary:
     return method
 
 
-def _in_place(ufunc: np.ufunc) -> _Binary:
+def _in_place(ufunc: np.ufunc) -> Method:
     def method(self: Any, other: Any) -> Any:
         if self._scalar:
             return NotImplemented
@@ -85,16 +80,16 @@ def _in_place(ufunc: np.ufunc) -> _Binary:
     return method
 
 
-def _arithmetic(ufunc: np.ufunc) -> tuple[_Binary, _Binary, _Binary]:
+def _arithmetic(ufunc: np.ufunc) -> tuple[Method, Method, Method]:
     return _binary(ufunc), _reflected(ufunc), _in_place(ufunc)
 
 
-def _unary(ufunc: np.ufunc) -> Callable[[Any], VkArray]:
+def _unary(ufunc: np.ufunc) -> Method:
     return lambda self: call_plainly(ufunc, type(self), (self,))
 
 
-def _equality(ufunc: np.ufunc) -> _Binary:
-    compare = _binary(ufunc)
+def _equality(ufunc: np.ufunc) -> Method:
+    compare: Any = _binary(ufunc)
 
     def method(self: Any, other: Any) -> Any:
         if other is None or isinstance(other, str):
@@ -104,7 +99,7 @@ def _equality(ufunc: np.ufunc) -> _Binary:
     return method
 
 
-_power = _binary(np.power)
+_power: Any = _binary(np.power)
 
 
 class Operators:
@@ -132,7 +127,7 @@ class Operators:
     __neg__, __pos__ = _unary(np.negative), _unary(np.positive)
     __abs__, __invert__ = _unary(np.absolute), _unary(np.invert)
 
-    def __pow__(self: Any, exponent: Any) -> VkArray:
+    def __pow__(self: Any, exponent: Any) -> Any:
         squares = type(exponent) is int and exponent == 2 and not (self._scalar and self._dtype.kind == "b")
         return call_plainly(np.square, type(self), (self,)) if squares else _power(self, exponent)
 

@@ -15,12 +15,15 @@ import numpy as np
 from ..errors import NoKernel, is_ours
 from ..graph import LOCK
 from .shortcuts import REPEATABLE, repeated
+from .trees import leaves
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
+# The array's class imports this table, and all that is built on the class enters itself here, the door included.
 ROUTINES: dict[object, Callable[..., Any]] = {}
-LATE: dict[str, list[str]] = {}  # By module of NumPy, the chapters to import when one of its functions is first wanted.
+DOOR = "fallback door"
+LATE: dict[str, list[str]] = {}  # By module of NumPy, our modules to import when one of its functions is first wanted.
 
 
 def implements(*originals: Callable[..., Any]) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -80,12 +83,10 @@ def fall_back(
 
     Routines call one another in their own conventions, so only the user's call is sure to mean the same to NumPy.
     """
-    from .fallback.door import leaves, run_on_host  # It makes arrays, and the array's module imports this one.
-
     outer = _enclosing_call(sys._getframe(1).f_back)
     if outer and not any(map(_has_effects, leaves((outer["args"], outer["kwargs"])))):
         raise NoKernel(reason)
-    return run_on_host(original, args, kwargs, reason, routine)
+    return ROUTINES[DOOR](original, args, kwargs, reason, routine)
 
 
 def _enclosing_call(frame: FrameType | None) -> dict[str, Any] | None:
@@ -110,9 +111,9 @@ def _has_effects(argument: object) -> bool:
 
 
 def _load_late(numpy_module: str) -> None:
-    with LOCK:  # Routines take it too, so none runs while its chapter is half imported.
-        for chapter in LATE.get(numpy_module, ()):
-            importlib.import_module(chapter)
+    with LOCK:  # Routines take it too, so none runs while its module is half imported.
+        for module in LATE.get(numpy_module, ()):
+            importlib.import_module(module)
 
 
 def routine_for(original: object) -> Callable[..., Any] | None:

@@ -13,7 +13,6 @@ from ..kernels.common.elements import DType, to_words
 from ..kernels.ops import OPS, Call
 from ..kernels.ops.moves import WHERE
 from ..layout.views import as_order, broadcast_shapes, dense
-from . import shortcuts
 from .array import VkArray
 from .convert import (
     as_array,
@@ -28,6 +27,7 @@ from .convert import (
 )  # fmt: skip
 from .loops import resolve
 from .registry import dispatch, implements
+from .shortcuts import remember_ufunc
 
 _WEAK = {int, float, complex}
 _ARRAYS = (VkArray, np.ndarray, np.generic)
@@ -103,7 +103,7 @@ def _remember(ufunc: np.ufunc, inputs: tuple[Any, ...], call: Call, result: VkAr
     form = result._base.value.form
     direct = all(x.dtype is x._base.layout.dtype if type(x) is VkArray else np.isscalar(x) for x in inputs)
     if form and form.name == ufunc.__name__ and direct and ufunc is not np.power and len(inputs) <= 2:
-        shortcuts.remember_ufunc(ufunc, inputs, call.inputs, form)
+        remember_ufunc(ufunc, inputs, call.inputs, form)
 
 
 def _check_output(out: Any, result: VkArray, mask: Any) -> None:

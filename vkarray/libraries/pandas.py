@@ -16,8 +16,8 @@ import numpy as np
 
 from ..arrays import VkArray
 from ..arrays.convert import holds_arrays
-from ..arrays.fallback.door import map_leaves
 from ..arrays.host import downloaded
+from ..arrays.trees import map_leaves
 
 
 def _wrap(module_name: str, name: str, wrapper: Callable[..., Any]) -> None:

@@ -10,9 +10,9 @@ from numpy.lib.npyio import NpzFile
 from numpy.typing import DTypeLike
 
 from ..arrays import VkArray, implements
-from ..arrays.fallback.door import map_leaves
 from ..arrays.host import downloaded, is_numeric
 from ..arrays.sharing import watch_upload
+from ..arrays.trees import map_leaves
 from .creation.asarray_array_copy_require import asarray
 
 _WRITERS: list[Any] = [

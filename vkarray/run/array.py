@@ -97,7 +97,7 @@ class _Flags(Flags):
 
     @property
     def writeable(self) -> bool:
-        return self._array._writeable
+        return bool(self._array._writeable)
 
     @writeable.setter
     def writeable(self, allowed: bool) -> None:

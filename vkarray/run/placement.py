@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from .. import profiling
 from ..arrays import VkArray
-from ..arrays.fallback.door import _announce, map_leaves
+from ..arrays.fallback.door import _announce
+from ..arrays.trees import map_leaves
 from ..device import opened
 from ..graph import LOCK
 from . import mirror

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import operator
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
@@ -16,6 +15,8 @@ from ...kernels.common.elements import DTYPES
 from ..array import VkArray
 from ..convert import device_of, from_host
 from ..host import downloaded
+from ..registry import DOOR, ROUTINES
+from ..trees import leaves, map_leaves
 from .counterparts import WRITERS, counterpart
 from .host_copies import HostCopies, is_writeable
 
@@ -96,26 +97,6 @@ class _Results:
             return from_host(host, self._device, "buffer")
 
 
-def leaves(tree: Any) -> list[Any]:
-    """Everything in nested lists, tuples and dicts."""
-    if not isinstance(tree, list | tuple | dict):
-        return [tree]
-    return [leaf for item in (tree.values() if isinstance(tree, dict) else tree) for leaf in leaves(item)]
-
-
-def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
-    """Apply a function to everything in nested lists, tuples and dicts. One in which nothing changes is not copied."""
-    if not isinstance(tree, list | tuple | dict):
-        return function(tree)
-    given = tree.values() if isinstance(tree, dict) else tree
-    items = [map_leaves(function, item) for item in given]
-    if all(map(operator.is_, items, given)):
-        return tree
-    if isinstance(tree, dict):
-        return dict(zip(tree, items))
-    return type(tree)(*items) if hasattr(tree, "_fields") else type(tree)(items)
-
-
 def _named(routine: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
     """The arguments that the routine has a name for, whether or not it takes all the others."""
     parameters = inspect.signature(routine).parameters
@@ -142,3 +123,6 @@ def _announce(name: str, reason: str) -> None:
     if policy == "warn" and name not in _warned:
         _warned.add(name)
         warn_at_user(f"{name} ran on the host ({reason}); set VKARRAY_FALLBACK=allow to accept that", FallbackWarning)
+
+
+ROUTINES[DOOR] = run_on_host

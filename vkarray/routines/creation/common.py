@@ -14,8 +14,8 @@ from numpy.typing import DTypeLike
 from ... import graph
 from ...arrays import VkArray, implements, supported
 from ...arrays.convert import holds_arrays
-from ...arrays.fallback.door import map_leaves
 from ...arrays.host import downloaded, is_numeric
+from ...arrays.trees import map_leaves
 from ...errors import NoKernel
 from ...layout.views import MOST_AXES, Shape, copy_order, dense
 

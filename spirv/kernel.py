@@ -218,5 +218,5 @@ class Kernel:
             del words[-2:]
             for quad in range(0, count - len(words), 4):
                 loaded = self.at(rest + 4 * quad, vector(U32, 4)).load()
-                words += [loaded[lane] for lane in range(4)]
+                words += [loaded[component] for component in range(4)]
         return words

@@ -71,7 +71,7 @@ class Array:
 
 
 class Image:
-    """A 2-D array storage image with four unsigned lanes of `bits` bits in each texel."""
+    """A 2-D array storage image with four unsigned components of `bits` bits in each texel."""
 
     def __init__(self, k: Kernel, binding: int, bits: int, written: bool) -> None:
         self.k, module = k, k.module
@@ -89,8 +89,8 @@ class Image:
         k, texel = self.k, vector(U32, 4)
         return Value(k, texel, k.result(Op.ImageRead, k.module.type(texel), *self._locate(x, y, layer)))
 
-    def write(self, x: Value, y: Value, layer: Value, lanes: Sequence[Operand]) -> None:
-        texel = compose([self.k.value(U32, lane) for lane in lanes])
+    def write(self, x: Value, y: Value, layer: Value, components: Sequence[Operand]) -> None:
+        texel = compose([self.k.value(U32, component) for component in components])
         self.k.emit(Op.ImageWrite, *self._locate(x, y, layer), texel.id)
 
     def _locate(self, *coordinates: Value) -> tuple[int, int]:

@@ -65,8 +65,8 @@ class Module:
 
     def type(self, t: Type) -> int:
         if t not in self.types:
-            if t.lanes > 1:
-                self.types[t] = self.declare_type(Op.TypeVector, self.type(t.scalar), t.lanes)
+            if t.components > 1:
+                self.types[t] = self.declare_type(Op.TypeVector, self.type(t.scalar), t.components)
             elif t.kind == "b":
                 self.types[t] = self.declare_type(Op.TypeBool)
             elif t.kind == "f":

@@ -15,15 +15,17 @@ class Subgroup:
         self._k, self._scope = k, k.value(U32, int(Scope.Subgroup)).id
         k.module.capabilities.add(Capability.GroupNonUniform)
         self.index = k.builtin(BuiltIn.SubgroupId, U32)
-        self.lane = k.builtin(BuiltIn.SubgroupLocalInvocationId, U32)
+        self.invocation = k.builtin(BuiltIn.SubgroupLocalInvocationId, U32)
 
     def ballot(self, condition: Value) -> Value:
-        """A U32 with a bit for each lane in which the condition holds."""
+        """A U32 with a bit for each invocation in which the condition holds."""
         return self._collective(Op.GroupNonUniformBallot, vector(U32, 4), self._k.value(BOOL, condition))[0]
 
-    def shuffle(self, word: Value, lane: Value | int) -> Value:
-        """The U32 that another lane has."""
-        return self._collective(Op.GroupNonUniformShuffle, U32, self._k.value(U32, word), self._k.value(U32, lane))
+    def shuffle(self, word: Value, invocation: Value | int) -> Value:
+        """The U32 that another invocation has."""
+        return self._collective(
+            Op.GroupNonUniformShuffle, U32, self._k.value(U32, word), self._k.value(U32, invocation)
+        )
 
     def barrier(self) -> None:
         """Wait for the subgroup and see its writes to shared memory."""

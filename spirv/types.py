@@ -12,14 +12,14 @@ from typing import Literal
 class Type:
     kind: Literal["b", "i", "u", "f"]
     bits: int
-    lanes: int = 1
+    components: int = 1
 
     def __repr__(self) -> str:
-        return f"{self.kind}{self.bits}" + (f"x{self.lanes}" if self.lanes > 1 else "")
+        return f"{self.kind}{self.bits}" + (f"x{self.components}" if self.components > 1 else "")
 
     @property
     def nbytes(self) -> int:
-        return self.bits * self.lanes // 8
+        return self.bits * self.components // 8
 
     @property
     def scalar(self) -> Type:
@@ -55,5 +55,5 @@ _SCALARS = {(t.kind, t.bits): t for t in (BOOL, I32, I64, U8, U16, U32, U64, F32
 
 
 @cache
-def vector(scalar: Type, lanes: int) -> Type:
-    return scalar if lanes == 1 else Type(scalar.kind, scalar.bits, lanes)
+def vector(scalar: Type, components: int) -> Type:
+    return scalar if components == 1 else Type(scalar.kind, scalar.bits, components)

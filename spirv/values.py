@@ -103,12 +103,16 @@ class Value:
         count = count.to(U32) if isinstance(count, Value) else self.k.value(U32, count)
         return self.k.pure(op, self.type, self.id, count.id)
 
-    def __getitem__(self, lane: Value | int) -> Value:
-        if isinstance(lane, Value):
-            return self.k.pure(Op.VectorExtractDynamic, self.type.scalar, self.id, lane.id)
-        if not 0 <= lane < self.type.lanes:
-            raise IndexError(f"{self.type} has no lane {lane}")
-        return self if self.type.lanes == 1 else self.k.pure(Op.CompositeExtract, self.type.scalar, self.id, lane)
+    def __getitem__(self, component: Value | int) -> Value:
+        if isinstance(component, Value):
+            return self.k.pure(Op.VectorExtractDynamic, self.type.scalar, self.id, component.id)
+        if not 0 <= component < self.type.components:
+            raise IndexError(f"{self.type} has no component {component}")
+        return (
+            self
+            if self.type.components == 1
+            else self.k.pure(Op.CompositeExtract, self.type.scalar, self.id, component)
+        )
 
     def bitcast(self, to: Type) -> Value:
         if to.nbytes != self.type.nbytes:
@@ -160,8 +164,8 @@ def select(condition: Value, if_true: Operand, if_false: Operand) -> Value:
     return x.k.pure(Op.Select, x.type, x.k.value(BOOL, condition).id, x.id, y.id)
 
 
-def compose(lanes: Sequence[Operand]) -> Value:
-    values = _unify(*lanes)
+def compose(components: Sequence[Operand]) -> Value:
+    values = _unify(*components)
     if len(values) == 1:
         return values[0]
     return values[0].k.pure(Op.CompositeConstruct, vector(values[0].type, len(values)), *(x.id for x in values))

@@ -13,7 +13,7 @@ from vkarray.arrays import registry, shortcuts
 from vkarray.caches import Table
 from vkarray.device.pipelines import Pipelines
 from vkarray.errors import NoKernel
-from vkarray.graph.nodes import Value
+from vkarray.graph.nodes import Node
 from vkarray.kernels.ops.moves import MOVES
 
 _MOVES = {"gather", "positions", "reinterpret", *(op.name for op in MOVES)}
@@ -33,7 +33,7 @@ def _through_the_door():
     """Repeats of a call that was once accepted skip the guard, so none may be remembered."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VKARRAY_FALLBACK", "allow")
-        patch.setattr(shortcuts, "_forms", _Forgetful())
+        patch.setattr(shortcuts, "_specs", _Forgetful())
         yield
 
 
@@ -54,11 +54,11 @@ def calls_refused():
         yield
 
 
-def _computes(layout, form, operands):
+def _computes(layout, spec, operands):
     """Whether a step is more than a move of elements, which every device can make and the door itself needs."""
-    if form.name in ("copy", "patch"):
-        return any(isinstance(x, Value) and x.layout.dtype != layout.dtype for x in operands)
-    return form.name not in _MOVES
+    if spec.name in ("copy", "patch"):
+        return any(isinstance(x, Node) and x.layout.dtype != layout.dtype for x in operands)
+    return spec.name not in _MOVES
 
 
 def _is_evaluating():
@@ -74,17 +74,17 @@ def steps_refused(is_refused=lambda number: True):
 
     The list that this gives has an item for each step that has been tried.
     """
-    steps, record, launch = [], Value.__init__, Pipelines.dispatch
+    steps, record, launch = [], Node.__init__, Pipelines.dispatch
 
     def step(name):
         steps.append(name)
         if is_refused(len(steps) - 1):
             raise NoKernel(f"the test refuses step {len(steps) - 1}, {name}")
 
-    def refusing_record(self, layout, form=None, operands=(), *args, **kwargs):
-        if form and _computes(layout, form, operands):
-            step(form.name)
-        record(self, layout, form, operands, *args, **kwargs)
+    def refusing_record(self, layout, spec=None, operands=(), *args, **kwargs):
+        if spec and _computes(layout, spec, operands):
+            step(spec.name)
+        record(self, layout, spec, operands, *args, **kwargs)
 
     def refusing_launch(self, pipeline, *args, **kwargs):
         if not _is_evaluating():
@@ -93,7 +93,7 @@ def steps_refused(is_refused=lambda number: True):
 
     with (
         _through_the_door(),
-        mock.patch.object(Value, "__init__", refusing_record),
+        mock.patch.object(Node, "__init__", refusing_record),
         mock.patch.object(Pipelines, "dispatch", refusing_launch),
     ):
         yield steps

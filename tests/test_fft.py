@@ -89,7 +89,7 @@ def test_every_pass_fits_the_smallest_device(itemsize):
             for length in lengths:
                 across = not rows or len(lengths) > 1
                 tile = plan.choose_tile(limits, length, itemsize, reads_across=across, writes_across=across)
-                assert tile.lines * tile.lanes <= 128
+                assert tile.lines * tile.threads_per_line <= 128
                 assert tile.lines * length * tile.piece_bytes <= 16384
 
 

@@ -38,10 +38,10 @@ def test_generated_indices_are_checked(step):
     assert not a.any() and not neighbour.any()
 
 
-def lanes_on_the_split_axis(tiling, program, *others, choose=schedule._choose_runners):
+def vector_on_the_split_axis(tiling, program, *others, choose=schedule._choose_threads_per_row):
     choose(tiling, program, *others)
     if program.split:
-        tiling.lane_axis, tiling.lanes = program.split, 2
+        tiling.vector_axis, tiling.vector_width = program.split, 2
 
 
 def one_step_short(*arguments, digits=schedule._digits):
@@ -50,7 +50,7 @@ def one_step_short(*arguments, digits=schedule._digits):
 
 @pytest.mark.parametrize(
     ("name", "fault", "n"),
-    [("_choose_runners", lanes_on_the_split_axis, 100_019), ("_digits", one_step_short, 100_043)],
+    [("_choose_threads_per_row", vector_on_the_split_axis, 100_019), ("_digits", one_step_short, 100_043)],
 )
 def test_a_tiling_that_misses_positions_is_refused(name, fault, n, monkeypatch):
     monkeypatch.setattr(schedule, name, fault)

@@ -15,7 +15,7 @@ def test_a_batch_never_shares_a_texel_and_padding_stays_zero():
     assert vk.texels(np.exp(x)).reshape(2, 4).tolist() == [[a, a, a, 0], [b, b, b, 0]]
 
 
-def test_channels_run_along_lanes_and_then_layers():
+def test_channels_run_along_components_and_then_layers():
     host = sample("i2", (2, 6, 3, 5))
     padded = np.pad(host, [(0, 0), (0, 2), (0, 0), (0, 0)]).reshape(4, 4, 3, 5)
     np.testing.assert_array_equal(vk.texels(vk.asarray(host)), padded.transpose(0, 2, 3, 1))

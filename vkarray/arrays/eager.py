@@ -54,9 +54,9 @@ def source(array: VkArray, dtype: DTypeLike | None = None) -> In:
     return In(*contiguous(array, dtype))
 
 
-def fed(array: VkArray, dtype: DType, run: int) -> Source:
+def source_or_prologue(array: VkArray, dtype: DType, run: int) -> Source:
     """Like `source`, for a kernel that can compute a cheap array for itself, and reads `run` elements at a time."""
-    return graph.feed(array._read(), dtype, run) or contiguous(array, dtype).memory
+    return graph.prologue(array._read(), dtype, run) or contiguous(array, dtype).memory
 
 
 def allocate(like: VkArray, shape: Shape, dtype: DTypeLike) -> Out:

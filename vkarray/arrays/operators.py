@@ -69,7 +69,7 @@ def _in_place(ufunc: np.ufunc) -> Method:
                 base, made = self._base, result._base
                 if result._dtype is self._dtype and result._view.shape == self._view.shape:
                     if made.layout is base.layout and self._view is base.layout.view and self._writeable:
-                        base.replace(made.value)
+                        base.replace(made.node)
                     else:
                         self._write((made, result._view))
                     return self

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..errors import warn_at_user
 from ..graph import Base
-from ..graph.nodes import Value
+from ..graph.nodes import Node
 
 _ITERATORS = {"nditer", "nested_iters"}
 _AS_STRIDED = np.lib.stride_tricks.as_strided.__code__
@@ -23,13 +23,13 @@ class _CopyOfShared(Base):
 
     __slots__ = ()
 
-    def replace(self, value: Value) -> None:
+    def replace(self, node: Node) -> None:
         warn_at_user(
             "this VkArray is an upload of a memory map or a buffer, which does not see writes to it; assign the result "
             "back (`mapped[...] = x`), and upload with vkarray.array to ask for a copy without this warning",
             UserWarning,
         )
-        super().replace(value)
+        super().replace(node)
         self.__class__ = Base  # type: ignore[assignment]
 
 

@@ -14,8 +14,8 @@ from ..caches import Table
 from ..graph import LOCK, Base
 from ..graph.backlog import backlog
 from ..graph.record import pending
-from ..graph.specs import Form
-from ..graph.traces import Recipe, recipe_for
+from ..graph.specs import NodeSpec
+from ..graph.traces import Trace, trace_of
 from ..kernels.common.elements import DType, to_words
 from ..layout.views import View
 
@@ -37,48 +37,48 @@ REPEATABLE = {
 
 
 class _Outcome(NamedTuple):
-    """What a call returned: a view of one of its arrays, by number, or of what a recipe makes."""
+    """What a call returned: a view of one of its arrays, by number, or of what a trace makes."""
 
-    source: Recipe | int
+    source: Trace | int
     view: View | None  # None for the whole of a new array.
     dtype: DType
     writeable: bool
     scalar: bool
 
 
-# By ufunc and operands: the form, how to pack each operand that is a number, and whether the result is 0-D.
-_forms: Table[tuple[Any, ...], tuple[Any, ...]] = Table(f"{__name__}._forms", _MOST)
+# By ufunc and operands: the spec, how to pack each operand that is a number, and whether the result is 0-D.
+_specs: Table[tuple[Any, ...], tuple[Any, ...]] = Table(f"{__name__}._specs", _MOST)
 _outcomes: Table[tuple[Any, ...], _Outcome] = Table(f"{__name__}._outcomes", _MOST)
 
 
-def remember_ufunc(ufunc: np.ufunc, inputs: tuple[Any, ...], dtypes: tuple[DType, ...], form: Form) -> None:
+def remember_ufunc(ufunc: np.ufunc, inputs: tuple[Any, ...], dtypes: tuple[DType, ...], spec: NodeSpec) -> None:
     """For a call with one operand or two."""
     key: list[Any] = [ufunc, type(None), type(None)]
-    entry: list[Any] = [form, None, None, not form.layout.view.shape]
+    entry: list[Any] = [spec, None, None, not spec.layout.view.shape]
     for i, (x, dtype) in enumerate(zip(inputs, dtypes), 1):
         if hasattr(x, "_view"):
             key[i] = x._base.layout, x._view, x._dtype
         else:
             quick = _PACKERS.get(dtype) if type(x) in (int, float, np.float64) else None
             key[i], entry[i] = type(x), quick or partial(to_words, dtype=dtype)
-    _forms.keep(tuple(key), tuple(entry))
+    _specs.keep(tuple(key), tuple(entry))
 
 
 def repeat_ufunc(ufunc: np.ufunc, array_type: type[Any], x: Any, y: Any = None) -> Any:
     """The result of a call like one that has been remembered, whatever its numbers are; or None."""
     first = (x._base.layout, x._view, x._dtype) if type(x) is array_type else type(x)
     second = (y._base.layout, y._view, y._dtype) if type(y) is array_type else type(y)
-    known = _forms.get((ufunc, first, second))
+    known = _specs.get((ufunc, first, second))
     if known is None:
         return None
-    form, pack_x, pack_y, scalar = known
+    spec, pack_x, pack_y, scalar = known
     with LOCK:
         try:
-            x = pack_x(x) if pack_x else x._base.value
-            operands = (x,) if y is None else (x, pack_y(y) if pack_y else y._base.value)
+            x = pack_x(x) if pack_x else x._base.node
+            operands = (x,) if y is None else (x, pack_y(y) if pack_y else y._base.node)
         except (OverflowError, struct.error):
             return None
-        return array_type(Base(pending(form, operands)), scalar)
+        return array_type(Base(pending(spec, operands)), scalar)
 
 
 def _describe(arguments: Iterable[Any], key: list[Any], arrays: dict[Base, Any]) -> bool:
@@ -115,9 +115,9 @@ def repeated(routine: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         return routine(*args, **kwargs)
     outcome = _outcomes.get(tuple(key))
     if outcome is None:
-        before = backlog.downloads, [ref(base.value) for base in arrays]
+        before = backlog.downloads, [ref(base.node) for base in arrays]
         result = routine(*args, **kwargs)
-        unchanged = before == (backlog.downloads, [ref(base.value) for base in arrays])
+        unchanged = before == (backlog.downloads, [ref(base.node) for base in arrays])
         if unchanged and not any(result is x for x in (*args, *kwargs.values())):
             _remember(key, arrays, result)
         return result
@@ -125,7 +125,7 @@ def repeated(routine: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     if isinstance(source, int):
         result = [*arrays.values()][source]
     else:
-        result = type(next(iter(arrays.values())))(source.follow([*arrays]), scalar)
+        result = type(next(iter(arrays.values())))(source.replay([*arrays]), scalar)
     return result if view is None else result._with_view(view, writeable=writeable, dtype=dtype)
 
 
@@ -134,12 +134,12 @@ def _remember(key: list[Any], arrays: dict[Base, Any], result: Any) -> None:
         return
     is_view = result._owner is not None
     if result._base in arrays:
-        source: Recipe | int | None = [*arrays].index(result._base) if is_view and len(arrays) == 1 else None
+        source: Trace | int | None = [*arrays].index(result._base) if is_view and len(arrays) == 1 else None
     else:
-        # Discarding imaginary parts comes with a warning, which a recipe would not repeat.
+        # Discarding imaginary parts comes with a warning, which a trace would not repeat.
         may_warn = result.dtype.kind != "c" and any(x.dtype.kind == "c" for x in arrays.values())
         plain = not result._scalar if is_view else result._writeable and result._view == result._base.layout.view
-        source = recipe_for(result._base, [*arrays]) if plain and not may_warn else None
+        source = trace_of(result._base, [*arrays]) if plain and not may_warn else None
     if source is not None:
         view = result._view if is_view else None
         _outcomes.keep(tuple(key), _Outcome(source, view, result.dtype, result._writeable, result._scalar))

@@ -100,10 +100,10 @@ def _results(ufunc: np.ufunc, calls: tuple[Call, ...], inputs: Sequence[Any], ma
 
 def _remember(ufunc: np.ufunc, inputs: tuple[Any, ...], call: Call, result: VkArray) -> None:
     """Open the short cut for calls like this one, if they need no upload and no look at the value of a number."""
-    form = result._base.value.form
+    spec = result._base.node.spec
     direct = all(x.dtype is x._base.layout.dtype if type(x) is VkArray else np.isscalar(x) for x in inputs)
-    if form and form.name == ufunc.__name__ and direct and ufunc is not np.power and len(inputs) <= 2:
-        remember_ufunc(ufunc, inputs, call.inputs, form)
+    if spec and spec.name == ufunc.__name__ and direct and ufunc is not np.power and len(inputs) <= 2:
+        remember_ufunc(ufunc, inputs, call.inputs, spec)
 
 
 def _check_output(out: Any, result: VkArray, mask: Any) -> None:

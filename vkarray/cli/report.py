@@ -68,7 +68,7 @@ def _cells(events: Iterable[Event]) -> list[str]:
 
 
 def table(events: list[Event], seconds: float) -> str:
-    """The dearest lines, in the order of the source, and then every fallback."""
+    """The slowest lines, in the order of the source, and then every fallback."""
     heading = f"\nvkarray profile: {seconds:.2f} s"
     if not events:
         return f"{heading}; nothing ran on the device, which takes large arrays only (see --threshold)"
@@ -77,10 +77,10 @@ def table(events: list[Event], seconds: float) -> str:
     for event in events:
         if event.kind != "compile":
             lines[event.line].append(event)
-    dearest = sorted(lines, key=lambda line: -sum(event.seconds for event in lines[line]))
+    slowest = sorted(lines, key=lambda line: -sum(event.seconds for event in lines[line]))
     rows = [["line", *_HEADINGS, ""]]
-    rows += [[_place(line), *_cells(lines[line]), _printable(_source(line))] for line in sorted(dearest[:_ROWS])]
-    if others := dearest[_ROWS:]:
+    rows += [[_place(line), *_cells(lines[line]), _printable(_source(line))] for line in sorted(slowest[:_ROWS])]
+    if others := slowest[_ROWS:]:
         rows.append([f"{len(others)} more", *_cells(event for line in others for event in lines[line]), ""])
     rows.append(["total", *_cells(events), ""])
     widths = [max(map(len, column)) for column in zip(*rows)]

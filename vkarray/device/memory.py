@@ -32,7 +32,7 @@ _serials = count()
 
 
 class Extent(NamedTuple):
-    """An image: bits in each of a texel's four lanes, and its size in texels."""
+    """An image: bits in each of a texel's four components, and its size in texels."""
 
     bits: int
     layers: int
@@ -304,7 +304,7 @@ class Pool:
         self._stream.require_usable()
         if sum(map(len, self._free_images.values())) >= _IDLE_IMAGES:
             self._destroy_idle_images()
-        with self._attempt(math.prod(extent) * 4 // 8):  # Four lanes of so many bits.
+        with self._attempt(math.prod(extent) * 4 // 8):  # Four components of so many bits.
             image = create(
                 "Image",
                 self._device,

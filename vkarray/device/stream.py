@@ -83,7 +83,7 @@ class Stream:
             self.submit_unless_busy()
 
     def submit_unless_busy(self) -> None:
-        """A device that has been waited for is idle, and is fed at once. From then on the pauses double."""
+        """A device that has been waited for is idle, and gets its next work at once. From then on the pauses double."""
         pause = min(self._last_submission - self._last_idle, _SECONDS_BETWEEN_BATCHES)
         if self._commands and time.perf_counter() - self._last_submission > pause:
             self.submit()

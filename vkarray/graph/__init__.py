@@ -1,6 +1,6 @@
-"""Pending values, the order of writes, and what shares a kernel.
+"""Pending nodes, the order of writes, and what shares a kernel.
 
-Callers hold a `Base` and look at it through a `Window`. They never hold a `Value`: whether a base holds one is how
+Callers hold a `Base` and look at it through a `Window`. They never hold a `Node`: whether a base holds one is how
 evaluation tells what must be kept.
 """
 
@@ -8,7 +8,7 @@ from .backlog import LOCK
 from .evaluation import evaluate
 from .layouts import Layout, common_device, new_layout, result_layout
 from .nodes import Base, Window
-from .prologues import feed
+from .prologues import prologue
 from .record import Lookup, apply, copy, fill, gather, positions, reduce
 from .reinterpret import read_as, write_as
 from .specs import copy_call
@@ -16,7 +16,30 @@ from .storage import buffer_of, download, modified, texels, upload, wrap
 from .writes import write
 
 __all__ = [
-    "LOCK", "Base", "Layout", "Lookup", "Window", "apply", "buffer_of", "common_device", "copy", "copy_call",
-    "download", "evaluate", "feed", "fill", "gather", "modified", "new_layout", "positions", "read_as", "reduce",
-    "result_layout", "texels", "upload", "wrap", "write", "write_as",
+    "LOCK",
+    "Base",
+    "Layout",
+    "Lookup",
+    "Window",
+    "apply",
+    "buffer_of",
+    "common_device",
+    "copy",
+    "copy_call",
+    "download",
+    "evaluate",
+    "fill",
+    "gather",
+    "modified",
+    "new_layout",
+    "positions",
+    "prologue",
+    "read_as",
+    "reduce",
+    "result_layout",
+    "texels",
+    "upload",
+    "wrap",
+    "write",
+    "write_as",
 ]  # fmt: skip

@@ -9,22 +9,22 @@ from operator import attrgetter, call
 from threading import RLock
 from weakref import ref
 
-from .nodes import Value
+from .nodes import Node
 
 LOCK = RLock()  # Guards the graph and every device.
 if hasattr(os, "register_at_fork"):  # A child would wait for ever for a lock that another thread held at the fork.
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
-_FORM, _WEIGHT = map(attrgetter, ("form", "form.weight"))
+_SPEC, _WEIGHT = map(attrgetter, ("spec", "spec.weight"))
 
 
 class Backlog:
-    """The pending values that keep others alive, oldest first."""
+    """The pending nodes that keep others alive, oldest first."""
 
     def __init__(self) -> None:
-        self.values: list[ref[Value]] = []
+        self.nodes: list[ref[Node]] = []
         self.weight = 0
-        self.downloads = 0  # How often the host has read a value.
+        self.downloads = 0  # How often the host has read a node.
         self.overdue = False  # It is over budget, and waits for a good place to flush.
         self.recent: deque[str] = deque(maxlen=24)  # The names of the last operations.
         self.before_last_flush: deque[str] = deque()
@@ -34,16 +34,16 @@ class Backlog:
         self.interrupted = False  # The last deferred work is the rest of a step, so nothing else may run before it.
 
     def settle(self) -> None:
-        """Do the deferred work. Everything that looks at a base's value does this first."""
+        """Do the deferred work. Everything that looks at a base's node does this first."""
         while self.deferred:
             self.deferred[-1]()
             self.deferred.pop()
             self.interrupted = False
 
-    def alive(self) -> list[Value]:
-        values = [*filter(_FORM, filter(None, map(call, self.values)))]
-        self.values, self.weight, self.overdue = [*map(ref, values)], sum(map(_WEIGHT, values)), False
-        return values
+    def alive(self) -> list[Node]:
+        nodes = [*filter(_SPEC, filter(None, map(call, self.nodes)))]
+        self.nodes, self.weight, self.overdue = [*map(ref, nodes)], sum(map(_WEIGHT, nodes)), False
+        return nodes
 
 
 backlog = Backlog()

@@ -1,4 +1,4 @@
-"""When pending values are computed."""
+"""When pending nodes are computed."""
 
 from __future__ import annotations
 
@@ -7,34 +7,34 @@ from operator import attrgetter
 
 from .. import thresholds
 from .backlog import LOCK, backlog
-from .nodes import Base, Value
-from .plans.keys import operands_of, stranded
+from .nodes import Base, Node
+from .plans.keys import operands_of, retained
 from .shortage import IF_THERE_IS_ROOM, store
 
 _STAGE = 12  # Operations that are taken for a stage of a program.
-_MOST_STRANDED = 2  # Arrays that may stay alive for the sake of pending readers alone.
-_IS_LONG = attrgetter("form.is_long")
+_MOST_RETAINED = 2  # Arrays that may stay alive for the sake of pending readers alone.
+_IS_LONG = attrgetter("spec.is_long")
 
 
 def evaluate(bases: Iterable[Base]) -> None:
     """Start the pending work for these bases, together."""
     with LOCK:
         backlog.settle()
-        if roots := [base.value for base in bases if base.value.form]:
+        if roots := [base.node for base in bases if base.node.spec]:
             catch_up(roots)
 
 
-def catch_up(roots: list[Value]) -> None:
-    """Store these values, and others that would keep memory alive. The caller holds the lock."""
+def catch_up(roots: list[Node]) -> None:
+    """Store these nodes, and others that would keep memory alive. The caller holds the lock."""
     if len(roots) == 1:
-        store(roots, riders=True)
+        store(roots, co_outputs=True)
     else:
         _store_on_each_device(roots)
-    release_stranded()
+    release_retained()
 
 
 def make_room(for_long: bool) -> None:
-    """Get ready for one more operation: flush if still over budget without the values that have died.
+    """Get ready for one more operation: flush if still over budget without the nodes that have died.
 
     Waiting for the operations that led up to the last flush cuts a loop at the same line each time, so that it
     settles on one set of kernels.
@@ -53,19 +53,19 @@ def make_room(for_long: bool) -> None:
         _flush()
 
 
-def release_stranded(at_least: int = 0) -> None:
-    """Flush if pending values keep too much memory from being freed."""
-    if (values := backlog.alive()) and (kept := stranded(operands_of(values))):
-        sizes = [value.layout.nbytes for value in kept]
-        affordable = min(value.layout.device.pool.capacity for value in kept) // 4
-        if sum(sizes) > min(affordable, max(at_least, _MOST_STRANDED * max(sizes))):
-            del values, kept  # They would keep alive what the flush is to free.
-            with IF_THERE_IS_ROOM:  # Nobody has asked for these values yet.
+def release_retained(at_least: int = 0) -> None:
+    """Flush if pending nodes keep too much memory from being freed."""
+    if (nodes := backlog.alive()) and (kept := retained(operands_of(nodes))):
+        sizes = [node.layout.nbytes for node in kept]
+        affordable = min(node.layout.device.pool.capacity for node in kept) // 4
+        if sum(sizes) > min(affordable, max(at_least, _MOST_RETAINED * max(sizes))):
+            del nodes, kept  # They would keep alive what the flush is to free.
+            with IF_THERE_IS_ROOM:  # Nobody has asked for these nodes yet.
                 _flush()
 
 
 def _flush() -> None:
-    _store_on_each_device([value for value in backlog.alive() if value.held])
+    _store_on_each_device([node for node in backlog.alive() if node.held])
 
 
 def _start_long_reductions() -> None:
@@ -79,21 +79,21 @@ def _start_long_reductions() -> None:
             _store_on_each_device(_last_long(backlog.alive()))
 
 
-def _last_long(values: list[Value]) -> list[Value]:
+def _last_long(nodes: list[Node]) -> list[Node]:
     """The long reductions among these that lead to no other."""
-    found, needed = [], set[Value | bytes]()
-    for value in reversed(values):
-        if value not in needed and _IS_LONG(value):
-            found.append(value)
-            needed.add(value)
-        if value in needed:
-            needed.update(value.operands)
+    found, needed = [], set[Node | bytes]()
+    for node in reversed(nodes):
+        if node not in needed and _IS_LONG(node):
+            found.append(node)
+            needed.add(node)
+        if node in needed:
+            needed.update(node.operands)
     return found[::-1]
 
 
-def _store_on_each_device(roots: list[Value]) -> None:
-    by_device: dict[object, dict[Value, None]] = {}
-    for value in roots:
-        by_device.setdefault(value.layout.device, {})[value] = None
-    for group in by_device.values():
-        store([*group])
+def _store_on_each_device(roots: list[Node]) -> None:
+    by_device: dict[object, dict[Node, None]] = {}
+    for node in roots:
+        by_device.setdefault(node.layout.device, {})[node] = None
+    for together in by_device.values():
+        store([*together])

@@ -1,4 +1,4 @@
-"""A kernel while it is being planned: its loops, what it loads and stores, and its index arithmetic."""
+"""A fusion is a kernel while it is being planned: its loops, what it loads and stores, and its index arithmetic."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .. import thresholds
 from ..kernels.common.elements import DType
 from ..kernels.fused.program import Kind, Order, Program, Slot, Store, Term, new_axis
-from ..kernels.fused.schedule import ORDERED_LANES
+from ..kernels.fused.schedule import ORDERED_VECTOR_WIDTH
 from ..kernels.ops.table import Footprint
 from ..layout.linear import Linear, combine, index_to_offset, of, offset_to_index
 from ..layout.texels import index_to_texel, nchw
@@ -24,8 +24,8 @@ def slot_of(number: int, layout: Layout) -> Slot:
     return Slot(number, layout.dtype, layout.texture, layout.size)
 
 
-class Group:
-    """It loops over the elements of `view`. Groups of a higher `stage` run earlier."""
+class Fusion:
+    """It loops over the elements of `view`. Fusions of a higher `stage` run earlier."""
 
     def __init__(self, view: View, stage: int, image_limit: int) -> None:
         self.view, self.stage, self._image_limit = view, stage, image_limit
@@ -77,30 +77,30 @@ class Group:
             return False
         if orders and self.program.orders:
             return orders == self.program.orders
-        return self._shares_lanes(self.program.channel, orders)
+        return self._shares_vector(self.program.channel, orders)
 
-    def _shares_lanes(self, channel: Term | None, orders: tuple[Order, ...]) -> bool:
-        """Whether lanes can run along the channels of a texture, as its store needs, and keep to these orders."""
+    def _shares_vector(self, channel: Term | None, orders: tuple[Order, ...]) -> bool:
+        """Whether vectors can run along the channels of a texture, as its store needs, and keep to these orders."""
         if not (channel and orders):
             return True
         if channel in self.program.kept:
-            return orders[0].lanes == 1
-        lanes = self.program.reduced.index(channel), min(4, channel.extent), False
-        return lanes == (orders[0].lane_axis, orders[0].lanes, orders[0].spread)
+            return orders[0].vector_width == 1
+        vector = self.program.reduced.index(channel), min(4, channel.extent), False
+        return vector == (orders[0].vector_axis, orders[0].vector_width, orders[0].spread)
 
     def is_short_with(self, more: Footprint, orders: tuple[Order, ...] = ()) -> bool:
-        """Whether it would still be quick to compile, with the lanes that it cannot do without."""
+        """Whether it would still be quick to compile, at the vector width that it cannot do without."""
         orders = orders or self.program.orders
-        lanes = 4 if self.program.channel else orders[0].lanes if orders else 1
-        return (self.footprint.instructions + more.instructions) * lanes <= thresholds.KERNEL_LENGTH
+        width = 4 if self.program.channel else orders[0].vector_width if orders else 1
+        return (self.footprint.instructions + more.instructions) * width <= thresholds.KERNEL_LENGTH
 
     def loops_within(self, limit: int, more: Footprint, orders: tuple[Order, ...] = ()) -> bool:
         """Whether a thread would stay within a driver's limit on iterations. A fixed order fixes its steps too."""
         run = max((order.run for order in orders or self.program.orders), default=2)
-        return not limit or (self.footprint.turns + more.turns) * ORDERED_LANES * run <= limit
+        return not limit or (self.footprint.turns + more.turns) * ORDERED_VECTOR_WIDTH * run <= limit
 
     def fold(self, reduced: View) -> list[Linear]:
-        """The indices along the reduced axes, which all the group's reductions share."""
+        """The indices along the reduced axes, which all the fusion's reductions share."""
         if self.folded is None:
             self.folded, self.program.reduced = reduced, [new_axis(n) for n in reduced.shape]
         return [of(axis) for axis in self.program.reduced]
@@ -112,11 +112,11 @@ class Group:
             return True
         if len(self._images) >= self._image_limit - 1 or offset_to_index(position, layout.view) is None:
             return False
-        # One thread must write all of a texel, so its lanes have to run along the channels.
+        # One thread must write all of a texel, so its vector has to run along the channels.
         channel = self._locate(layout, position)[-1]
         axes = [self.program.channel] if self.program.channel else self.program.kept + self.program.reduced
         orders = orders or self.program.orders
-        along_channels = any(channel == of(axis) and self._shares_lanes(axis, orders) for axis in axes)
+        along_channels = any(channel == of(axis) and self._shares_vector(axis, orders) for axis in axes)
         return along_channels or nchw(layout.view.shape)[1] == 1
 
     def store(self, number: int, layout: Layout, position: Linear, term: Term, inner: bool) -> None:
@@ -150,22 +150,22 @@ class Group:
 
 
 class Site(NamedTuple):
-    """A place in a group where an element of some value is wanted, and which element that is."""
+    """A place in a fusion where an element of some node is wanted, and which element that is."""
 
-    group: Group
+    fusion: Fusion
     inner: bool  # Within the loop over the reduced axes.
     position: Linear
 
     @property
     def axes(self) -> list[Term]:
-        return self.group.program.kept + self.group.program.reduced if self.inner else self.group.program.kept
+        return self.fusion.program.kept + self.fusion.program.reduced if self.inner else self.fusion.program.kept
 
     @property
     def visits(self) -> int:
         return math.prod(axis.extent for axis in self.axes)
 
     def covers(self, size: int) -> bool:
-        """Whether it comes to each of a value's elements exactly once."""
+        """Whether it comes to each of a node's elements exactly once."""
         axes = self.axes
         if self.visits != size or len(self.position.terms) != len(axes):
             return False
@@ -173,4 +173,4 @@ class Site(NamedTuple):
         return size == 1 or coalesced(view) == [View(0, (size,), (1,))]
 
     def at(self, position: Linear) -> Site:
-        return Site(self.group, self.inner, position)
+        return Site(self.fusion, self.inner, position)

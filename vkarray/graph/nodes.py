@@ -1,4 +1,4 @@
-"""Immutable values, and the mutable bases that point at them."""
+"""The nodes of the graph, whose elements never change, and the mutable bases that point at them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .layouts import Layout
 if TYPE_CHECKING:
     from ..device.memory import Memory
     from ..profiling import Line
-    from .specs import Form
+    from .specs import NodeSpec
 
 
 LOAD_COST = 4
@@ -20,18 +20,18 @@ CHEAP = 24  # Computing this much again is about as quick as storing it and load
 _NOBODY: ref[Any] = ref(set[None]())  # Dead from the start.
 
 
-class Value:
-    """Stored in `memory`, or pending: a `form` to be computed from `operands`. An empty value is neither."""
+class Node:
+    """Stored in `memory`, or pending: a `spec` to be computed from `operands`. An empty node is neither."""
 
-    __slots__ = ("__weakref__", "cost", "form", "layout", "memory", "operands", "origin", "owner", "pages", "read_at")
+    __slots__ = ("__weakref__", "cost", "layout", "memory", "operands", "origin", "owner", "pages", "read_at", "spec")
 
     def __init__(
-        self, layout: Layout, form: Form | None = None, operands: Sequence[Value | bytes] = (), cost: int = LOAD_COST
+        self, layout: Layout, spec: NodeSpec | None = None, operands: Sequence[Node | bytes] = (), cost: int = LOAD_COST
     ) -> None:
-        self.layout, self.form, self.operands = layout, form, operands
+        self.layout, self.spec, self.operands = layout, spec, operands
         self.memory: Memory | None = None
         self.owner: ref[Base] = _NOBODY
-        self.cost = cost  # Of getting one element, as things stood when the value was recorded.
+        self.cost = cost  # Of getting one element, as things stood when the node was recorded.
         self.read_at: object = None  # Where its first reader looked.
         self.pages: dict[int, Any] | None = None  # Stretches that have been downloaded for reading single elements.
         self.origin: Line | None = None  # Kept for a timeline only.
@@ -40,23 +40,23 @@ class Value:
     def held(self) -> bool:
         return self.owner() is not None
 
-    def store(self, memory: Memory) -> Value:
-        self.memory, self.form, self.operands, self.cost = memory, None, (), LOAD_COST
+    def store(self, memory: Memory) -> Node:
+        self.memory, self.spec, self.operands, self.cost = memory, None, (), LOAD_COST
         return self
 
 
 class Base:
-    """What an array and its views share. No two bases point at one value."""
+    """What an array and its views share. No two bases point at one node."""
 
-    __slots__ = ("__weakref__", "layout", "value")
+    __slots__ = ("__weakref__", "layout", "node")
 
-    def __init__(self, value: Value) -> None:
-        self.layout, self.value = value.layout, value
-        value.owner = ref(self)
+    def __init__(self, node: Node) -> None:
+        self.layout, self.node = node.layout, node
+        node.owner = ref(self)
 
-    def replace(self, value: Value) -> None:
-        value.owner, self.value.owner = self.value.owner, _NOBODY
-        self.value = value
+    def replace(self, node: Node) -> None:
+        node.owner, self.node.owner = self.node.owner, _NOBODY
+        self.node = node
 
     @property
     def whole(self) -> Window:

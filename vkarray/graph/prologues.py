@@ -1,4 +1,4 @@
-"""Cheap pending values and strided views, as expressions for a kernel that is not fused to compute for itself."""
+"""Cheap pending nodes and strided views, as expressions for a kernel that is not fused to compute for itself."""
 
 from __future__ import annotations
 
@@ -9,31 +9,31 @@ from ..caches import cached
 from ..kernels.common.elements import DType
 from ..kernels.common.launch import Picker, picker
 from ..kernels.fused.program import Kind, Term
-from ..kernels.fused.prologues import Expression, Feed
+from ..kernels.fused.prologues import Expression, Prologue
 from ..layout.views import View, dense
 from .backlog import LOCK, backlog
-from .fusions import Group, Site, slot_of
+from .fusions import Fusion, Site, slot_of
 from .layouts import Layout, new_layout
-from .nodes import CHEAP, Value, Window
-from .plans.keys import Node, Outline, describe
-from .record import map_form
+from .nodes import CHEAP, Node, Window
+from .plans.keys import Entry, GraphKey, key_of
+from .record import map_spec
 from .specs import Map, copy_call
 
 
-def feed(window: Window, dtype: DType, run: int) -> Feed | None:
+def prologue(window: Window, dtype: DType, run: int) -> Prologue | None:
     """The window's elements in C order, to be read `run` at a time. None if they are stored so, or had better be."""
     base, view = window
     if view.size < thresholds.WORTH_INLINING:
         return None
     with LOCK:
         backlog.settle()
-        if base.value.cost > CHEAP or (base.value.memory and _is_plain(base.layout, view, dtype)):
+        if base.node.cost > CHEAP or (base.node.memory and _is_plain(base.layout, view, dtype)):
             return None
-        form = _reading(base.layout, view, dtype)
-        values = [Value(form.layout, form, [base.value])]
-        outline, operands = describe(values, [], riders=False)
-        found = _express(outline._replace(held=b""), run)
-        return found and found[0].bind([value.memory for value in values], found[1](operands))
+        spec = _reading(base.layout, view, dtype)
+        nodes = [Node(spec.layout, spec, [base.node])]
+        key, operands = key_of(nodes, [], co_outputs=False)
+        found = _express(key._replace(held=b""), run)
+        return found and found[0].bind([node.memory for node in nodes], found[1](operands))
 
 
 def _is_plain(layout: Layout, view: View, dtype: DType) -> bool:
@@ -42,35 +42,35 @@ def _is_plain(layout: Layout, view: View, dtype: DType) -> bool:
 
 @cached(256)
 def _reading(layout: Layout, view: View, dtype: DType) -> Map:
-    return map_form(copy_call(dtype), new_layout(layout.device, dtype, dense(view.shape), "buffer"), (layout, view))
+    return map_spec(copy_call(dtype), new_layout(layout.device, dtype, dense(view.shape), "buffer"), (layout, view))
 
 
 @cached(256)
-def _express(outline: Outline, run: int) -> tuple[Expression, Picker] | None:
-    """The expression, and how to pick its scalars from the outline's operands."""
-    if any(form.folded if form else layout.texture for form, layout in zip(outline.forms, outline.layouts)):
+def _express(key: GraphKey, run: int) -> tuple[Expression, Picker] | None:
+    """The expression, and how to pick its scalars from the key's operands."""
+    if any(spec.folded if spec else layout.texture for spec, layout in zip(key.specs, key.layouts)):
         return None
-    layout = outline.layouts[0]
-    group = Group(layout.view, 0, 0)
-    term = _Inlined(outline.nodes(), outline.layouts, (0,)).element(0, Site(group, False, group.position))
-    group.store(0, layout, group.position, term, inner=False)
-    expression = Expression(group.program, run)
-    return (expression, picker(outline.scalars())) if expression.is_quick else None
+    layout = key.layouts[0]
+    fusion = Fusion(layout.view, 0, 0)
+    term = _Inlined(key.entries(), key.layouts, (0,)).element(0, Site(fusion, False, fusion.position))
+    fusion.store(0, layout, fusion.position, term, inner=False)
+    expression = Expression(fusion.program, run)
+    return (expression, picker(key.scalars())) if expression.is_quick else None
 
 
 class _Inlined(NamedTuple):
     """Operands that are all computed where they are wanted. Their low cost bounds the depth."""
 
-    nodes: list[Node]
+    nodes: list[Entry]
     layouts: tuple[Layout, ...]
     numbers: tuple[int, ...]
 
     def element(self, operand: int, site: Site) -> Term:
         number = self.numbers[operand]
-        (form, operands), layout = self.nodes[number], self.layouts[number]
-        site = site.at(site.group.unclamped(site.position, layout.view))
-        if form:
-            return form.element(site, self._replace(numbers=operands))
+        (spec, operands), layout = self.nodes[number], self.layouts[number]
+        site = site.at(site.fusion.unclamped(site.position, layout.view))
+        if spec:
+            return spec.element(site, self._replace(numbers=operands))
         return Term(Kind.LOAD, layout.dtype, (), [site.position], slot_of(number, layout))
 
     def scalar(self, operand: int, dtype: DType) -> Term:

@@ -1,4 +1,4 @@
-"""Adding pending values to the graph."""
+"""Adding pending nodes to the graph."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .. import profiling, thresholds
 from ..caches import cached
 from ..errors import NoKernel
 from ..kernels.common.elements import DType, to_words
-from ..kernels.fused.schedule import ORDERED_LANES
+from ..kernels.fused.schedule import ORDERED_VECTOR_WIDTH
 from ..kernels.ops import Call
 from ..kernels.ops.moves import MOVES
 from ..kernels.ops.reducers import INDEX, Reducer
@@ -21,13 +21,13 @@ from ..layout.views import Shape, View, broadcast_shapes, coalesced, copy_order,
 from .backlog import LOCK, backlog
 from .evaluation import catch_up, make_room
 from .layouts import Layout, result_layout
-from .nodes import CHEAP, LOAD_COST, Base, Value, Window
-from .specs import Form, Gather, Map, Positions, Reduce, copy_call
+from .nodes import CHEAP, LOAD_COST, Base, Node, Window
+from .specs import Gather, Map, NodeSpec, Positions, Reduce, copy_call
 
 if TYPE_CHECKING:
     from ..device.logical import Device
 
-_FORMS = 4096
+_SPECS = 4096
 _EDGE_SHARE = 16
 
 
@@ -39,43 +39,43 @@ class Lookup(NamedTuple):
     stride: int
 
 
-def pending(form: Form, operands: Sequence[Any], *, alone: bool = True) -> Value:
-    """A new value in the graph, from values and scalars. The caller holds the lock.
+def pending(spec: NodeSpec, operands: Sequence[Any], *, alone: bool = True) -> Node:
+    """A new node in the graph, whose operands are nodes and scalars. The caller holds the lock.
 
-    Unless it is `alone`, it is one of several steps, between which nothing may be evaluated. See `Recipe`.
+    Unless it is `alone`, it is one of several steps, between which nothing may be evaluated. See `Trace`.
     """
-    layout, cost = form.layout, 0
+    layout, cost = spec.layout, 0
     if not layout.size:
-        return Value(layout)
+        return Node(layout)
     if alone:
-        if backlog.deferred or backlog.weight >= thresholds.PENDING_WEIGHT or form.is_long:
-            make_room(form.is_long)
-        backlog.recent.append(form.name)
-    for number, place in form.places:
+        if backlog.deferred or backlog.weight >= thresholds.PENDING_WEIGHT or spec.is_long:
+            make_room(spec.is_long)
+        backlog.recent.append(spec.name)
+    for number, place in spec.places:
         operand = operands[number]
         if operand.cost > CHEAP and operand.read_at != place and alone:
-            note_read(operand, place, form.visits)
+            note_read(operand, place, spec.visits)
         cost += operand.cost
-    value = Value(layout, form, operands, LOAD_COST if form.folded else form.cost + form.reads * cost)
+    node = Node(layout, spec, operands, LOAD_COST if spec.folded else spec.cost + spec.reads * cost)
     if cost:
-        backlog.values.append(ref(value))
-        backlog.weight += form.weight
+        backlog.nodes.append(ref(node))
+        backlog.weight += spec.weight
     if profiling.timeline:
-        value.origin = profiling.user_line()
-    return value
+        node.origin = profiling.user_line()
+    return node
 
 
-def note_read(value: Value, place: float | None, visits: int) -> None:
-    """A dear value that is read at two offsets, and not just at its edges, feeds a stencil and is stored in any case.
+def note_read(node: Node, place: float | None, visits: int) -> None:
+    """Store an expensive node that is read at two offsets, and not just at its edges: it is the input of a stencil.
 
-    Storing it now keeps each step of a time loop a small graph, whose plan is already cached.
+    It would be stored in any case. Doing so now keeps each step of a time loop a small graph, with a cached plan.
     """
-    if place is None or visits * _EDGE_SHARE < value.layout.size:
+    if place is None or visits * _EDGE_SHARE < node.layout.size:
         return
-    if value.read_at is None:
-        value.read_at = place
-    elif value.read_at != place:
-        catch_up([value])
+    if node.read_at is None:
+        node.read_at = place
+    elif node.read_at != place:
+        catch_up([node])
 
 
 def require_support(device: Device, *dtypes: DType) -> None:
@@ -83,8 +83,8 @@ def require_support(device: Device, *dtypes: DType) -> None:
         raise NoKernel(f"{device.name} has no float64")
 
 
-@cached(_FORMS)
-def map_form(call: Call, layout: Layout | None, *operands: tuple[Layout, View] | None) -> Map:
+@cached(_SPECS)
+def map_spec(call: Call, layout: Layout | None, *operands: tuple[Layout, View] | None) -> Map:
     arrays = [operand for operand in operands if operand]
     shape = layout.view.shape if layout else broadcast_shapes(*(view.shape for _, view in arrays))
     views = [operand and operand[1].broadcast(shape) for operand in operands]
@@ -101,9 +101,9 @@ def map_form(call: Call, layout: Layout | None, *operands: tuple[Layout, View] |
 
 def apply(call: Call, operands: Sequence[Window | bytes], layout: Layout | None = None) -> Base:
     """Elementwise. Windows are broadcast and cast; bytes are scalars, of the dtypes that the call takes."""
-    form = map_form(call, layout, *[None if isinstance(x, bytes) else (x[0].layout, x[1]) for x in operands])
+    spec = map_spec(call, layout, *[None if isinstance(x, bytes) else (x[0].layout, x[1]) for x in operands])
     with LOCK:
-        return Base(pending(form, [x if isinstance(x, bytes) else x[0].value for x in operands]))
+        return Base(pending(spec, [x if isinstance(x, bytes) else x[0].node for x in operands]))
 
 
 def copy(source: Window, dtype: DType | None = None, order: str = "K") -> Base:
@@ -112,7 +112,7 @@ def copy(source: Window, dtype: DType | None = None, order: str = "K") -> Base:
     return apply(copy_call(layout.dtype), [source], layout)
 
 
-@cached(_FORMS)
+@cached(_SPECS)
 def _copy_layout(source: Layout, view: View, dtype: DType, order: str) -> Layout:
     return result_layout([source], dtype, dense(view.shape, copy_order(view, order)))
 
@@ -121,19 +121,19 @@ def fill(layout: Layout, number: object) -> Base:
     return apply(copy_call(layout.dtype), [to_words(number, layout.dtype)], layout)
 
 
-@cached(_FORMS)
-def _positions_form(device: Device, count: int) -> Positions:
+@cached(_SPECS)
+def _positions_spec(device: Device, count: int) -> Positions:
     return Positions(Layout(device, INDEX, dense((count,)), texture=False, pinned=False), "positions")
 
 
 def positions(device: Device, count: int) -> Base:
     """0, 1, 2, ... as int64."""
     with LOCK:
-        return Base(pending(_positions_form(device, count), ()))
+        return Base(pending(_positions_spec(device, count), ()))
 
 
-@cached(_FORMS)
-def _reduce_form(reducer: Reducer, source: Layout, view: View, axes: Shape, keepdims: bool, dtype: DType) -> Reduce:
+@cached(_SPECS)
+def _reduce_spec(reducer: Reducer, source: Layout, view: View, axes: Shape, keepdims: bool, dtype: DType) -> Reduce:
     require_support(source.device, source.dtype, reducer.dtype, dtype)
     kept = view.indexed([(slice(1) if keepdims else 0) if a in axes else slice(None) for a in range(len(view.shape))])
     order = None if reducer.needs_index else result_order([kept], len(kept.shape))
@@ -141,7 +141,11 @@ def _reduce_form(reducer: Reducer, source: Layout, view: View, axes: Shape, keep
     if reducer.ordered:
         reduced = reduced.permuted(sorted(range(len(reduced.shape)), key=lambda axis: -abs(reduced.strides[axis])))
         # Vector accesses straddle rows of an odd length, so such rows are joined for stored and fused operands alike.
-        if len(reduced.shape) > 1 and reduced.shape[-1] % ORDERED_LANES and not (source.texture or reducer.sequential):
+        if (
+            len(reduced.shape) > 1
+            and reduced.shape[-1] % ORDERED_VECTOR_WIDTH
+            and not (source.texture or reducer.sequential)
+        ):
             (joined,) = coalesced(reduced)
             kept, reduced = kept._replace(offset=kept.offset + joined.offset), joined._replace(offset=0)
     return Reduce(result_layout([source], dtype, dense(kept.shape, order)), reducer, source, kept, reduced)
@@ -149,13 +153,13 @@ def _reduce_form(reducer: Reducer, source: Layout, view: View, axes: Shape, keep
 
 def reduce(reducer: Reducer, source: Window, axes: Shape, keepdims: bool, dtype: DType) -> Base:
     """Fold along these axes, none of which is empty, and cast the result to `dtype`."""
-    form = _reduce_form(reducer, source[0].layout, source[1], axes, keepdims, dtype)
+    spec = _reduce_spec(reducer, source[0].layout, source[1], axes, keepdims, dtype)
     with LOCK:
-        return Base(pending(form, [source[0].value]))
+        return Base(pending(spec, [source[0].node]))
 
 
-@cached(_FORMS)
-def _gather_form(source: Layout, view: View, *lookups: tuple[Layout, View, int, int]) -> Gather:
+@cached(_SPECS)
+def _gather_spec(source: Layout, view: View, *lookups: tuple[Layout, View, int, int]) -> Gather:
     layout = result_layout([source, *(lookup[0] for lookup in lookups)], source.dtype, dense(view.shape))
     views = [view, *(lookup[1].broadcast(view.shape) for lookup in lookups)]
     return Gather(layout, views, [lookup[2:] for lookup in lookups])
@@ -164,6 +168,6 @@ def _gather_form(source: Layout, view: View, *lookups: tuple[Layout, View, int, 
 def gather(source: Window, lookups: Sequence[Lookup]) -> Base:
     """`source` has the result's shape and shows the elements for indices of zero; each lookup broadcasts to it."""
     described = [(base.layout, view, extent, stride) for (base, view), extent, stride in lookups]
-    form = _gather_form(source[0].layout, source[1], *described)
+    spec = _gather_spec(source[0].layout, source[1], *described)
     with LOCK:
-        return Base(pending(form, [source[0].value, *(lookup.indices[0].value for lookup in lookups)]))
+        return Base(pending(spec, [source[0].node, *(lookup.indices[0].node for lookup in lookups)]))

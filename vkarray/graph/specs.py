@@ -1,6 +1,6 @@
-"""The ways in which a pending value follows from its operands.
+"""A spec says how a pending node follows from its operands.
 
-A form knows shapes, strides and dtypes but no data. Forms are cached, and compared by identity.
+It knows shapes, strides and dtypes but no data. Specs are cached, and compared by identity.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from ..kernels.ops.table import Footprint
 from ..layout.linear import Linear, Variable, bounding_box, combine, index_to_offset, of, offset_to_index
 from ..layout.texels import CHANNEL_AXIS
 from ..layout.views import View, ascending, coalesced, dense
-from .fusions import Group, Site, slot_of
+from .fusions import Fusion, Site, slot_of
 from .layouts import Layout
 
 LONGEST_UNROLLED = 8
@@ -38,12 +38,12 @@ class Operands(Protocol):
 
 
 class _Stored(NamedTuple):
-    """The one operand of a form, in memory."""
+    """The one operand of a spec, in memory."""
 
     layout: Layout
 
     def element(self, operand: int, site: Site) -> Term:
-        return site.group.load(operand, self.layout, site.position, lambda *_: slot_of(operand, self.layout))
+        return site.fusion.load(operand, self.layout, site.position, lambda *_: slot_of(operand, self.layout))
 
     def scalar(self, operand: int, dtype: DType) -> Term:
         raise TypeError("the operand is an array")
@@ -61,7 +61,7 @@ def _apply(call: Call, *args: Term) -> Term:
     return Term(Kind.APPLY, call.output, map(_cast, args, call.inputs), data=call)
 
 
-class Form:
+class NodeSpec:
     __slots__ = ("arity", "cost", "folded", "is_long", "layout", "name", "places", "reads", "visits", "weight")
 
     def __init__(self, layout: Layout, name: str, cost: int = 1, views: Sequence[View | None] = ()) -> None:
@@ -72,7 +72,7 @@ class Form:
         self.reads = 1  # How many elements of each operand go into one of the result.
         self.folded: View | None = None  # The reduced axes, if it needs a loop over them.
         self.is_long = False  # A reduction that would keep a fast device busy for longer than an evaluation takes.
-        # For each operand that is an array: its number and, if it may be feeding a stencil, the first offset read.
+        # For each operand that is an array: its number and, if it may be the input of a stencil, the first offset read.
         self.places: list[tuple[int, float | None]] = [(i, view.offset) for i, view in enumerate(views) if view]
         self.visits = layout.size  # How many elements it reads of each operand that has a place.
 
@@ -90,7 +90,7 @@ class Form:
         raise NotImplementedError
 
 
-class _Strided(Form):
+class _Strided(NodeSpec):
     """Each operand is read through a view with the result's shape."""
 
     def __init__(self, layout: Layout, name: str, cost: int, views: Sequence[View | None]) -> None:
@@ -104,7 +104,7 @@ class _Strided(Form):
 
     def _offsets(self, site: Site) -> list[Linear]:
         whole, *views = self._coalesced
-        index = site.group.index(site.position, whole)
+        index = site.fusion.index(site.position, whole)
         return [index_to_offset(index, view) for view in views]
 
 
@@ -129,7 +129,7 @@ class Map(_Strided):
         return _cast(_apply(self._call, *args), self.layout.dtype)
 
 
-class Positions(Form):
+class Positions(NodeSpec):
     """Each element's own offset."""
 
     def element(self, site: Site, operands: Operands) -> Term:
@@ -173,10 +173,10 @@ class Reduce(_Strided):
             return ()
         if self._reducer.sequential:
             return (Order.in_sequence(self.folded.shape),)
-        group = Group(self.layout.view, 0, self.layout.device.limits.images)
-        term = self.element(Site(group, False, group.position), _Stored(self._source))
-        group.store(1, self.layout, group.position, term, inner=False)
-        return orders_of(group.program, self.layout.device)
+        fusion = Fusion(self.layout.view, 0, self.layout.device.limits.images)
+        term = self.element(Site(fusion, False, fusion.position), _Stored(self._source))
+        fusion.store(1, self.layout, fusion.position, term, inner=False)
+        return orders_of(fusion.program, self.layout.device)
 
     def element(self, site: Site, operands: Operands) -> Term:
         (start,), reducer, reduced = self._offsets(site), self._reducer, self._reduced
@@ -185,14 +185,14 @@ class Reduce(_Strided):
             elements = [_cast(operands.element(0, site.at(start.shifted(n))), reducer.dtype) for n in offsets]
             folded = Term(Kind.APPLY, reducer.result_dtype, elements, data=Unrolled(reducer, len(elements)))
             return _cast(folded, self.layout.dtype)
-        index = site.group.fold(reduced)
-        element = operands.element(0, Site(site.group, True, combine((start, *index), (1, *reduced.strides))))
+        index = site.fusion.fold(reduced)
+        element = operands.element(0, Site(site.fusion, True, combine((start, *index), (1, *reduced.strides))))
         counted = [index_to_offset(index, dense(reduced.shape))] if reducer.needs_index else []
         state = Term(Kind.FOLD, None, [_cast(element, reducer.dtype)], counted, reducer)
         return _cast(Term(Kind.RESULT, reducer.result_dtype, [state]), self.layout.dtype)
 
 
-class Patch(Form):
+class Patch(NodeSpec):
     """The first operand, with `region` replaced by the second as seen through `source`."""
 
     def __init__(self, layout: Layout, region: View, source: View) -> None:
@@ -201,18 +201,18 @@ class Patch(Form):
         self.visits, self.places[0] = region.size, (0, None)
 
     def element(self, site: Site, operands: Operands) -> Term:
-        group, whole, dtype = site.group, self.layout.view, self.layout.dtype
+        fusion, whole, dtype = site.fusion, self.layout.view, self.layout.dtype
         variables = [Variable(n) for n in self.region.shape]
         flat = index_to_offset([of(variable) for variable in variables], self.region)
         by_axis = offset_to_index(flat, whole)
         # Solve `position == flat` for the region's variables: axis by axis if possible, since that spares divisions.
-        equations = [(site.position, flat)] if by_axis is None else zip(group.index(site.position, whole), by_axis)
+        equations = [(site.position, flat)] if by_axis is None else zip(fusion.index(site.position, whole), by_axis)
         limits, solution = list[tuple[Linear, int]](), dict[Variable, Linear]()
         for given, target in equations:
             rest = given.shifted(-target.constant)
             for variable, step in target.terms:
                 limits.append((rest, variable.extent * step))
-                solution[variable], rest = group.divide(group.clamp(*limits[-1]), step)
+                solution[variable], rest = fusion.divide(fusion.clamp(*limits[-1]), step)
             limits.append((rest, 1))
 
         if any(rest.bounds[1] < 0 or rest.bounds[0] >= limit for rest, limit in limits):

@@ -1,4 +1,4 @@
-"""Getting at the memory behind values: for the host, and for kernels that are not fused."""
+"""Getting at the memory behind nodes: for the host, and for kernels that are not fused."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from ..caches import cached
 from ..layout.texels import image_size
 from ..layout.views import View, copy_order, dense
 from .backlog import LOCK, backlog
-from .evaluation import evaluate, release_stranded
+from .evaluation import evaluate, release_retained
 from .layouts import Layout, new_layout
-from .nodes import Base, Value, Window
-from .record import apply, fill, map_form
+from .nodes import Base, Node, Window
+from .record import apply, fill, map_spec
 from .shortage import IF_THERE_IS_ROOM, computed_apart
 from .specs import Map, copy_call
 from .writes import exclusive, write
@@ -24,7 +24,7 @@ from .writes import exclusive, write
 if TYPE_CHECKING:
     from ..device.memory import Memory
 
-_STRANDED_UPLOADS = 64 << 20  # Bytes.
+_RETAINED_UPLOADS = 64 << 20  # Bytes.
 _PAGE, _MOST_PAGES = 4096, 256
 
 
@@ -37,10 +37,10 @@ def _in_memory_order(array: NDArray[Any], whole: View) -> NDArray[Any]:
 
 
 def _memory(base: Base) -> Memory:
-    if base.value.form:
+    if base.node.spec:
         evaluate([base])
-    assert base.value.memory, "an empty array has no memory"
-    return base.value.memory
+    assert base.node.memory, "an empty array has no memory"
+    return base.node.memory
 
 
 def wrap(memory: Memory, layout: Layout) -> Base:
@@ -52,7 +52,7 @@ def wrap(memory: Memory, layout: Layout) -> Base:
 
 
 def _base_for(memory: Memory, layout: Layout) -> Base:
-    base = Base(Value(_as_buffer(layout) if layout.texture else layout).store(memory))
+    base = Base(Node(_as_buffer(layout) if layout.texture else layout).store(memory))
     return apply(copy_call(layout.dtype), [base.whole], layout) if layout.texture else base
 
 
@@ -62,7 +62,7 @@ def upload(array: NDArray[Any], layout: Layout) -> Base:
     data = np.ascontiguousarray(_in_memory_order(array, layout.view), layout.dtype)
     with LOCK:
         backlog.settle()
-        release_stranded(_STRANDED_UPLOADS)
+        release_retained(_RETAINED_UPLOADS)
         memory = layout.device.pool.buffer(layout.nbytes)
         layout.device.transfers.upload(data.reshape(-1).view(np.uint8), memory.block)
         base = _base_for(memory, layout)
@@ -76,7 +76,7 @@ def buffer_of(window: Window) -> tuple[Memory, View]:
     (base, view), layout = window, window[0].layout
     with LOCK:
         backlog.settle()
-        if layout.texture or (base.value.form and not base.value.operands and view.footprint < layout.size):
+        if layout.texture or (base.node.spec and not base.node.operands and view.footprint < layout.size):
             once = view.indexed([slice(None if stride else 1) for stride in view.strides])
             base = apply(
                 copy_call(layout.dtype), [(base, once)], _as_buffer(layout, dense(once.shape, copy_order(once)))
@@ -90,7 +90,7 @@ def download(window: Window) -> NDArray[Any]:
     with LOCK:
         backlog.settle()
         backlog.downloads += 1
-        element = None if window[1].shape else _from_page(window[0].value, window[1].offset)
+        element = None if window[1].shape else _from_page(window[0].node, window[1].offset)
         return _download(window) if element is None else element
 
 
@@ -112,7 +112,7 @@ def _in_order(window: Window, order: list[int], in_place: bool) -> tuple[Memory,
         memory, found = buffer_of(apply(copy_call(layout.dtype), [window], layout).whole if layout else window)
         return memory, found.offset
     layout = _as_buffer(base.layout, dense(view.shape, order))
-    copy = computed_apart(Value(layout, map_form(copy_call(layout.dtype), layout, (base.layout, view)), [base.value]))
+    copy = computed_apart(Node(layout, map_spec(copy_call(layout.dtype), layout, (base.layout, view)), [base.node]))
     assert copy.memory
     return copy.memory, 0
 
@@ -124,26 +124,26 @@ def _download_order(view: View) -> tuple[list[int], bool]:
     return order, view.permuted(order).c_contiguous
 
 
-def _from_page(value: Value, offset: int) -> NDArray[Any] | None:
-    """From the second read of single elements of a value on, their neighbours come along, so that loops seldom wait."""
-    dtype = value.layout.dtype
-    if type(value.form) is Map and value.form.copied and not value.form.copied.shape:
-        source, offset = value.operands[0], value.form.copied.offset
-        assert isinstance(source, Value)
-        value = source
-    if not (value.held and value.layout.dtype is dtype and value.memory):
+def _from_page(node: Node, offset: int) -> NDArray[Any] | None:
+    """From the second read of single elements of a node on, their neighbours come along, so that loops seldom wait."""
+    dtype = node.layout.dtype
+    if type(node.spec) is Map and node.spec.copied and not node.spec.copied.shape:
+        source, offset = node.operands[0], node.spec.copied.offset
+        assert isinstance(source, Node)
+        node = source
+    if not (node.held and node.layout.dtype is dtype and node.memory):
         return None
-    if value.pages is None:
-        value.pages = {}
+    if node.pages is None:
+        node.pages = {}
         return None
     page, position = divmod(offset, _PAGE)
-    if page not in value.pages:
-        if len(value.pages) == _MOST_PAGES:
-            value.pages.clear()
-        base = value.owner()
+    if page not in node.pages:
+        if len(node.pages) == _MOST_PAGES:
+            node.pages.clear()
+        base = node.owner()
         assert base
-        value.pages[page] = _download((base, View(page * _PAGE, (min(_PAGE, value.layout.size - page * _PAGE),), (1,))))
-    return np.array(value.pages[page][position])
+        node.pages[page] = _download((base, View(page * _PAGE, (min(_PAGE, node.layout.size - page * _PAGE),), (1,))))
+    return np.array(node.pages[page][position])
 
 
 def texels(base: Base) -> NDArray[Any]:
@@ -168,7 +168,7 @@ def modified(base: Base) -> Iterator[Memory]:
             yield _memory(copy)
             write(base.whole, copy.whole)
         else:
-            memory = exclusive(base.value).memory
+            memory = exclusive(base.node).memory
             assert memory, "an empty array has no memory"
-            base.replace(Value(base.layout).store(memory))
+            base.replace(Node(base.layout).store(memory))
             yield memory

@@ -16,7 +16,7 @@ CHANNEL_AXIS = -3
 
 
 class Texel(NamedTuple):
-    """The element is lane `channel % 4` at (x, y) of quad `first_quad + channel // 4`."""
+    """The element is component `channel % 4` at (x, y) of quad `first_quad + channel // 4`."""
 
     x: Linear
     y: Linear

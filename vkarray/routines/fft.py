@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from .. import graph
 from ..arrays import VkArray, as_array, cast, deliver, implements, supported
 from ..arrays.convert import new_array
-from ..arrays.eager import fed, source
+from ..arrays.eager import source, source_or_prologue
 from ..caches import cached
 from ..errors import warn_at_user
 from ..graph.record import require_support
@@ -104,7 +104,9 @@ def _along_axis(a: VkArray, step: _Step, power: float, like: VkArray | None) -> 
         return VkArray(graph.fill(layout, 0))
     a, run = _resized(a, axis, length), lines.passes[0].reads // dtype.itemsize
     a = a if order == sorted(order) else a.transpose(order)
-    return VkArray(graph.wrap(lines.compute(fed(a, dtype, run) if run else source(a, dtype).memory), layout))
+    return VkArray(
+        graph.wrap(lines.compute(source_or_prologue(a, dtype, run) if run else source(a, dtype).memory), layout)
+    )
 
 
 def _transform(a: Any, steps: Sequence[_Step], power: float, out: Any) -> Any:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .. import graph
 from ..arrays import VkArray, device_of, supported
 from ..graph import LOCK, Base, Layout
-from ..graph.nodes import Value
+from ..graph.nodes import Node
 from ..kernels.common.elements import DType
 from ..layout.views import View, copy_order, dense
 
@@ -36,8 +36,8 @@ def _references_to_owner(view: NDArray[Any]) -> int:
 _UNSHARED = _references_to_owner(np.empty(1)[:])
 
 
-class Mirror(Value):
-    """Takes the place of a base's value. `flat` has each element at its offset, and `flat.base` owns the memory."""
+class Mirror(Node):
+    """Takes the place of a base's node. `flat` has each element at its offset, and `flat.base` owns the memory."""
 
     __slots__ = ("exposed", "flat", "views")
 
@@ -74,22 +74,22 @@ class Mirror(Value):
 
 
 class Mirrored(Base):
-    """A base has this class while it is on the host. Whatever asks for its value sends it back to the device, so
+    """A base has this class while it is on the host. Whatever asks for its node sends it back to the device, so
     the graph never sees a stale one and pays nothing for the check. A shared base stays, and gives a copy to read."""
 
     __slots__ = ()
-    mirror: Mirror = vars(Base)["value"]  # The same slot, without the detour.
+    mirror: Mirror = vars(Base)["node"]  # The same slot, without the detour.
 
     @property
-    def value(self) -> Value:  # type: ignore[override]
+    def node(self) -> Node:  # type: ignore[override]
         with LOCK:
             if type(self) is Mirrored:
                 uploaded = graph.upload(self.mirror.view(self.layout.view, self.layout.dtype, True), self.layout)
                 if self.mirror.is_shared():
-                    return uploaded.value
+                    return uploaded.node
                 self.__class__ = Base  # type: ignore[assignment]
-                self.replace(uploaded.value)
-            return self.value
+                self.replace(uploaded.node)
+            return self.node
 
 
 def _mirrored(base: Base, elements: NDArray[Any]) -> None:
@@ -101,7 +101,7 @@ def _mirrored(base: Base, elements: NDArray[Any]) -> None:
 def adopted(host: NDArray[Any]) -> VkArray:
     """An array that takes over this ndarray's memory, and is uploaded when the device first needs it."""
     view = dense(host.shape, copy_order(View(0, host.shape, tuple(n // host.itemsize for n in host.strides))))
-    base = Base(Value(graph.new_layout(device_of(), supported(host.dtype), view, None)))
+    base = Base(Node(graph.new_layout(device_of(), supported(host.dtype), view, None)))
     _mirrored(base, host)
     return VkArray(base)
 

@@ -11,8 +11,8 @@ from ... import profiling
 from ...caches import cached
 from ...errors import DeviceError
 from ..backlog import backlog
-from ..nodes import Value
-from .keys import describe
+from ..nodes import Node
+from .keys import key_of
 from .planner import Plan, Step, plan
 
 if TYPE_CHECKING:
@@ -20,49 +20,49 @@ if TYPE_CHECKING:
     from ...device.memory import Memory
     from ...kernels.fused.launches import Launch
 
-_FORM = attrgetter("form")
+_SPEC = attrgetter("spec")
 _cached_plan = cached(1024)(plan)
 
 
-def run(roots: Iterable[Value], *, riders: bool = False) -> bool:
-    """Store these values. False, with nothing done, if the root is a write that would race with its own reads."""
-    values = [*filter(_FORM, roots)]
-    if not values:
+def run(roots: Iterable[Node], *, co_outputs: bool = False) -> bool:
+    """Store these nodes. False, with nothing done, if the root is a write that would race with its own reads."""
+    nodes = [*filter(_SPEC, roots)]
+    if not nodes:
         return True
-    outline, operands = describe(values, backlog.values, riders)
-    found = _cached_plan(outline)
+    key, operands = key_of(nodes, backlog.nodes, co_outputs)
+    found = _cached_plan(key)
     if found:
         operands = found.scalars(operands)  # The rest must not be kept alive.
-        _execute(found, values, operands)
+        _execute(found, nodes, operands)
     return found is not None
 
 
-def run_apart(root: Value) -> None:
-    """Store a value whose pending operands are its alone. The stored ones are left as they are."""
-    values = [root]
-    outline, operands = describe(values, [], riders=False)
-    found = _cached_plan(outline._replace(held=bytes(form is None for form in outline.forms)))
+def run_apart(root: Node) -> None:
+    """Store a node whose pending operands are its alone. The stored ones are left as they are."""
+    nodes = [root]
+    key, operands = key_of(nodes, [], co_outputs=False)
+    found = _cached_plan(key._replace(held=bytes(spec is None for spec in key.specs)))
     assert found, "only a write in place can race"
-    _execute(found, values, found.scalars(operands))
+    _execute(found, nodes, found.scalars(operands))
 
 
-def _execute(plan: Plan, values: list[Value], scalars: Sequence[bytes]) -> None:
+def _execute(plan: Plan, nodes: list[Node], scalars: Sequence[bytes]) -> None:
     """Each step leaves the graph whole, so an error loses nothing. Temporaries die as their readers are stored."""
     blocks: list[Any] = [None] * plan.slots
     for n in plan.inputs:
-        blocks[n] = values[n].memory.block  # type: ignore[union-attr]
-    touched, device = [*plan.touched(values)], values[0].layout.device
-    values.clear()
+        blocks[n] = nodes[n].memory.block  # type: ignore[union-attr]
+    touched, device = [*plan.touched(nodes)], nodes[0].layout.device
+    nodes.clear()
     for step in plan.steps:
         _take_step(step, device, touched, blocks, scalars)
 
 
-def _take_step(step: Step, device: Device, touched: list[Value], blocks: list[Any], scalars: Sequence[bytes]) -> None:
+def _take_step(step: Step, device: Device, touched: list[Node], blocks: list[Any], scalars: Sequence[bytes]) -> None:
     outputs, scratch, timeline = [], [], profiling.timeline
     for n, donor in step.outputs:
-        value = touched.pop()
-        memory: Any = value.layout.allocate() if donor is None else touched.pop().memory
-        outputs.append((value, memory))
+        node = touched.pop()
+        memory: Any = node.layout.allocate() if donor is None else touched.pop().memory
+        outputs.append((node, memory))
         blocks[n] = memory.block
     for number, nbytes in step.scratch:
         scratch.append(memory := device.pool.buffer(nbytes))
@@ -75,16 +75,16 @@ def _take_step(step: Step, device: Device, touched: list[Value], blocks: list[An
 
 
 def _finish(
-    device: Device, launches: list[Launch], outputs: list[tuple[Value, Memory]],
+    device: Device, launches: list[Launch], outputs: list[tuple[Node, Memory]],
     scratch: list[Memory], blocks: list[Any], scalars: Sequence[bytes],
 ) -> None:  # fmt: skip
     """Ctrl-C can arrive anywhere. Once a kernel has started it may overwrite its input, so its step must end."""
     before = device.pipelines.launched
     try:
-        for launch in launches if outputs[0][0].form else ():
+        for launch in launches if outputs[0][0].spec else ():
             launch(blocks, scalars)
-        for value, memory in outputs:
-            value.store(memory)
+        for node, memory in outputs:
+            node.store(memory)
     except DeviceError:
         raise
     except BaseException:

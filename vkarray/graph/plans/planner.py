@@ -1,6 +1,6 @@
-"""Decides which values of a graph are stored, and which share a kernel.
+"""Decides which nodes of a graph are stored, and which share a kernel.
 
-Values are visited consumers first. Each has by then been asked for at some sites in its consumers' kernels; it is
+Nodes are visited consumers first. Each has by then been asked for at some sites in its consumers' kernels; it is
 either computed right there, or stored once and loaded.
 """
 
@@ -16,27 +16,27 @@ from ...kernels.common.elements import DType
 from ...kernels.common.launch import Picker, picker
 from ...kernels.fused.launches import Launch, prepare
 from ...kernels.fused.program import Kind, Slot, Store, Term
-from ..fusions import Group, Site, slot_of
+from ..fusions import Fusion, Site, slot_of
 from ..nodes import CHEAP, LOAD_COST
-from ..specs import Form, Write
-from .keys import Outline
+from ..specs import NodeSpec, Write
+from .keys import GraphKey
 
 _MOST_COPIES = 8  # Of an expression, in the code of one plan.
-_MOST_SHARED = 8  # Values stored for the sake of pending readers alone.
+_MOST_SHARED = 8  # Nodes stored for the sake of pending readers alone.
 
 
 class Interest(IntEnum):
-    """Who needs a value, besides its consumers in the graph."""
+    """Who needs a node, besides its consumers in the graph."""
 
     NONE = 0
-    SHARED = 1  # Other pending values.
+    SHARED = 1  # Other pending nodes.
     HELD = 2
     ROOT = 3
 
 
 class Output(NamedTuple):
     number: int
-    donor: int | None  # The value whose memory it takes over.
+    donor: int | None  # The node whose memory it takes over.
 
 
 class Step(NamedTuple):
@@ -48,9 +48,9 @@ class Step(NamedTuple):
 class Plan(NamedTuple):
     steps: list[Step]
     slots: int
-    inputs: list[int]  # The values that are stored already.
-    scalars: Picker  # From the outline's operands.
-    touched: Picker  # From the values: each output and then its donor, starting at the end.
+    inputs: list[int]  # The nodes that are stored already.
+    scalars: Picker  # From the key's operands.
+    touched: Picker  # From the nodes: each output and then its donor, starting at the end.
 
 
 class _Operands(NamedTuple):
@@ -60,113 +60,113 @@ class _Operands(NamedTuple):
     def element(self, operand: int, site: Site) -> Term:
         number = self.numbers[operand]
         layout = self.planner.layouts[number]
-        site = site.at(site.group.unclamped(site.position, layout.view))
+        site = site.at(site.fusion.unclamped(site.position, layout.view))
         return self.planner.demands[number].setdefault(site, Term(Kind.ALIAS, layout.dtype))
 
     def scalar(self, operand: int, dtype: DType) -> Term:
         return Term(Kind.SCALAR, dtype, data=~self.numbers[operand])
 
 
-def plan(outline: Outline) -> Plan | None:
+def plan(key: GraphKey) -> Plan | None:
     """None if the root is a write that would overwrite elements while other threads read them."""
-    return _Planner(outline).plan()
+    return _Planner(key).plan()
 
 
 class _Planner:
-    def __init__(self, outline: Outline) -> None:
-        nodes = outline.nodes()
-        interests = [Interest.HELD if held else Interest(n in outline.shared) for n, held in enumerate(outline.held)]
-        for n in outline.roots:
+    def __init__(self, key: GraphKey) -> None:
+        nodes = key.entries()
+        interests = [Interest.HELD if held else Interest(n in key.shared) for n, held in enumerate(key.held)]
+        for n in key.roots:
             interests[n] = Interest.ROOT
-        self.nodes, self.interests, self.layouts = nodes, interests, outline.layouts
-        self._scalars = outline.scalars()
+        self.nodes, self.interests, self.layouts = nodes, interests, key.layouts
+        self._scalars = key.scalars()
         self.demands: list[dict[Site, Term]] = [{} for _ in nodes]
         self._device = self.layouts[0].device
         self._loop_limit = self._device.adapter.target.loop_limit
         self._inputs = {n: [m for m in operands if m >= 0] for n, (_, operands) in enumerate(nodes)}
-        self._groups: list[Group] = []
+        self._fusions: list[Fusion] = []
         self._scratch: list[Slot] = []
         self._shared = 0
         self._needed_later = [bool(interest) for interest in interests]
-        # What one element costs, and the size of the largest stored value that it comes from.
+        # What one element costs, and the size of the largest stored node that it comes from.
         self._costs, self._sources = [LOAD_COST] * len(nodes), [layout.size for layout in self.layouts]
 
     def plan(self) -> Plan | None:
         order = list(TopologicalSorter(self._inputs).static_order())
         for n in order:
-            form = self.nodes[n][0]
-            if form and form.folded is None:
-                self._costs[n] = form.cost + form.reads * sum(self._cost_to(n, m) for m in self._inputs[n])
+            spec = self.nodes[n][0]
+            if spec and spec.folded is None:
+                self._costs[n] = spec.cost + spec.reads * sum(self._cost_to(n, m) for m in self._inputs[n])
                 self._sources[n] = max((self._sources[m] for m in self._inputs[n]), default=0)
         for n in reversed(order):
             self._place(n)
-        self._groups.sort(key=lambda group: -group.stage)
-        last_readers = {n: group for group in self._groups for n in group.loads}
-        if self._groups[-1].in_place and self._write_races():
+        self._fusions.sort(key=lambda fusion: -fusion.stage)
+        last_readers = {n: fusion for fusion in self._fusions for n in fusion.loads}
+        if self._fusions[-1].in_place and self._write_races():
             return None
-        steps = [self._step(group, [n for n in group.loads if last_readers[n] is group]) for group in self._groups]
+        steps = [self._step(fusion, [n for n in fusion.loads if last_readers[n] is fusion]) for fusion in self._fusions]
         touched = [n for step in steps for output in step.outputs for n in output if n is not None]
-        inputs = [n for n, (form, _) in enumerate(self.nodes) if not form and self.layouts[n].size]
+        inputs = [n for n, (spec, _) in enumerate(self.nodes) if not spec and self.layouts[n].size]
         return Plan(steps, len(self.nodes) + len(self._scratch), inputs, picker(self._scalars), picker(touched[::-1]))
 
     def _cost_to(self, consumer: int, n: int) -> int:
-        """A value that is broadcast far will be stored if it is dear, so its consumer only pays for a load."""
+        """A node that is broadcast far will be stored if it is expensive, so its consumer only pays for a load."""
         broadcast = self.layouts[consumer].size >= max(16 * self.layouts[n].size, thresholds.WORTH_A_DISPATCH)
         return min(self._costs[n], LOAD_COST) if broadcast else self._costs[n]
 
     def _place(self, n: int) -> None:
-        (form, operands), demands, layout = self.nodes[n], self.demands[n], self.layouts[n]
-        if form:
+        (spec, operands), demands, layout = self.nodes[n], self.demands[n], self.layouts[n]
+        if spec:
             kept = self._worth_keeping(n)
-            if kept or (demands and (form.folded or self._repeats_work(n) or not self._fits_consumers(n, form))):
-                site = self._host(n, form) or self._new_site(n, form)
-                term = self._compute(form, site, operands)
+            if kept or (demands and (spec.folded or self._repeats_work(n) or not self._fits_consumers(n, spec))):
+                site = self._host(n, spec) or self._new_site(n, spec)
+                term = self._compute(spec, site, operands)
                 alias = demands.pop(site, None)
                 if alias:
                     alias.args = (term,)
                 kept = kept or bool(demands)
                 if kept:
-                    site.group.store(
-                        operands[0] if isinstance(form, Write) else n, layout, site.position, term, site.inner
+                    site.fusion.store(
+                        operands[0] if isinstance(spec, Write) else n, layout, site.position, term, site.inner
                     )
             else:
                 while demands:
                     site, alias = demands.popitem()
-                    alias.args = (self._compute(form, site, operands),)
+                    alias.args = (self._compute(spec, site, operands),)
             if self._needed_later[n] and not kept:
                 for m in self._inputs[n]:
                     self._needed_later[m] = True
         for site, alias in demands.items():
-            alias.args = (site.group.load(n, layout, site.position, self._new_scratch),)
+            alias.args = (site.fusion.load(n, layout, site.position, self._new_scratch),)
 
-    def _compute(self, form: Form, site: Site, operands: tuple[int, ...]) -> Term:
-        group = site.group
-        group.footprint += form.footprint
-        group.program.orders = group.program.orders or form.orders
-        return form.element(site, _Operands(self, operands))
+    def _compute(self, spec: NodeSpec, site: Site, operands: tuple[int, ...]) -> Term:
+        fusion = site.fusion
+        fusion.footprint += spec.footprint
+        fusion.program.orders = fusion.program.orders or spec.orders
+        return spec.element(site, _Operands(self, operands))
 
-    def _fits_consumers(self, n: int, form: Form) -> bool:
+    def _fits_consumers(self, n: int, spec: NodeSpec) -> bool:
         """Whether its consumers' kernels have room to compute it. If not, it begins a kernel of its own."""
         if self._costs[n] <= CHEAP:
             return True
-        # A long wait for the compiler is better than running out of memory for a value that is only ever reduced.
+        # A long wait for the compiler is better than running out of memory for a node that is only ever reduced.
         storable = self.layouts[n].nbytes <= self._device.pool.capacity // 4
-        for group, count in Counter(site.group for site in self.demands[n]).items():
-            more = form.footprint * count
-            if (storable and not group.is_short_with(more)) or not group.loops_within(self._loop_limit, more):
+        for fusion, count in Counter(site.fusion for site in self.demands[n]).items():
+            more = spec.footprint * count
+            if (storable and not fusion.is_short_with(more)) or not fusion.loops_within(self._loop_limit, more):
                 return False
         return True
 
     def _worth_keeping(self, n: int) -> bool:
-        interest, form, cheap = self.interests[n], self.nodes[n][0], self._costs[n] <= CHEAP
+        interest, spec, cheap = self.interests[n], self.nodes[n][0], self._costs[n] <= CHEAP
         if interest == Interest.ROOT or not self.demands[n]:
             return interest == Interest.ROOT
-        if form and form.folded:
+        if spec and spec.folded:
             return self._needed_later[n]
         if interest == Interest.SHARED and not cheap:
             self._shared += 1
             return self._shared <= _MOST_SHARED
-        # Constants, ranges and outer products are smaller as recipes.
+        # Constants, ranges and outer products are smaller left pending.
         return interest == Interest.HELD and not (cheap and self._sources[n] < self.layouts[n].size)
 
     def _repeats_work(self, n: int) -> bool:
@@ -175,62 +175,62 @@ class _Planner:
             return visits >= 2 * size or len(self.demands[n]) > _MOST_COPIES
         return cost > 2 * LOAD_COST and visits >= max(16 * size, thresholds.WORTH_A_DISPATCH)
 
-    def _accepts(self, site: Site, form: Form) -> bool:
-        if form.folded and (site.inner or not site.group.can_fold(form.folded, form.orders)):
+    def _accepts(self, site: Site, spec: NodeSpec) -> bool:
+        if spec.folded and (site.inner or not site.fusion.can_fold(spec.folded, spec.orders)):
             return False
-        group, more, orders = site.group, form.footprint, form.orders
-        has_room = group.is_short_with(more, orders) and group.loops_within(self._loop_limit, more, orders)
-        return has_room and group.can_store(form.layout, site.position, orders)
+        fusion, more, orders = site.fusion, spec.footprint, spec.orders
+        has_room = fusion.is_short_with(more, orders) and fusion.loops_within(self._loop_limit, more, orders)
+        return has_room and fusion.can_store(spec.layout, site.position, orders)
 
-    def _host(self, n: int, form: Form) -> Site | None:
-        """The site of the earliest consumer, if that can store the value for all later ones."""
-        stage = max((site.group.stage for site in self.demands[n]), default=0)
-        earliest = [site for site in self.demands[n] if site.group.stage == stage]
-        if len(earliest) == 1 and earliest[0].covers(form.layout.size) and self._accepts(earliest[0], form):
+    def _host(self, n: int, spec: NodeSpec) -> Site | None:
+        """The site of the earliest consumer, if that can store the node for all later ones."""
+        stage = max((site.fusion.stage for site in self.demands[n]), default=0)
+        earliest = [site for site in self.demands[n] if site.fusion.stage == stage]
+        if len(earliest) == 1 and earliest[0].covers(spec.layout.size) and self._accepts(earliest[0], spec):
             return earliest[0]
         return None
 
-    def _new_site(self, n: int, form: Form) -> Site:
+    def _new_site(self, n: int, spec: NodeSpec) -> Site:
         """In a kernel that runs before all consumers: one of the same shape if there is one, or else its own."""
-        stage = max((site.group.stage + 1 for site in self.demands[n]), default=0)
-        view = form.window if isinstance(form, Write) else form.layout.view
-        for group in self._groups:
-            site = Site(group, False, group.position)
-            if group.stage == stage and group.view == view and self._accepts(site, form):
+        stage = max((site.fusion.stage + 1 for site in self.demands[n]), default=0)
+        view = spec.window if isinstance(spec, Write) else spec.layout.view
+        for fusion in self._fusions:
+            site = Site(fusion, False, fusion.position)
+            if fusion.stage == stage and fusion.view == view and self._accepts(site, spec):
                 return site
-        group = Group(view, stage, self._device.limits.images)
-        group.in_place = isinstance(form, Write)
-        self._groups.append(group)
-        return Site(group, False, group.position)
+        fusion = Fusion(view, stage, self._device.limits.images)
+        fusion.in_place = isinstance(spec, Write)
+        self._fusions.append(fusion)
+        return Site(fusion, False, fusion.position)
 
     def _write_races(self) -> bool:
-        group = self._groups[-1]
-        low, high = group.position.bounds
-        others = [read.bounds for read in group.loads.get(self.nodes[0][1][0], ()) if read != group.position]
+        fusion = self._fusions[-1]
+        low, high = fusion.position.bounds
+        others = [read.bounds for read in fusion.loads.get(self.nodes[0][1][0], ()) if read != fusion.position]
         return any(first <= high and last >= low for first, last in others)
 
-    def _step(self, group: Group, read_last: list[int]) -> Step:
+    def _step(self, fusion: Fusion, read_last: list[int]) -> Step:
         first_scratch, outputs = len(self._scratch), []
         spent = [n for n in read_last if not self._needed_later[n]]
-        for i, (n, position) in enumerate(group.stores.items()):
-            if group.in_place and i == 0:
+        for i, (n, position) in enumerate(fusion.stores.items()):
+            if fusion.in_place and i == 0:
                 outputs.append(Output(0, n))
                 continue
-            fitting = (m for m in spent if self.layouts[m] is self.layouts[n] and group.loads[m] == {position})
+            fitting = (m for m in spent if self.layouts[m] is self.layouts[n] and fusion.loads[m] == {position})
             # What a reduction stores after its loop, other threads may still be reading.
-            elementwise = group.program.stores[i].inner or not group.folded
-            donor = next(fitting, None) if elementwise and not (group.in_place or group.spills) else None
+            elementwise = fusion.program.stores[i].inner or not fusion.folded
+            donor = next(fitting, None) if elementwise and not (fusion.in_place or fusion.spills) else None
             if donor is not None:
                 spent.remove(donor)
-                group.program.stores[i] = group.program.stores[i]._replace(slot=slot_of(donor, self.layouts[n]))
+                fusion.program.stores[i] = fusion.program.stores[i]._replace(slot=slot_of(donor, self.layouts[n]))
             outputs.append(Output(n, donor))
-        launches = [launch for n, slot in group.spills.items() for launch in self._spill(n, slot)]
-        launches += prepare(group.program, self._device, self._new_scratch)
-        scratch = [*group.spills.values(), *self._scratch[first_scratch:]]
+        launches = [launch for n, slot in fusion.spills.items() for launch in self._spill(n, slot)]
+        launches += prepare(fusion.program, self._device, self._new_scratch)
+        scratch = [*fusion.spills.values(), *self._scratch[first_scratch:]]
         return Step(outputs, [(slot.number, slot.size * slot.dtype.itemsize) for slot in scratch], launches)
 
     def _spill(self, n: int, slot: Slot) -> list[Launch]:
-        copy = Group(self.layouts[n].view, 0, 1)
+        copy = Fusion(self.layouts[n].view, 0, 1)
         term = copy.load(n, self.layouts[n], copy.position, self._new_scratch)
         copy.program.stores.append(Store(slot, (copy.position,), term))
         return prepare(copy.program, self._device, self._new_scratch)

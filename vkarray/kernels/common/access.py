@@ -28,7 +28,7 @@ class Buffer:
     def load_run(self, offset: Value | int, count: int) -> list[Element]:
         """`count` neighbours in as few accesses as possible. It is a power of two, and divides `offset`."""
         pieces = [pointer.load() for pointer in self._pointers(offset, count)]
-        words = [piece[i].to(U32) for piece in pieces for i in range(piece.type.lanes)]
+        words = [piece[i].to(U32) for piece in pieces for i in range(piece.type.components)]
         size = self.dtype.itemsize
         if size < 4:
             return [decode([words[i * size // 4] >> 8 * (i * size % 4)], self.dtype) for i in range(count)]
@@ -59,13 +59,13 @@ class Texture:
         self._image = k.image(min(32, 8 * dtype.itemsize), written=written)
 
     def read(self, x: Value, y: Value, quad: Value) -> list[Value]:
-        """The texels of a quad, for `lane`."""
+        """The texels of a quad, for `component`."""
         return [self._image.read(x, y, quad * self._words + word) for word in range(self._words)]
 
-    def lane(self, texels: Sequence[Value], lane: Value | int) -> Element:
-        return decode([texel[lane] for texel in texels], self.dtype)
+    def component(self, texels: Sequence[Value], component: Value | int) -> Element:
+        return decode([texel[component] for texel in texels], self.dtype)
 
-    def write(self, x: Value, y: Value, quad: Value, lanes: Sequence[Element]) -> None:
-        """Write a whole quad; lanes that are not given become zero."""
-        for word, bits in enumerate(zip(*(encode(lane, self.dtype) for lane in lanes))):
+    def write(self, x: Value, y: Value, quad: Value, components: Sequence[Element]) -> None:
+        """Write a whole quad; components that are not given become zero."""
+        for word, bits in enumerate(zip(*(encode(component, self.dtype) for component in components))):
             self._image.write(x, y, quad * self._words + word, [*bits, 0, 0, 0][:4])

@@ -77,7 +77,7 @@ def encode(x: Element, dtype: DType) -> list[Value]:
             words.append(part.to(U32) & (1 << 8 * dtype.itemsize) - 1)
         else:
             bits = part.bitcast(vector(U32, part.type.bits // 32))
-            words += [bits[i] for i in range(bits.type.lanes)]
+            words += [bits[i] for i in range(bits.type.components)]
     return words
 
 

@@ -29,29 +29,29 @@ class Team:
         self.width = k.target.subgroup or width
         self.count = k.group_size // self.width
         self.index = self._subgroup.index if self._subgroup else k.thread // width
-        self.lane = self._subgroup.lane if self._subgroup else k.thread % width
+        self.invocation = self._subgroup.invocation if self._subgroup else k.thread % width
 
     def positions(self, stripes: int) -> list[Value]:
         """This thread's places in a tile. A team has one stretch of it, in stripes as wide as itself."""
-        first = self.index * (stripes * self.width) + self.lane
+        first = self.index * (stripes * self.width) + self.invocation
         return [first + stripe * self.width for stripe in range(stripes)]
 
     def barrier(self) -> None:
         (self._subgroup or self._k).barrier()
 
-    def shuffle(self, x: Element, dtype: DType, lane: Value | int) -> Element:
-        """What another lane has. Without subgroups, only for a team of one."""
+    def shuffle(self, x: Element, dtype: DType, invocation: Value | int) -> Element:
+        """What another invocation has. Without subgroups, only for a team of one."""
         if not self._subgroup:
             return x
-        return decode([self._subgroup.shuffle(word, lane & self.width - 1) for word in encode(x, dtype)], dtype)
+        return decode([self._subgroup.shuffle(word, invocation & self.width - 1) for word in encode(x, dtype)], dtype)
 
     def count_if(self, condition: Value) -> Value:
-        """In how many lanes it holds."""
+        """In how many invocations it holds."""
         assert self._subgroup, "only a subgroup can count"
         return bit_count(self._subgroup.ballot(condition))
 
     def matcher(self, bits: int) -> Callable[[Value], Value]:
-        """A function from a label of this many bits to the lanes that have the same, as a mask.
+        """A function from a label of this many bits to the invocations that have the same, as a mask.
 
         The team must pass its barrier between calls.
         """
@@ -64,7 +64,7 @@ class Team:
             everyone = (1 << self.width) - 1
             return lambda label: everyone & ~reduce(operator.or_, (differing(label & 1 << i != 0) for i in range(bits)))
 
-        masks, own = k.shared(U32, self.count << bits), k.value(U32, 1) << self.lane
+        masks, own = k.shared(U32, self.count << bits), k.value(U32, 1) << self.invocation
         with k.loop(k.thread, masks.length, k.group_size) as cell:
             masks[cell] = 0
         k.barrier()
@@ -73,10 +73,10 @@ class Team:
             mask = masks.at((self.index << bits) + label)
             mask.atomic_add(own)
             self.barrier()
-            lanes = mask.load()
+            invocations = mask.load()
             self.barrier()
             mask.atomic_add(-own)
-            return lanes
+            return invocations
 
         return match
 
@@ -115,11 +115,11 @@ class GroupScan:
         for x, reach in zip(elements, every_reach):
             prefixes = []
             for half in (1 << i for i in range(team.width.bit_length() - 1)):
-                place = team.lane & half - 1
-                prefixes.append(_Prefix(self._from(x, team.lane - place - 1), team.lane & half != 0, place))
+                place = team.invocation & half - 1
+                prefixes.append(_Prefix(self._from(x, team.invocation - place - 1), team.invocation & half != 0, place))
                 x = self._extend(x, prefixes[-1], reach)
             if results:
-                prefixes.append(_Prefix(self._from(results[-1], -1), None, team.lane))
+                prefixes.append(_Prefix(self._from(results[-1], -1), None, team.invocation))
                 x = self._extend(x, prefixes[-1], reach)
             results.append(x)
             self._prefixes.append(prefixes)
@@ -135,8 +135,8 @@ class GroupScan:
             x = self._extend(x, prefix, reach)
         return x
 
-    def _from(self, x: Element, lane: Value | int) -> Element:
-        return self._team.shuffle(x, self._dtype, lane)
+    def _from(self, x: Element, invocation: Value | int) -> Element:
+        return self._team.shuffle(x, self._dtype, invocation)
 
     def _extend(self, x: Element, prefix: _Prefix, reach: Value | None) -> Element:
         conditions = [c for c in (prefix.exists, None if reach is None else reach > prefix.gap) if c is not None]
@@ -146,13 +146,13 @@ class GroupScan:
     def _across_teams(self, x: Element, reach: Value | None, start: Value | None) -> list[tuple[Element, Value, Value]]:
         """For each size of block: the total of its earlier siblings, whether it has any, and its own first slot.
 
-        `x` is the result in this thread's last slot, which a team's last lane posts as the total of the team.
+        `x` is the result in this thread's last slot, which a team's last invocation posts as the total of the team.
         """
         k, team, team_slots, levels = self._k, self._team, len(self.slots) * self._team.width, []
         # Two boards take turns, so that a round needs one barrier.
         (board, spare), size = self._boards, 1  # The teams in a block.
         while True:
-            with k.when(team.lane == team.width - 1):
+            with k.when(team.invocation == team.width - 1):
                 board[team.index] = x
             k.barrier()
             if size >= team.count:

@@ -30,18 +30,22 @@ class Task(NamedTuple):
 
 
 def tasks(k: Kernel, tile: Tile, stage: Stage) -> list[Task]:
-    line, lane = _seat(k.thread, tile, stage)
+    line, seat = _seat(k.thread, tile, stage)
     return [
-        Task(line, lane + first, None)
-        if first + tile.lanes <= stage.span
-        else Task(line, minimum(lane + first, stage.span - 1), lane + first < stage.span)
-        for first in range(0, stage.span, tile.lanes)
+        Task(line, seat + first, None)
+        if first + tile.threads_per_line <= stage.span
+        else Task(line, minimum(seat + first, stage.span - 1), seat + first < stage.span)
+        for first in range(0, stage.span, tile.threads_per_line)
     ]
 
 
 def _seat(thread: Any, tile: Tile, stage: Stage) -> tuple[Any, Any]:
-    """A thread's line and lane. Like the other index arithmetic here, it serves device values and ndarrays."""
-    return (thread % tile.lines, thread // tile.lines) if stage.across else (thread // tile.lanes, thread % tile.lanes)
+    """A thread's line and its seat in that line. Like all index arithmetic here, it takes device values or ndarrays."""
+    return (
+        (thread % tile.lines, thread // tile.lines)
+        if stage.across
+        else (thread // tile.threads_per_line, thread % tile.threads_per_line)
+    )
 
 
 def _first_output(butterfly: Any, stage: Stage) -> Any:
@@ -71,9 +75,9 @@ class _Layout(NamedTuple):
 def _choose_layout(tile: Tile, writer: Stage, reader: Stage, word_bytes: int) -> _Layout:
     """The smallest of the layouts with the fewest conflicts, found by trying them on the first butterflies."""
     banks, block = _BANK_ROW_BYTES // word_bytes, writer.done * writer.radix
-    threads = np.arange(-(-tile.lines * tile.lanes // banks) * banks).reshape(-1, banks)[:8]
-    line, lane = _seat(threads, tile, writer)
-    accesses = [(line, _first_output(lane, writer)), _seat(threads, tile, reader)]
+    threads = np.arange(-(-tile.lines * tile.threads_per_line // banks) * banks).reshape(-1, banks)[:8]
+    line, seat = _seat(threads, tile, writer)
+    accesses = [(line, _first_output(seat, writer)), _seat(threads, tile, reader)]
 
     def turns(addresses: NDArray[np.intp]) -> int:
         return int((addresses[..., None] % banks == np.arange(banks)).sum(1).max(1).sum())
@@ -135,19 +139,19 @@ class Exchange:
     ) -> list[list[Complex]]:
         k, tile = self._k, self._tile
         (writer, written_at), (reader, read_at) = sides
-        lanes, readers = self._words.type.lanes, tasks(k, tile, reader)
+        width, readers = self._words.type.components, tasks(k, tile, reader)
         received = [[list[Value]() for _ in range(reader.radix)] for _ in readers]
-        for first in range(0, self._dtype.itemsize // 4, lanes):
+        for first in range(0, self._dtype.itemsize // 4, width):
             if self._used:
                 k.barrier()  # Others may still be reading what was sent before.
             self._used = True
             for task, own in zip(tasks(k, tile, writer), points):
                 with task.storing():
                     for i, z in enumerate(own):
-                        self._words[written_at(task, i)] = compose(encode(z, self._dtype)[first : first + lanes])
+                        self._words[written_at(task, i)] = compose(encode(z, self._dtype)[first : first + width])
             k.barrier()
             for task, inputs in zip(readers, received):
                 for i, words in enumerate(inputs):
                     piece = self._words[read_at(task, i)]
-                    words += [piece[lane] for lane in range(lanes)]
+                    words += [piece[component] for component in range(width)]
         return [[Complex(*parts(decode(words, self._dtype))) for words in inputs] for inputs in received]

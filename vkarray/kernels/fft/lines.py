@@ -10,7 +10,7 @@ import numpy as np
 from ..common.elements import DType
 from ..common.launch import Later
 from ..common.tiles import index_dtype
-from ..fused.prologues import Feedable, Source
+from ..fused.prologues import Source, WithPrologue
 from .tables import Table
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class _Pass(NamedTuple):
-    launch: Feedable
+    launch: WithPrologue
     reads: int  # The bytes of one load, or 0 if it loads each element many times.
     nbytes: int  # Of its result.
     tables: list[Table]
@@ -65,7 +65,7 @@ class Lines(NamedTuple):
         """`y`, as `body(k, these lines, y, *arguments)` computes it. A `Table` reaches the body as a buffer."""
         given = [Later(self.precision) if isinstance(x, Table) else x for x in arguments]
         buffers = Later(self.dtype), Later(y.dtype, written=True)
-        launch = Feedable(self.device, body, groups, *buffers, *given, group_size=group_size)
+        launch = WithPrologue(self.device, body, groups, *buffers, *given, group_size=group_size)
         tables = [x for x in arguments if isinstance(x, Table)]
         return y._replace(passes=(*self.passes, _Pass(launch, self.dtype.itemsize, y.size * y.dtype.itemsize, tables)))
 

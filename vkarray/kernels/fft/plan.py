@@ -29,11 +29,11 @@ class Stage(NamedTuple):
 
 
 class Tile(NamedTuple):
-    """The work of a workgroup: `lines` transforms, each by `lanes` threads."""
+    """The work of a workgroup: `lines` transforms, each by `threads_per_line` threads."""
 
     length: int
     lines: int
-    lanes: int
+    threads_per_line: int
     stages: tuple[Stage, ...]
     piece_bytes: int  # What passes through shared memory at once of each point.
     shared_bytes: int
@@ -61,9 +61,9 @@ def choose_tile(
     # One thread to a short row would leave its accesses uncoalesced.
     radices = _split(length, _RADIX if reads_across or length > _RADIX else 4)
     fewest = _narrowest(itemsize) if reads_across else 1
-    lanes = min(length // max(radices), limits.group_size // fewest)
+    threads_per_line = min(length // max(radices), limits.group_size // fewest)
     threads = min(_COLUMN_THREADS if reads_across else _ROW_THREADS, limits.group_size)
-    most = max(fewest, min(threads // lanes, limits.shared_bytes // (4 * length)))
+    most = max(fewest, min(threads // threads_per_line, limits.shared_bytes // (4 * length)))
     lines = 1 << most.bit_length() - 1
     stages = tuple(
         Stage(radix, length // radix, math.prod(radices[:i]), writes_across if i else reads_across)
@@ -74,7 +74,7 @@ def choose_tile(
         (_COLUMN_EXCHANGE_BYTES if reads_across else _ROW_EXCHANGE_BYTES) << widened, limits.shared_bytes * 3 // 4
     )
     piece = next((n for n in (itemsize, 8) if lines * length * n <= room), 4)
-    return Tile(length, lines, lanes, stages, piece, limits.shared_bytes)
+    return Tile(length, lines, threads_per_line, stages, piece, limits.shared_bytes)
 
 
 def _narrowest(itemsize: int) -> int:

@@ -56,7 +56,7 @@ def _tile(x: Lines, length: int, **across: bool) -> Tile:
 def _pass(body: Callable[..., None], x: Lines, y: Lines, tile: Tile, count: int, *arguments: object) -> Lines:
     twiddles = tables.Table(x.precision, _twiddle_table, tile.stages)
     common = tile, twiddles, *(x if x.size > y.size else y).indices(count)
-    return x.then(y, body, -(-count // tile.lines), *common, *arguments, group_size=tile.lines * tile.lanes)
+    return x.then(y, body, -(-count // tile.lines), *common, *arguments, group_size=tile.lines * tile.threads_per_line)
 
 
 def _tabulated(stage: Stage) -> list[int]:

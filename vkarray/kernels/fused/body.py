@@ -1,4 +1,4 @@
-"""The code for one step of a thread: a shader's instructions and stores, over the thread's lanes."""
+"""The code for one step of a thread: a kernel's instructions and stores, for each component of the thread's vector."""
 
 from __future__ import annotations
 
@@ -11,17 +11,17 @@ from spirv import I64, U32, U64, Kernel, Value, minimum, multiply_high, select
 from ..common.access import Buffer, Texture
 from ..common.casts import cast
 from ..common.elements import Element, choose, constant, parameter
-from .keys import UNIT, Index, Instruction, Shader, Space
+from .keys import UNIT, Index, Instruction, KernelKey, Space
 from .program import Kind
 
 
 class Context:
     """What all steps of a kernel share."""
 
-    def __init__(self, k: Kernel, shader: Shader, first_word: int = 0) -> None:
-        self.k, self.shader, self.first_word = k, shader, first_word
-        self.index_type = U64 if shader.wide else U32
-        self.textures = [Texture(k, dtype, written=written) for dtype, written in shader.images]
+    def __init__(self, k: Kernel, key: KernelKey, first_word: int = 0) -> None:
+        self.k, self.key, self.first_word = k, key, first_word
+        self.index_type = U64 if key.wide else U32
+        self.textures = [Texture(k, dtype, written=written) for dtype, written in key.images]
 
     def number(self, word: int) -> Value:
         return (
@@ -34,7 +34,7 @@ class Context:
         return x if word == UNIT else x * self.number(word)
 
     def quotient(self, x: Value, word: int) -> Value:
-        if self.shader.wide or word < 0:
+        if self.key.wide or word < 0:
             return x // self.number(word)
         return multiply_high(x + x, self.number(word + 1)) >> self.number(word + 2)
 
@@ -57,27 +57,27 @@ def _inputs(instruction: Instruction) -> tuple[int, ...]:
 
 
 class Body:
-    """Lanes past the end of their axis repeat its last index, so that their loads are safe; `valid` tells them."""
+    """Components past the end of their axis repeat its last index, so that their loads are safe; `valid` tells them."""
 
     def __init__(self, context: Context, steps: dict[int, Value]) -> None:
-        self.context, self.k, self._instructions = context, context.k, context.shader.instructions
-        # By instruction: a result for each lane, or a single one for all.
+        self.context, self.k, self._instructions = context, context.k, context.key.instructions
+        # By instruction: a result for each component, or a single one for all.
         self.results: dict[int, list[Any]] = {axis: [step] for axis, step in steps.items()}
         self._texels: dict[tuple[int, ...], list[Value]] = {}
-        lanes = context.shader.lanes
-        self.lanes = range(lanes.width if lanes.axis in steps else 1)
-        self.valid: list[Value | None] = [None for _ in self.lanes]
-        if lanes.axis in steps:
-            step = steps[lanes.axis]
-            if lanes.spacing is None:
-                indices = [step * lanes.width + lane for lane in self.lanes]
+        vector = context.key.vector
+        self.components = range(vector.width if vector.axis in steps else 1)
+        self.valid: list[Value | None] = [None for _ in self.components]
+        if vector.axis in steps:
+            step = steps[vector.axis]
+            if vector.spacing is None:
+                indices = [step * vector.width + component for component in self.components]
             else:
-                indices = [step + context.number(lanes.spacing) * lane for lane in self.lanes]
-            if lanes.extent is not None:
-                extent = context.number(lanes.extent)
+                indices = [step + context.number(vector.spacing) * component for component in self.components]
+            if vector.extent is not None:
+                extent = context.number(vector.extent)
                 self.valid[1:] = [index < extent for index in indices[1:]]
                 indices[1:] = [minimum(index, extent - 1) for index in indices[1:]]
-            self.results[lanes.axis] = indices
+            self.results[vector.axis] = indices
 
     def compute(self, consumers: Iterable[Instruction]) -> None:
         """Emit all that these instructions read."""
@@ -95,8 +95,11 @@ class Body:
         """Make the loads that serve all of a thread's repeats at once. This is the first of them."""
         for number, load in enumerate(self._instructions):
             if load.kind is Kind.LOAD and load.data.across:
-                lanes = self.lanes if load.varies else range(1)
-                runs = [self._buffer(load).load_run(self.indices(load, lane)[0], len(repeats)) for lane in lanes]
+                components = self.components if load.varies else range(1)
+                runs = [
+                    self._buffer(load).load_run(self.indices(load, component)[0], len(repeats))
+                    for component in components
+                ]
                 for body, elements in zip(repeats, zip(*runs)):
                     body.results[number] = list(elements)
 
@@ -111,20 +114,20 @@ class Body:
 
     def _emit(self, number: int) -> None:
         instruction = self._instructions[number]
-        lanes = self.lanes if instruction.varies else range(1)
+        components = self.components if instruction.varies else range(1)
         if instruction.kind is Kind.LOAD:
-            self.results[number] = self._load(instruction, lanes)
+            self.results[number] = self._load(instruction, components)
         else:
-            self.results[number] = [self._evaluate(instruction, lane) for lane in lanes]
+            self.results[number] = [self._evaluate(instruction, component) for component in components]
 
-    def args(self, instruction: Instruction, lane: int) -> list[Any]:
-        return [self._result(number, lane) for number in instruction.args]
+    def args(self, instruction: Instruction, component: int) -> list[Any]:
+        return [self._result(number, component) for number in instruction.args]
 
-    def indices(self, instruction: Instruction, lane: int) -> list[Value]:
-        return [self._index(index, lane) for index in instruction.indices]
+    def indices(self, instruction: Instruction, component: int) -> list[Value]:
+        return [self._index(index, component) for index in instruction.indices]
 
     def store(self, store: Instruction) -> None:
-        place, elements = store.data, [self.args(store, lane)[0] for lane in self.lanes]
+        place, elements = store.data, [self.args(store, component)[0] for component in self.components]
         if place.texture and place.run:
             zero = constant(self.k, 0, store.dtype)
             padded = [x if valid is None else choose(valid, x, zero) for x, valid in zip(elements, self.valid)]
@@ -140,59 +143,59 @@ class Body:
             self._store_each(store, elements)
 
     def _store_each(self, store: Instruction, elements: list[Element]) -> None:
-        for lane, x in enumerate(elements):
-            with self._when(self.valid[lane]):
-                self._store_one(store, lane, [x])
+        for component, x in enumerate(elements):
+            with self._when(self.valid[component]):
+                self._store_one(store, component, [x])
 
-    def _store_one(self, store: Instruction, lane: int, elements: list[Element]) -> None:
+    def _store_one(self, store: Instruction, component: int, elements: list[Element]) -> None:
         if store.data.texture:
-            x, y, first_quad, channel = self.indices(store, lane)
+            x, y, first_quad, channel = self.indices(store, component)
             self.context.textures[store.data.location].write(x, y, first_quad + (channel >> 2), elements)
         else:
-            self._buffer(store)[self.indices(store, lane)[0]] = elements[0]
+            self._buffer(store)[self.indices(store, component)[0]] = elements[0]
 
     def _when(self, condition: Value | None) -> AbstractContextManager[None]:
         return nullcontext() if condition is None else self.k.when(condition)
 
-    def _result(self, number: int, lane: int) -> Any:
+    def _result(self, number: int, component: int) -> Any:
         results = self.results[number]
-        return results[lane] if len(results) > 1 else results[0]
+        return results[component] if len(results) > 1 else results[0]
 
-    def _index(self, index: Index, lane: int) -> Value:
-        # What differs between lanes is added last, so that they share the rest.
+    def _index(self, index: Index, component: int) -> Value:
+        # What differs between components is added last, so that they share the rest.
         terms = sorted(index.terms, key=lambda term: self._instructions[term[0]].varies)
         total = self.context.number(index.constant)
         for number, coefficient in terms:
-            total += self.context.scaled(self._result(number, lane), coefficient)
+            total += self.context.scaled(self._result(number, component), coefficient)
         return total
 
     def _buffer(self, access: Instruction) -> Buffer:
         return Buffer(self.k.parameter(U64, self.context.first_word + access.data.location), access.dtype)
 
-    def _load(self, load: Instruction, lanes: range) -> list[Element]:
+    def _load(self, load: Instruction, components: range) -> list[Element]:
         place = load.data
         if not place.texture:
             if place.run:  # The end of a cut-short run is still within the block, whose size is rounded up.
-                return self._buffer(load).load_run(self.indices(load, 0)[0], len(lanes))
-            return [self._buffer(load)[self.indices(load, lane)[0]] for lane in lanes]
+                return self._buffer(load).load_run(self.indices(load, 0)[0], len(components))
+            return [self._buffer(load)[self.indices(load, component)[0]] for component in components]
         texture, elements = self.context.textures[place.location], []
-        for lane in lanes:
-            if place.run:  # It lies in the texel of its first lane and, if it straddles two, that of its last.
-                position = place.first_lane + lane
-                x, y, quad, channel = self.indices(load, 0 if position < 4 else lanes[-1])
-                channel, position = channel if position < 4 else channel + place.first_lane, position % 4
+        for component in components:
+            if place.run:  # It lies in the texel of its first component and, if it straddles two, that of its last.
+                position = place.first_component + component
+                x, y, quad, channel = self.indices(load, 0 if position < 4 else components[-1])
+                channel, position = channel if position < 4 else channel + place.first_component, position % 4
             else:
-                x, y, quad, channel = self.indices(load, lane)
-                position = channel.to(U32) & 3 if place.first_lane is None else place.first_lane
+                x, y, quad, channel = self.indices(load, component)
+                position = channel.to(U32) & 3 if place.first_component is None else place.first_component
             quad += channel >> 2
             key = (place.location, x.id, y.id, quad.id)
             if key not in self._texels:
                 self._texels[key] = texture.read(x, y, quad)
-            elements.append(texture.lane(self._texels[key], position))
+            elements.append(texture.component(self._texels[key], position))
         return elements
 
-    def _evaluate(self, instruction: Instruction, lane: int) -> Any:
-        args, indices, data = self.args(instruction, lane), self.indices(instruction, lane), instruction.data
+    def _evaluate(self, instruction: Instruction, component: int) -> Any:
+        args, indices, data = self.args(instruction, component), self.indices(instruction, component), instruction.data
         context = self.context
         match instruction.kind:
             case Kind.APPLY:

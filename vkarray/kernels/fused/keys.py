@@ -26,9 +26,9 @@ class Place(NamedTuple):
 
     texture: bool
     location: int  # The binding of an image, or the word of an address.
-    run: bool  # A thread's lanes are one aligned stretch of a buffer, or neighbouring channels of a texture.
-    first_lane: int | None  # Of the texel, if known. It has been taken off the channel index.
-    across: bool = False  # In each lane, a thread's repeats are one aligned stretch of a buffer.
+    run: bool  # A thread's vector is one aligned stretch of a buffer, or neighbouring channels of a texture.
+    first_component: int | None  # Of the texel, if known. It has been taken off the channel index.
+    across: bool = False  # For each component, a thread's repeats are one aligned stretch of a buffer.
 
 
 class Instruction(NamedTuple):
@@ -37,7 +37,7 @@ class Instruction(NamedTuple):
     args: tuple[int, ...]
     indices: tuple[Index, ...]
     data: Any
-    varies: bool  # Between a thread's lanes.
+    varies: bool  # Between the components of a thread's vector.
 
 
 class Space(NamedTuple):
@@ -48,11 +48,11 @@ class Space(NamedTuple):
     limits: tuple[tuple[int, int], ...]  # Tiled axes, and the words of their steps.
 
 
-class Lanes(NamedTuple):
+class Vector(NamedTuple):
     width: int
     axis: int
     extent: int | None  # Its word, if the last step may be cut short.
-    spacing: int | None  # Its word, if lanes are not adjacent.
+    spacing: int | None  # Its word, if components are not adjacent.
 
 
 class Repeats(NamedTuple):
@@ -62,19 +62,19 @@ class Repeats(NamedTuple):
 
 class Folding(NamedTuple):
     space: Space
-    shift: int | None  # The word of log2(runners), if threads share a row.
+    shift: int | None  # The word of log2(threads_per_row), if threads share a row.
     adjacent: bool
     batch: int
     split: tuple[int, int] | None  # The axis, and the word of the length of a part.
 
 
-class Shader(NamedTuple):
+class KernelKey(NamedTuple):
     wide: bool  # Indices take 64 bits.
     words: int
     images: tuple[tuple[DType, bool], ...]  # And whether each is written.
     kept: Space
     folding: Folding | None
-    lanes: Lanes
+    vector: Vector
     repeats: Repeats
     instructions: tuple[Instruction, ...]
     stores: tuple[tuple[Instruction, bool], ...]  # And whether each is inner.
@@ -87,7 +87,7 @@ def magic(divisor: int) -> tuple[int, int]:
 
 
 class Encoder:
-    """Makes the `shader` of a program, and lists what a launch has to pass."""
+    """Makes the `key` of a program, and lists what a launch has to pass."""
 
     def __init__(self, program: Program, terms: list[Term], tiling: Tiling, group_size: int) -> None:
         require_exact_cover(program, tiling)
@@ -107,14 +107,18 @@ class Encoder:
         indices = [i for term in terms for i in term.indices] + [i for store in program.stores for i in store.indices]
         reach = max((max(map(abs, index.bounds)) for index in indices), default=0)
         surplus = group_size << 16  # Threads of the workgroups that only round a dispatch up.
-        self._wide = max(reach, tiling.rows * tiling.runners, 2 * tiling.length) + surplus >= thresholds.NARROW_INDICES
+        self._wide = (
+            max(reach, tiling.rows * tiling.threads_per_row, 2 * tiling.length) + surplus >= thresholds.NARROW_INDICES
+        )
         self.numbers = bytearray()
         self._indices: dict[Linear, Index] = {}
         self._coefficients: dict[object, tuple[tuple[int, int], ...]] = {}
-        self._instructions = [Instruction(Kind.AXIS, None, (), (), None, a is tiling.lane_axis) for a in tiling.extents]
+        self._instructions = [
+            Instruction(Kind.AXIS, None, (), (), None, a is tiling.vector_axis) for a in tiling.extents
+        ]
         self._number_of: dict[Variable, int] = {axis: i for i, axis in enumerate(tiling.extents)}
 
-        kept, folding, lanes = self._space(tiling.kept), self._folding(program), self._lanes()
+        kept, folding, vector = self._space(tiling.kept), self._folding(program), self._vector()
         known: dict[Instruction, int] = {}
         for term in terms:
             if term.kind is Kind.ALIAS:
@@ -132,8 +136,8 @@ class Encoder:
         words = self._first_number + len(self.numbers) // 4
         images = tuple((slot.dtype, slot in written) for slot in self.images)
         repeats = Repeats(tiling.repeats, self._number_of[tiling.repeat_axis] if tiling.repeat_axis else None)
-        self.shader = Shader(
-            self._wide, words, images, kept, folding, lanes, repeats, tuple(self._instructions), stores
+        self.key = KernelKey(
+            self._wide, words, images, kept, folding, vector, repeats, tuple(self._instructions), stores
         )
 
     def _word(self, *numbers: int) -> int:
@@ -166,19 +170,19 @@ class Encoder:
             return None
         return Folding(
             self._space(tiling.reduced),
-            self._word(tiling.runners.bit_length() - 1) if tiling.runners > 1 else None,
-            tiling.runners > 1 and tiling.runners_adjacent,
+            self._word(tiling.threads_per_row.bit_length() - 1) if tiling.threads_per_row > 1 else None,
+            tiling.threads_per_row > 1 and tiling.row_threads_adjacent,
             tiling.batch,
             (self._number_of[split], self._word(-(-tiling.length // split.extent))) if split else None,
         )
 
-    def _lanes(self) -> Lanes:
-        tiling, axis = self._tiling, self._tiling.lane_axis
+    def _vector(self) -> Vector:
+        tiling, axis = self._tiling, self._tiling.vector_axis
         if axis is None:
-            return Lanes(1, -1, None, None)
-        extent = self._word(tiling.extents[axis]) if tiling.extents[axis] % tiling.lanes else None
+            return Vector(1, -1, None, None)
+        extent = self._word(tiling.extents[axis]) if tiling.extents[axis] % tiling.vector_width else None
         spacing = self._word(tiling.steps(axis)) if tiling.spread else None
-        return Lanes(tiling.lanes, self._number_of[axis], extent, spacing)
+        return Vector(tiling.vector_width, self._number_of[axis], extent, spacing)
 
     def _index(self, linear: Linear) -> Index:
         if linear not in self._indices:
@@ -195,7 +199,7 @@ class Encoder:
         indices, data = [self._tiling.without_merged(index) for index in term.indices], term.data
         if term.kind is Kind.LOAD:
             data = self._place(Access(term.data, tuple(indices)))
-            indices[-1] = indices[-1].shifted(-(data.first_lane or 0))
+            indices[-1] = indices[-1].shifted(-(data.first_component or 0))
         elif term.kind is Kind.SCALAR:
             data = self._scalar_words[term.data]
         elif term.kind is Kind.QUOTIENT:
@@ -205,23 +209,23 @@ class Encoder:
         elif term.kind in (Kind.CLAMP, Kind.LOOKUP):
             data = self._word(term.extent)
         if term.kind in (Kind.FOLD, Kind.MERGE):
-            varies = any(digit.axis is self._tiling.lane_axis for digit in self._tiling.kept)
+            varies = any(digit.axis is self._tiling.vector_axis for digit in self._tiling.kept)
         else:
             varies = any(map(self._varies, (*term.args, *variables(indices))))
         args = tuple(self._number_of[arg] for arg in term.args)
         return Instruction(term.kind, term.dtype, args, tuple(map(self._index, indices)), data, varies)
 
     def _place(self, access: Access) -> Place:
-        axis, lanes, slot = self._tiling.lane_axis, self._tiling.lanes, access.slot
-        # Only the lane axis itself may tell the lanes of a run apart.
+        axis, width, slot = self._tiling.vector_axis, self._tiling.vector_width, access.slot
+        # Only the vector axis itself may tell the components of a run apart.
         varying = [v for v in variables(access.indices) if self._varies(v)]
         plain = varying == [axis] and not self._tiling.spread
         if not slot.texture:
-            run = plain and axis is not None and access.is_run(axis, lanes)
+            run = plain and axis is not None and access.is_run(axis, width)
             along, direct = self._tiling.repeat_axis, all(v.kind is Kind.AXIS for v in variables(access.indices))
             across = bool(along and direct and access.is_run(along, self._tiling.repeats))
             return Place(False, 2 * self.buffers.index(slot), run, None, across)
         channel = access.indices[-1]
-        run = plain and axis is not None and channel.coefficient(axis) == 1 and lanes == min(4, axis.extent)
+        run = plain and axis is not None and channel.coefficient(axis) == 1 and width == min(4, axis.extent)
         known = all(c % 4 == 0 or (run and v is axis) for v, c in channel.terms)
         return Place(True, self.images.index(slot), run and known, channel.constant % 4 if known else None)

@@ -29,12 +29,10 @@ class Launch:
     def __init__(self, program: Program, terms: list[Term], tiling: Tiling, device: Device) -> None:
         group_size = device.limits.group_size
         encoder = Encoder(program, terms, tiling, group_size)
-        shader = encoder.shader
+        key = encoder.key
         self._dispatch = device.pipelines.dispatch
         name = ("reduce" if program.reduced else "map") + " " + " x ".join(map(str, tiling.extents.values()))
-        pipeline = device.pipelines.get(
-            shader, len(shader.images), lambda: generate(shader, device.adapter.target, group_size)
-        )
+        pipeline = device.pipelines.get(key, len(key.images), lambda: generate(key, device.adapter.target, group_size))
         self._pipeline = pipeline._replace(name=name.strip())
         self._groups = -(-tiling.threads // group_size)
         written = [store.slot for store in program.stores]

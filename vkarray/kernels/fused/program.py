@@ -86,10 +86,10 @@ class Order(NamedTuple):
 
     digits: tuple[tuple[Any, ...], ...]  # Each is an axis, an extent, a weight, and whether it is a side of a tile.
     run: int  # The steps that one thread takes.
-    runners: int = 1
+    threads_per_row: int = 1
     splits: int = 1
-    lane_axis: int | None = None
-    lanes: int = 1
+    vector_axis: int | None = None
+    vector_width: int = 1
     spread: bool = False
 
     @classmethod
@@ -104,7 +104,9 @@ class Order(NamedTuple):
 
     def may_merge(self, fastest_extent: int) -> bool:
         """Whether joining neighbouring axes leaves the order as it is."""
-        whole_steps = self.lane_axis in (None, self.axes[0]) and not self.spread and fastest_extent % self.lanes == 0
+        whole_steps = (
+            self.vector_axis in (None, self.axes[0]) and not self.spread and fastest_extent % self.vector_width == 0
+        )
         return whole_steps and len(self.axes) == len(self.digits)
 
 

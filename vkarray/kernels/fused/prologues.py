@@ -1,4 +1,4 @@
-"""Hand-written kernels that compute their input where they would load it, so that it is never stored."""
+"""A prologue is an expression that a scan or FFT computes where it would load its input, which is then never stored."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..common.elements import DType, Element
 from ..common.launch import Later, Prepared, Reader, picker
 from ..common.tiles import real
 from .body import Body, Context
-from .keys import Encoder, Shader
+from .keys import Encoder, KernelKey
 from .program import Kind, Program, variables
 from .schedule import in_order
 from .tiling import Access
@@ -33,25 +33,25 @@ class Expression:
         terms, (store,) = program.terms(), program.stores
         tiling = in_order(program, terms, run)
         encoder = Encoder(program, terms, tiling, 0)
-        self.shader, self._numbers = encoder.shader, bytes(encoder.numbers)
+        self.key, self._numbers = encoder.key, bytes(encoder.numbers)
         self._reads, self._scalars = picker([slot.number for slot in encoder.reads]), picker(encoder.scalars)
         loads = {Access(term.data, term.indices) for term in terms if term.kind is Kind.LOAD}
         fastest = tiling.kept[0].axis
         self.is_quick = (
-            not self.shader.wide
+            not self.key.wide
             and all(v.kind in (Kind.AXIS, Kind.CLAMP) for load in loads for v in variables(load.indices))
             and all(load.pitch(fastest) <= 1 for load in loads)
             and sum(load.nbytes for load in loads) <= _MOST_TRAFFIC * store.slot.size * store.slot.dtype.itemsize
         )
 
-    def bind(self, memories: Sequence[Memory | None], scalars: Sequence[bytes]) -> Feed:
+    def bind(self, memories: Sequence[Memory | None], scalars: Sequence[bytes]) -> Prologue:
         """The arguments are the tables that the program's slots and scalars are numbered in."""
         read = self._reads(memories)
         addresses = [memory.block.address for memory in read]
-        return Feed(self, b"".join([*addresses, bytes(8), *self._scalars(scalars), self._numbers]), read)
+        return Prologue(self, b"".join([*addresses, bytes(8), *self._scalars(scalars), self._numbers]), read)
 
 
-class Feed(NamedTuple):
+class Prologue(NamedTuple):
     """What stands for the memory of an input that is not stored."""
 
     expression: Expression
@@ -59,11 +59,11 @@ class Feed(NamedTuple):
     memories: Sequence[Memory]
 
 
-Source: TypeAlias = "Memory | Feed"
+Source: TypeAlias = "Memory | Prologue"
 
 
-class Feedable:
-    """A `Prepared` launch whose first buffer may be fed. That may be complex where the feed has pairs of reals."""
+class WithPrologue:
+    """A `Prepared` launch whose first buffer may be a prologue. A complex buffer may be given one of pairs of reals."""
 
     def __init__(
         self, device: Device, body: Callable[..., None], groups: int, *arguments: object, group_size: int = 0
@@ -72,34 +72,34 @@ class Feedable:
 
         @lru_cache(16)
         def variant(expression: Expression | None) -> Prepared:
-            source = _Fed(first.dtype, expression.shader) if expression else first
+            source = _PrologueReader(first.dtype, expression.key) if expression else first
             return Prepared(device, body, groups, *arguments[:at], source, *arguments[at + 1 :], group_size=group_size)
 
         self._variant = variant
 
     def __call__(self, source: Source, *memories: Memory) -> None:
-        if isinstance(source, Feed):
+        if isinstance(source, Prologue):
             self._variant(source.expression).with_reader(source.parameters, source.memories, *memories)
         else:
             self._variant(None)(source, *memories)
 
 
 @dataclass(frozen=True)
-class _Fed(Reader):
+class _PrologueReader(Reader):
     dtype: DType
-    shader: Shader
+    key: KernelKey
 
     @property
     def words(self) -> int:
-        return self.shader.words
+        return self.key.words
 
     def open(self, k: Kernel, first_word: int) -> Buffer:
-        context = Context(k, self.shader, first_word)
+        context = Context(k, self.key, first_word)
         return _Computed(context, self.dtype, k.value(context.index_type, 0))
 
 
 class _Computed(Buffer):
-    """It can only be read, a multiple of its shader's lanes at a time. Past its end, it repeats the last of them."""
+    """It can only be read, a multiple of its vector width at a time. Past its end, it repeats its last vector."""
 
     def __init__(self, context: Context, dtype: DType, start: Value) -> None:
         self._context, self.dtype, self._start = context, dtype, start
@@ -108,14 +108,14 @@ class _Computed(Buffer):
         return _Computed(self._context, self.dtype, self._start + offset.to(self._start.type))
 
     def load_run(self, offset: Value | int, count: int) -> list[Element]:
-        context, shader, elements = self._context, self._context.shader, list[Element]()
-        ((store, _),), width = shader.stores, shader.lanes.width
+        context, key, elements = self._context, self._context.key, list[Element]()
+        ((store, _),), width = key.stores, key.vector.width
         parts = self.dtype.itemsize // store.dtype.itemsize
         first = self._start + (offset.to(self._start.type) if isinstance(offset, Value) else offset)
         first = first if parts == width else first * parts // width
         for step in range(count * parts // width):
-            counter = minimum(first + step, context.number(shader.kept.total) - 1)
-            body = Body(context, context.steps(counter, shader.kept)[0])
+            counter = minimum(first + step, context.number(key.kept.total) - 1)
+            body = Body(context, context.steps(counter, key.kept)[0])
             body.compute([store])
-            elements += [body.args(store, lane)[0] for lane in body.lanes]
+            elements += [body.args(store, component)[0] for component in body.components]
         return elements if parts == 1 else [Complex(*map(real, pair)) for pair in zip(elements[::2], elements[1::2])]

@@ -21,9 +21,9 @@ _ACCESS_BYTES = 16
 _LONGEST_BATCH = 8
 _MOST_UNROLLED_COST = 1500  # Beyond this, a thread that takes more elements only needs more registers.
 _REPEATS = 4
-_DEAR = 64  # A cost at which arithmetic takes longer than the store.
+_EXPENSIVE = 64  # A cost at which arithmetic takes longer than the store.
 _LONGEST_LIMITED_RUN = 64  # Where loops are limited, this leaves room for those of the operations that fuse into a sum.
-ORDERED_LANES = 4  # The most in a reduction with a fixed order, whose kernel must take them however long it is.
+ORDERED_VECTOR_WIDTH = 4  # The widest in a reduction with a fixed order, which cannot narrow it to stay short.
 
 
 class _Code:
@@ -64,17 +64,23 @@ def tile(program: Program, terms: list[Term], device: Device, order: Order | Non
 
     tiling = Tiling(extents, [], [], None, 1, False)
     nearest, free = guide.nearest(kept + reduced), kept if order else kept + reduced
-    if order and order.lane_axis is not None:
-        tiling.lane_axis, tiling.lanes, tiling.spread = program.reduced[order.lane_axis], order.lanes, order.spread
+    if order and order.vector_axis is not None:
+        tiling.vector_axis, tiling.vector_width, tiling.spread = (
+            program.reduced[order.vector_axis],
+            order.vector_width,
+            order.spread,
+        )
     elif channel := program.channel or _channel(heaviest, free):
-        tiling.lane_axis, tiling.lanes = channel, min(4, extents[channel])
+        tiling.vector_axis, tiling.vector_width = channel, min(4, extents[channel])
     elif nearest and nearest in free:
-        _choose_lanes(tiling, nearest, guide, loads + stores, code, ORDERED_LANES if ordered else _ACCESS_BYTES)
-    may_repeat = math.prod(extents.values()) >= thresholds.WORTH_REPEATING and code.repeats(_REPEATS * tiling.lanes)
+        _choose_vector(tiling, nearest, guide, loads + stores, code, ORDERED_VECTOR_WIDTH if ordered else _ACCESS_BYTES)
+    may_repeat = math.prod(extents.values()) >= thresholds.WORTH_REPEATING and code.repeats(
+        _REPEATS * tiling.vector_width
+    )
     if may_repeat and loads and not program.reduced:
         _repeat_across(tiling, heaviest)
     tiling.kept = _digits(tiling, kept, guide, heaviest)
-    if may_repeat and code.cost >= _DEAR and not (loads or program.reduced or any(d.side for d in tiling.kept)):
+    if may_repeat and code.cost >= _EXPENSIVE and not (loads or program.reduced or any(d.side for d in tiling.kept)):
         tiling.repeats = _REPEATS  # The steps of a formula without inputs, such as a random variate, share constants.
     if program.split:
         tiling.kept.append(Digit(program.split, program.split.extent, 1))
@@ -87,21 +93,21 @@ def tile(program: Program, terms: list[Term], device: Device, order: Order | Non
         tiling.reduced = [Digit(axis, tiling.steps(axis), 1) for axis in reduced]
     else:
         tiling.reduced = [Digit(program.reduced[i], *rest) for i, *rest in order.digits]
-    tiling.runners_adjacent = nearest in reduced
+    tiling.row_threads_adjacent = nearest in reduced
     # A light loop waits for memory, unless each thread has several loads on their way. Then fewer threads do.
-    light = code.repeats(tiling.lanes * _LONGEST_BATCH, 2 * _MOST_UNROLLED_COST)
+    light = code.repeats(tiling.vector_width * _LONGEST_BATCH, 2 * _MOST_UNROLLED_COST)
     batched = light and tiling.rows * tiling.length >= thresholds.WORTH_BATCHING
     batched = batched and not any(digit.side for digit in tiling.reduced)
     if order:
-        tiling.runners = order.runners
+        tiling.threads_per_row = order.threads_per_row
     else:
         enough = thresholds.BUSY_SOFTWARE_THREADS if device.software else thresholds.BUSY_THREADS >> batched
-        longest_run = _longest_run(folds, code.turns * tiling.lanes, device)
-        # Pooling costs a round for each state that a thread keeps, so many states call for longer runs.
+        longest_run = _longest_run(folds, code.turns * tiling.vector_width, device)
+        # Merging across threads costs a round for each state that a thread keeps, so many states call for longer runs.
         shortest_run = 4 if sum(fold.kind is Kind.FOLD for fold in folds) <= 4 else 16
-        _choose_runners(tiling, program, min(shortest_run, longest_run), longest_run, enough, device)
-    run = tiling.length // (tiling.runners * (program.split.extent if program.split else 1))
-    crowded = tiling.lanes > 4 and tiling.lane_axis in kept  # Each lane's state has registers of its own.
+        _choose_threads_per_row(tiling, program, min(shortest_run, longest_run), longest_run, enough, device)
+    run = tiling.length // (tiling.threads_per_row * (program.split.extent if program.split else 1))
+    crowded = tiling.vector_width > 4 and tiling.vector_axis in kept  # Each component's state has registers of its own.
     tiling.batch = 1 if not batched or run < 8 else _LONGEST_BATCH if run >= 32 and not crowded else 4
     return tiling
 
@@ -122,8 +128,8 @@ def in_order(program: Program, terms: list[Term], run: int) -> Tiling:
     (store,), extents = program.stores, dict[Term, int]()
     indices = [*store.indices, *(index for term in terms for index in term.indices)]
     axes = _merge(sorted(program.kept, key=Access(store.slot, store.indices).pitch), indices, extents)
-    lanes = 1 if extents[axes[0]] % run else run
-    tiling = Tiling(extents, [], [], axes[0] if lanes > 1 else None, lanes, False)
+    width = 1 if extents[axes[0]] % run else run
+    tiling = Tiling(extents, [], [], axes[0] if width > 1 else None, width, False)
     tiling.kept = [Digit(axis, tiling.steps(axis), 1) for axis in axes]
     return tiling
 
@@ -145,24 +151,30 @@ def _channel(access: Access, axes: list[Term]) -> Term | None:
     return next((a for a in axes if access.slot.texture and access.indices[-1].coefficient(a) == 1), None)
 
 
-def _choose_lanes(tiling: Tiling, axis: Term, guide: Access, accesses: list[Access], code: _Code, most: int) -> None:
+def _choose_vector(tiling: Tiling, axis: Term, guide: Access, accesses: list[Access], code: _Code, most: int) -> None:
     if math.prod(tiling.extents.values()) < thresholds.VECTORISED:
         return
     widest = max(access.slot.dtype.itemsize for access in accesses if access.pitch(axis))
-    lanes, extent = min(most, _ACCESS_BYTES // widest), tiling.extents[axis]
+    width, extent = min(most, _ACCESS_BYTES // widest), tiling.extents[axis]
     if any(access.slot.texture and access.pitch(axis) for access in accesses):
-        lanes = min(lanes, 4)
-    while lanes > 1 and (not code.repeats(lanes) or (extent % lanes and extent < 4 * lanes)):
-        lanes //= 2
-    if lanes > 1:
-        tiling.lane_axis, tiling.lanes = axis, lanes
-        tiling.spread = not Access(guide.slot, tuple(map(tiling.without_merged, guide.indices))).is_run(axis, lanes)
+        width = min(width, 4)
+    while width > 1 and (not code.repeats(width) or (extent % width and extent < 4 * width)):
+        width //= 2
+    if width > 1:
+        tiling.vector_axis, tiling.vector_width = axis, width
+        tiling.spread = not Access(guide.slot, tuple(map(tiling.without_merged, guide.indices))).is_run(axis, width)
 
 
 def _repeat_across(tiling: Tiling, load: Access) -> None:
     """Narrow elements that are being transposed are loaded a word at a time."""
     axis, count = load.nearest(list(tiling.extents)), 4 // load.slot.dtype.itemsize
-    if axis and count > 1 and (lane_axis := tiling.lane_axis) and lane_axis is not axis and load.pitch(lane_axis):
+    if (
+        axis
+        and count > 1
+        and (vector_axis := tiling.vector_axis)
+        and vector_axis is not axis
+        and load.pitch(vector_axis)
+    ):
         merged = Access(load.slot, tuple(map(tiling.without_merged, load.indices)))
         if merged.is_run(axis, count) and tiling.extents[axis] % count == 0:
             tiling.repeats, tiling.repeat_axis = count, axis
@@ -182,7 +194,7 @@ def _digits(tiling: Tiling, axes: list[Term], guide: Access, heaviest: Access) -
     if y is None or y is x:
         return whole
     tiles, covered = list[Digit](), dict.fromkeys(axes, 1)
-    for sides in _NARROW_TILES if tiling.lanes > 4 and not tiling.repeat_axis else _TILES:
+    for sides in _NARROW_TILES if tiling.vector_width > 4 and not tiling.repeat_axis else _TILES:
         for axis, side in zip((x, y), sides):
             side = _side(tiling.steps(axis), covered[axis] * side) // covered[axis]
             if side > 1:
@@ -198,25 +210,25 @@ def _side(steps: int, side: int) -> int:
     return side
 
 
-def _choose_runners(
+def _choose_threads_per_row(
     tiling: Tiling, program: Program, shortest_run: int, longest_run: int, enough: int, device: Device
 ) -> None:
     """`enough` threads keep the device busy. A run is the steps that one thread takes."""
     rows, group_size = tiling.rows, device.limits.group_size
     length = -(-tiling.length // (program.split.extent if program.split else 1))
     adjacent = 8 if device.software else 32  # Threads whose loads are served together.
-    most = group_size if tiling.runners_adjacent else group_size // min(adjacent, 1 << (rows - 1).bit_length())
-    runners = 1
-    while runners < most and length > shortest_run * runners and (
-        rows * runners < enough or length > longest_run * runners or (tiling.runners_adjacent and runners < adjacent)
+    most = group_size if tiling.row_threads_adjacent else group_size // min(adjacent, 1 << (rows - 1).bit_length())
+    threads = 1
+    while threads < most and length > shortest_run * threads and (
+        rows * threads < enough or length > longest_run * threads or (tiling.row_threads_adjacent and threads < adjacent)
     ):  # fmt: skip
-        runners *= 2
-    run = -(-length // runners)
+        threads *= 2
+    run = -(-length // threads)
     if program.split:
-        while runners < group_size and length > longest_run * runners:
-            runners *= 2
+        while threads < group_size and length > longest_run * threads:
+            threads *= 2
     else:
         # A second pass costs a dispatch, which a short run does not repay.
-        to_fill = min(enough // (rows * runners), run // 8) if run > 32 else 1
+        to_fill = min(enough // (rows * threads), run // 8) if run > 32 else 1
         tiling.splits = max(1, to_fill, -(-run // longest_run))
-    tiling.runners = runners
+    tiling.threads_per_row = threads

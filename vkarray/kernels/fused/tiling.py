@@ -48,13 +48,13 @@ class Tiling:
     extents: dict[Term, int]  # Axes that are missing here were merged into their inner neighbours.
     kept: list[Digit]
     reduced: list[Digit]
-    lane_axis: Term | None  # One step along it is `lanes` indices:
-    lanes: int
+    vector_axis: Term | None  # One step along it is `vector_width` indices:
+    vector_width: int
     spread: bool  # far apart, so that neighbouring threads touch neighbouring elements, or else adjacent.
     repeats: int = 1  # Steps that one thread of a map takes:
     repeat_axis: Term | None = None  # neighbouring ones along this axis, or else any.
-    runners: int = 1  # Threads that share a row of the reduced axes.
-    runners_adjacent: bool = False
+    threads_per_row: int = 1  # A row is all that is folded into one result.
+    row_threads_adjacent: bool = False
     batch: int = 1  # Steps of the loop whose loads are all started before any is used.
     splits: int = 1  # Above one, the program has to be split into two passes.
 
@@ -68,10 +68,14 @@ class Tiling:
 
     @property
     def threads(self) -> int:
-        return self.rows * self.runners if self.repeat_axis else -(-self.rows * self.runners // self.repeats)
+        return (
+            self.rows * self.threads_per_row
+            if self.repeat_axis
+            else -(-self.rows * self.threads_per_row // self.repeats)
+        )
 
     def steps(self, axis: Term) -> int:
-        length = self.lanes if axis is self.lane_axis else self.repeats if axis is self.repeat_axis else 1
+        length = self.vector_width if axis is self.vector_axis else self.repeats if axis is self.repeat_axis else 1
         return -(-self.extents[axis] // length)
 
     def without_merged(self, index: Linear) -> Linear:
@@ -82,10 +86,10 @@ class Tiling:
         """The order in which it folds. None of its reduced axes may have been merged."""
         place, splits = program.reduced.index, program.split.extent if program.split else 1
         digits = tuple((place(axis), *rest) for axis, *rest in self.reduced)
-        run = -(-self.length // (self.runners * splits))
-        if self.lane_axis not in program.reduced:
-            return Order(digits, run, self.runners, splits)
-        return Order(digits, run, self.runners, splits, place(self.lane_axis), self.lanes, self.spread)
+        run = -(-self.length // (self.threads_per_row * splits))
+        if self.vector_axis not in program.reduced:
+            return Order(digits, run, self.threads_per_row, splits)
+        return Order(digits, run, self.threads_per_row, splits, place(self.vector_axis), self.vector_width, self.spread)
 
 
 def require_exact_cover(program: Program, tiling: Tiling) -> None:
@@ -108,11 +112,11 @@ def require_exact_cover(program: Program, tiling: Tiling) -> None:
             # Only an axis with several digits is tested for steps past its end.
             steps = tiling.steps(axis)
             require(reached == steps or (reached > steps and len(own) > 1), "takes the wrong number of steps")
-    require(tiling.lane_axis in tiling.extents or tiling.lanes == 1, "has lanes along no axis")
+    require(tiling.vector_axis in tiling.extents or tiling.vector_width == 1, "has a vector along no axis")
     require(not program.split or tiling.steps(program.split) == program.split.extent, "skips parts of a reduction")
-    require(not program.channel or tiling.lane_axis is program.channel, "shares a texel among threads")
+    require(not program.channel or tiling.vector_axis is program.channel, "shares a texel among threads")
     require(tiling.repeats == 1 or not program.reduced, "repeats the steps of a reduction")
     if axis_repeated := tiling.repeat_axis:
-        whole = axis_repeated is not tiling.lane_axis and tiling.extents[axis_repeated] % tiling.repeats == 0
+        whole = axis_repeated is not tiling.vector_axis and tiling.extents[axis_repeated] % tiling.repeats == 0
         require(whole, "repeats past the end of an axis")
-    require(tiling.runners & tiling.runners - 1 == 0, "cannot pool its threads' totals by halving")
+    require(tiling.threads_per_row & tiling.threads_per_row - 1 == 0, "cannot merge its threads' totals by halving")

@@ -46,9 +46,11 @@ class _Panel:
         self._carried = [(line + i, k.thread % vectors) for i in range(0, lines.count, tile.threads // vectors)]
         self._held = [k.variable(compose([k.value(U32, 0)] * 4)) for _ in self._carried]
 
-    def _element(self, line: Value, near: Value, lane: int, start: Value) -> tuple[Value, Value]:
-        """The place and the term of a lane of a vector."""
-        place, term = (line, near * _RUN + lane) if self._operand.reading.inner_is_near else (near * _RUN + lane, line)
+    def _element(self, line: Value, near: Value, component: int, start: Value) -> tuple[Value, Value]:
+        """The place and the term of a component of a vector."""
+        place, term = (
+            (line, near * _RUN + component) if self._operand.reading.inner_is_near else (near * _RUN + component, line)
+        )
         return place, start + term.to(start.type)
 
     def fetch(self, start: Value, stop: Value | None) -> None:
@@ -59,7 +61,9 @@ class _Panel:
                 offset = operand.offset(*self._element(*carried, 0, start), stop, _RUN)
                 held.store(vector_at(buffer, offset, _WORDS).load())
             else:
-                offsets = [operand.offset(*self._element(*carried, lane, start), stop, 1) for lane in range(_RUN)]
+                offsets = [
+                    operand.offset(*self._element(*carried, component, start), stop, 1) for component in range(_RUN)
+                ]
                 halves = [encode(buffer[offset], buffer.dtype)[0] for offset in offsets]
                 held.store(compose([low | high << 16 for low, high in zip(halves[::2], halves[1::2])]))
 
@@ -69,7 +73,9 @@ class _Panel:
         for carried, held in zip(self._carried, self._held):
             x = held.load()
             if stop is not None and inner_is_near and not aligned:
-                bits = [(self._element(*carried, lane, start)[1] < stop).to(U32) * 0xFFFF for lane in range(_RUN)]
+                bits = [
+                    (self._element(*carried, component, start)[1] < stop).to(U32) * 0xFFFF for component in range(_RUN)
+                ]
                 x = compose([x[i] & (bits[2 * i] | bits[2 * i + 1] << 16) for i in range(4)])
             elif stop is not None:
                 x = compose([select(self._element(*carried, 0, start)[1] < stop, x[i], 0) for i in range(4)])
@@ -152,9 +158,11 @@ def multiply(k: Kernel, variant: Variant, a: Buffer, b: Buffer, result: Buffer, 
         with k.loop(k.thread, band * vectors, tile.threads) as number:
             line, near = number // vectors, number % vectors
             words = matrices[line * (vectors + 1) + near]
-            for lane in range(1 if variant.aligned_result else run):
-                with job.storing(line + i * band, near * run + lane) as offset:
+            for component in range(1 if variant.aligned_result else run):
+                with job.storing(line + i * band, near * run + component) as offset:
                     if variant.aligned_result:
                         vector_at(result, offset, _WORDS).store(words)
                     else:
-                        result[offset] = decode([words[lane * size // 4] >> 8 * (lane * size % 4)], result.dtype)
+                        result[offset] = decode(
+                            [words[component * size // 4] >> 8 * (component * size % 4)], result.dtype
+                        )

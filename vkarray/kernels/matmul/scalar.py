@@ -58,16 +58,18 @@ class _Panel:
         wide = self._run if aligned and not inner_is_near else 1
         deep = self._span if aligned and inner_is_near else 1
         for (term, place), held in zip(self._patches, self._held):
-            for t, lane in product(range(0, self._span, deep), range(0, self._run, wide)):
-                offset = operand.offset(place * self._run + lane, start + (term + t).to(start.type), stop, wide * deep)
+            for t, component in product(range(0, self._span, deep), range(0, self._run, wide)):
+                offset = operand.offset(
+                    place * self._run + component, start + (term + t).to(start.type), stop, wide * deep
+                )
                 for n, x in enumerate(self._load(offset, wide * deep)):
-                    held[t + n % deep][lane + n % wide].store(x)
+                    held[t + n % deep][component + n % wide].store(x)
 
     def post(self, stage: Value, start: Value, stop: Value | None) -> None:
         """Move what was fetched from `start` to shared memory."""
         for (term, place), held in zip(self._patches, self._held):
-            for t, lanes in enumerate(held):
-                run = [cast(lane.load(), self._operand.buffer.dtype, self._dtype) for lane in lanes]
+            for t, components in enumerate(held):
+                run = [cast(component.load(), self._operand.buffer.dtype, self._dtype) for component in components]
                 if stop is not None:
                     zero = constant(stop.k, 0, self._dtype)
                     run = [choose(start + (term + t).to(stop.type) < stop, x, zero) for x in run]
@@ -90,8 +92,8 @@ class _Panel:
 
 
 def _elements(v: Value, count: int) -> list[Element]:
-    size = v.type.lanes // count
-    return [join([v[i + j] for j in range(size)]) for i in range(0, v.type.lanes, size)]
+    size = v.type.components // count
+    return [join([v[i + j] for j in range(size)]) for i in range(0, v.type.components, size)]
 
 
 def _multiply_add(x: Element, y: Element, total: Element) -> Element:

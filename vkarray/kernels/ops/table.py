@@ -21,7 +21,7 @@ class Op:
 
     @property
     def cost(self) -> int:
-        """That of the dearest kind."""
+        """That of the most expensive kind."""
         return max(self.costs.values(), default=1)
 
     def __repr__(self) -> str:

@@ -25,7 +25,7 @@ from ..common.elements import DType, Element, Local, choose, constant
 from ..common.launch import In, Later
 from ..common.subgroups import GroupScan
 from ..common.tiles import allocate, index_dtype
-from ..fused.prologues import Feedable, Source
+from ..fused.prologues import Source, WithPrologue
 from ..ops import OPS, Call
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ def _plan(device: Device, op: str, source: DType, shape: Around, dtype: DType, r
 
 
 def _in_two_passes(
-    device: Device, call: Call, parts: Around, add_up: Feedable, finish: Callable[..., Feedable]
+    device: Device, call: Call, parts: Around, add_up: WithPrologue, finish: Callable[..., WithPrologue]
 ) -> Plan:
     """`finish` makes the second pass, from the number of parts that a level groups and a buffer for each level."""
     dtype, levels = call.output, [parts]
@@ -159,8 +159,8 @@ def _plan_rows(device: Device, call: Call, source: DType, shape: Around) -> Plan
     sizes = *map(np.int64, (shape.size, band)), *map(np.uint32, (length if parts == 1 else _ENDLESS, chunk, parts))
     written = Later(call.output, written=True)
 
-    def launch(out: Later | None, totals: Later | None, fan: int = 1, *levels: Later) -> Feedable:
-        return Feedable(device, _rows, groups, call, Later(source), out, totals, *sizes, np.uint32(fan), *levels)
+    def launch(out: Later | None, totals: Later | None, fan: int = 1, *levels: Later) -> WithPrologue:
+        return WithPrologue(device, _rows, groups, call, Later(source), out, totals, *sizes, np.uint32(fan), *levels)
 
     if parts == 1:
         return launch(written, None)
@@ -253,12 +253,12 @@ def _plan_columns(device: Device, call: Call, source: DType, shape: Around, regr
 def _walk(
     device: Device, call: Call, source: DType, shape: Around, chunk: int, out: Later | None, totals: Later | None,
     fan: int = 1, *levels: Later, only: int | None = None,
-) -> Feedable:  # fmt: skip
+) -> WithPrologue:  # fmt: skip
     """A launch for all parts of `chunk` rows, or for `only` one, which goes on from the results before it."""
     parts = -(-shape.length // chunk) if only is None else 1
     sizes = map(index_dtype(shape.size).type, (*shape, chunk, only or 0, parts, fan))
     groups = -(-shape.outer * shape.inner * parts // device.limits.group_size)
-    return Feedable(device, _columns, groups, call, Later(source), out, totals, *sizes, *levels)
+    return WithPrologue(device, _columns, groups, call, Later(source), out, totals, *sizes, *levels)
 
 
 def _columns(

@@ -33,7 +33,7 @@ class Ranking:
         k, team, counters = self._k, self.team, self._counters
         own = team.index * DIGITS
         with k.loop(0, DIGITS, team.width) as first:
-            counters[own + first + team.lane] = 0
+            counters[own + first + team.invocation] = 0
         team.barrier()
         ranks = [self._rank(own + digit, digit) for digit in digits]
         k.barrier()
@@ -51,9 +51,9 @@ class Ranking:
     def _rank(self, cell: Value, digit: Value) -> Value:
         """How many of the team's elements before this one have its digit. The team counts them in `cell`."""
         team, seen, peers = self.team, self._counters[cell], self._match(digit)
-        rank = seen + bit_count(peers & (peers.like(1) << team.lane) - 1)
+        rank = seen + bit_count(peers & (peers.like(1) << team.invocation) - 1)
         team.barrier()
-        with self._k.when(peers >> team.lane == 1):
+        with self._k.when(peers >> team.invocation == 1):
             self._counters[cell] = rank + 1
         team.barrier()
         return rank

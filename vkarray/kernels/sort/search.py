@@ -65,15 +65,17 @@ def _close_in(
 ) -> None:
     """A team whose needles lie between its first and its last, as sorted ones do, narrows their range together.
 
-    In each round its lanes probe evenly spaced entries, for as long as that cuts the range to a quarter or less.
+    In each round its invocations probe evenly spaced entries, for as long as that cuts the range to a quarter or less.
     """
     k, width, true = right.k, team.width, right.like(True)
-    first, last = ([real(team.shuffle(x, key_dtypes(dtype)[0], lane)) for x in needle] for lane in (0, width - 1))
+    first, last = (
+        [real(team.shuffle(x, key_dtypes(dtype)[0], invocation)) for x in needle] for invocation in (0, width - 1)
+    )
     going = k.variable(team.count_if(precedes(first, needle, true) & precedes(needle, last, true)) == width)
     with k.loop_while(lambda: going.load() & (places.load() > 4 * width)):
         start, span = low.load(), places.load()
         step = (span - 1) // width
-        pivot = entry(start + (team.lane.to(step.type) + 1) * step - 1)
+        pivot = entry(start + (team.invocation.to(step.type) + 1) * step - 1)
         fewest, most = (team.count_if(precedes(pivot, end, right)).to(step.type) for end in (first, last))
         low.store(start + fewest * step)
         places.store(select(most == width, span, (most + 1) * step) - fewest * step)

@@ -1,4 +1,4 @@
-"""Evenly spaced numbers. They are recipes, which fuse into their readers."""
+"""Evenly spaced numbers. They stay pending, and fuse into their readers."""
 
 from __future__ import annotations
 
@@ -46,8 +46,8 @@ def arange(
     exact = np.float32 if dtype == np.float16 else dtype
     with np.errstate(all="ignore"):
         difference = np.subtract(second, first, dtype=exact) if count > 1 else np.zeros((), exact)
-    recipe = cast(VkArray(graph.positions(target, count)), exact) * difference + first.astype(exact)
-    return placed(recipe, dtype, storage)
+    formula = cast(VkArray(graph.positions(target, count)), exact) * difference + first.astype(exact)
+    return placed(formula, dtype, storage)
 
 
 @implements(np.linspace)

@@ -36,12 +36,12 @@ def positions(like: VkArray, count: int) -> VkArray:
     return VkArray(graph.positions(like.device, count))
 
 
-def placed(recipe: VkArray, dtype: DTypeLike, storage: str | None, order: str = "C") -> VkArray:
+def placed(formula: VkArray, dtype: DTypeLike, storage: str | None, order: str = "C") -> VkArray:
     """A copy that is stored as a new array would be."""
     require_native(dtype)
-    view = dense(recipe.shape, copy_order(recipe._view, order))
-    layout = graph.new_layout(recipe.device, supported(dtype), view, storage)
-    return VkArray(graph.apply(graph.copy_call(layout.dtype), [recipe._read()], layout))
+    view = dense(formula.shape, copy_order(formula._view, order))
+    layout = graph.new_layout(formula.device, supported(dtype), view, storage)
+    return VkArray(graph.apply(graph.copy_call(layout.dtype), [formula._read()], layout))
 
 
 def require_native(dtype: DTypeLike | None) -> None:

@@ -17,20 +17,20 @@ _stops: WeakKeyDictionary[object, int] = WeakKeyDictionary()
 
 def bounded(indices: VkArray, stop: int) -> VkArray:
     """Note that a new result lies in `range(stop)` by its nature, so that using it takes no check and no wait."""
-    _stops[indices._base.value] = stop
+    _stops[indices._base.node] = stop
     return indices
 
 
 def known_below(x: Any, stop: int) -> bool:
     """Whether this is a view of a `bounded` result that has not been written to since, and lies in `range(stop)`."""
-    return isinstance(x, VkArray) and x.dtype is x._base.layout.dtype and _stops.get(x._base.value, stop + 1) <= stop
+    return isinstance(x, VkArray) and x.dtype is x._base.layout.dtype and _stops.get(x._base.node, stop + 1) <= stop
 
 
 def _recall(x: Any) -> tuple[int, int] | None:
     if not isinstance(x, VkArray):
         x = x.astype(np.int64, copy=False)
         return int(x.min()), int(x.max())
-    window, ends = _known.get(x._base.value, (None, None))
+    window, ends = _known.get(x._base.node, (None, None))
     return ends if window == (x._view, x.dtype) else None
 
 
@@ -42,5 +42,5 @@ def extremes(indices: Sequence[Any]) -> list[tuple[int, int]]:
     numbers = np.stack([end for x in wide for end in (x.min(), x.max())]).tolist() if missing else []
     measured = list(zip(numbers[::2], numbers[1::2]))
     for x, ends in zip(missing, measured):
-        _known[x._base.value] = (x._view, x.dtype), ends
+        _known[x._base.node] = (x._view, x.dtype), ends
     return [ends or measured.pop(0) for ends in found]

@@ -53,7 +53,7 @@ def _scan(call: Call, a: VkArray, axis: int, *, regroup: bool = True) -> VkArray
     extents, at = [a.shape[i] for i in order], order.index(axis)
     shape = Around(math.prod(extents[:at]), extents[at], math.prod(extents[at + 1 :]))
     lines, job = a if order == sorted(order) else a.transpose(order), (a.dtype, shape, call.output, regroup)
-    source = eager.fed(lines, a.dtype, run_length(a.device, call.op.name, *job))
+    source = eager.source_or_prologue(lines, a.dtype, run_length(a.device, call.op.name, *job))
     return transposed_result(scan(a.device, call.op.name, source, *job), a, order, wanted)
 
 

@@ -19,11 +19,11 @@ _counted: WeakKeyDictionary[object, tuple[object, Selection]] = WeakKeyDictionar
 
 
 def selection_of(mask: VkArray) -> Selection:
-    window, chosen = _counted.get(mask._base.value, (None, None))
+    window, chosen = _counted.get(mask._base.node, (None, None))
     if chosen is None or window != (mask._view, mask.dtype):
         chosen = Selection(mask.device, eager.source(mask, bool), mask.size)
         if mask.dtype == bool:  # Any other would keep its converted copy alive.
-            _counted[mask._base.value] = (mask._view, mask.dtype), chosen
+            _counted[mask._base.node] = (mask._view, mask.dtype), chosen
     return chosen
 
 

@@ -18,7 +18,7 @@ CHEAP = {
     "a constant": lambda a: np.ones_like(a),
 }
 OTHERS = {
-    "dear": lambda a: np.round(np.exp(a / 50)),
+    "expensive": lambda a: np.round(np.exp(a / 50)),
     "centred": lambda a: a - a.max(),
     "two inputs": lambda a: a[1:] * a[:-1],
     "gathered": lambda a: a[:, np.arange(a.shape[1]) * 7 % a.shape[1]],

@@ -30,3 +30,7 @@ def run(function, *arrays, target=None):
     device.pipelines.dispatch(pipeline, -(-count // 64), parameters, (), blocks[:-1], blocks[-1:], out.nbytes)
     device.transfers.download(blocks[-1], 0, out.view(np.uint8))
     return out
+
+
+def assert_all(good, *columns):
+    assert good.all(), f"{(~good).sum()} wrong, such as\n{np.stack(columns, axis=1)[~good][:10].tolist()}"

@@ -219,8 +219,9 @@ def _choose_threads_per_row(
     adjacent = 8 if device.software else 32  # Threads whose loads are served together.
     most = group_size if tiling.row_threads_adjacent else group_size // min(adjacent, 1 << (rows - 1).bit_length())
     threads = 1
+    least = adjacent if tiling.row_threads_adjacent else 1
     while threads < most and length > shortest_run * threads and (
-        rows * threads < enough or length > longest_run * threads or (tiling.row_threads_adjacent and threads < adjacent)
+        rows * threads < enough or length > longest_run * threads or threads < least
     ):  # fmt: skip
         threads *= 2
     run = -(-length // threads)

@@ -36,7 +36,7 @@ def test_a_running_total_never_falls_and_stays_put_at_a_zero(dtype):
 @pytest.mark.parametrize("settings", [{"VKARRAY_DISABLE": "subgroups"}, {"LP_NATIVE_VECTOR_WIDTH": "128"}])
 def test_running_totals_with_other_subgroups(settings):
     code = """
-    from test_running_totals import check_steps, tuned
+    from kernels.test_running_totals import check_steps, tuned
     with tuned(shrunk=["TILES_PER_PART", "SCAN_FAN"]):
         for shape in [(2, 70_001), (99, 253), (11, 1500)]:
             check_steps("f4", shape, 1)

@@ -5,16 +5,15 @@ import io
 import math
 import operator
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
-from support import agree, assert_same, sample
+from support import ROOT, agree, assert_same, sample
 
 import vkarray as vk
 
 CUBE = sample("f4", (2, 3, 4))
-STORED_PICKLE = Path(__file__).with_name("fixtures") / "format_1.pickle"
+STORED_PICKLE = ROOT / "tests" / "fixtures" / "format_1.pickle"
 
 
 def test_only_what_exposes_host_memory_is_missing():

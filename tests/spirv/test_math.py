@@ -4,12 +4,12 @@ import inspect
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import mpmath
 import numpy as np
 import pytest
-from shaders import run
+from shaders import assert_all, run
+from support import ROOT
 
 from spirv import F32, F64, I32, Kernel, Target, math
 from spirv.math import approximate, bits, division, pairs, remainder
@@ -35,10 +35,6 @@ def target(request, dtype):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
-
-
-def assert_all(good, *columns):
-    assert good.all(), f"{(~good).sum()} wrong, such as\n{np.stack(columns, axis=1)[~good][:10].tolist()}"
 
 
 def test_pow_is_exact_where_the_result_is_representable(dtype, target, rng):
@@ -199,7 +195,7 @@ def test_code_is_valid_and_float32_needs_no_float64(type, fused):
 
 
 def test_tables_are_what_their_generator_derives():
-    subprocess.run([sys.executable, "-m", "tools.coefficients", "--check"], cwd=Path(__file__).parents[1], check=True)
+    subprocess.run([sys.executable, "-m", "tools.coefficients", "--check"], cwd=ROOT, check=True)
 
 
 def test_long_division_by_multiplying_is_exact():

@@ -4,8 +4,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from shaders import run
-from test_math import assert_all
+from shaders import assert_all, run
 
 from spirv import F32, F64, Complex, Kernel, Target
 from tools.accuracy.measure import identical

@@ -1,7 +1,6 @@
 """What a release pickled still opens: arrays, results, generators and functions, each named by its module then."""
 
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ from support import ROOT, run_python
 import vkarray as vk
 
 # Written by 7884121: a dict of pickles, for every public function and class that it could pickle, and some objects.
-STORED = Path(ROOT, "tests", "fixtures", "names_7884121.pickle")
+STORED = ROOT / "tests" / "fixtures" / "names_7884121.pickle"
 PICKLES = pickle.loads(STORED.read_bytes())
 MATRIX = np.eye(3) + 1
 

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from test_math import assert_all
+from shaders import assert_all
 
 import vkarray as vk
 from tools.accuracy import FUNCTIONS

@@ -77,6 +77,23 @@ def test_indices_are_checked_again_after_a_write_or_on_a_shorter_axis(indices, s
     agree(lambda a: (a[i := indices(a)], a[:5][i]), NUMBERS, storage=storage)
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        np.take,
+        lambda a, i: a[i],
+        lambda a, i: np.take_along_axis(a, i, 0),
+        lambda a, i: np.searchsorted(a, 1, sorter=i),
+    ],
+)
+def test_indices_that_one_function_has_checked_are_not_waited_for_by_another(use):
+    a, indices = vk.asarray(NUMBERS), vk.asarray(np.arange(6))
+    a.take(indices)
+    with vk.profile() as profile:
+        use(a, indices)
+    assert profile.downloaded == 0
+
+
 def test_a_mask_is_counted_again_after_a_write(storage):
     agree(lambda a, m: (a[m], a[m[::-1]], m[:2].fill(True), a[m]), NUMBERS, NUMBERS > 0, storage=storage)
 

@@ -3,27 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 from weakref import ref
 
+from numpy.typing import NDArray
+
+from ..kernels.common.elements import DType
 from ..layout.views import View
 from .layouts import Layout
+from .specs import NodeSpec
 
 if TYPE_CHECKING:
     from ..device.memory import Memory
+    from ..kernels.indexing.compact import Selection
     from ..profiling import Line
-    from .specs import NodeSpec
-
 
 LOAD_COST = 4
 CHEAP = 24  # Computing this much again is about as quick as storing it and loading it back.
 _NOBODY: ref[Any] = ref(set[None]())  # Dead from the start.
 
 
+@dataclass(slots=True)
+class Facts:
+    """All that has been found out about a node's elements. They never change, so nothing here is waited for twice."""
+
+    stop: int | None = None  # They are integers in `range(stop)`, as the results of `argsort` are.
+    extremes: tuple[View, DType, tuple[int, int]] | None = None  # The least and greatest in a view, as int64.
+    selection: tuple[View, Selection] | None = None  # The true elements in a view of booleans.
+    pages: dict[int, NDArray[Any]] | None = None  # Stretches that have been downloaded for reading single elements.
+
+
 class Node:
     """Stored in `memory`, or pending: a `spec` to be computed from `operands`. An empty node is neither."""
 
-    __slots__ = ("__weakref__", "cost", "layout", "memory", "operands", "origin", "owner", "pages", "read_at", "spec")
+    __slots__ = ("__weakref__", "_facts", "cost", "layout", "memory", "operands", "origin", "owner", "read_at", "spec")
 
     def __init__(
         self, layout: Layout, spec: NodeSpec | None = None, operands: Sequence[Node | bytes] = (), cost: int = LOAD_COST
@@ -33,12 +47,18 @@ class Node:
         self.owner: ref[Base] = _NOBODY
         self.cost = cost  # Of getting one element, as things stood when the node was recorded.
         self.read_at: object = None  # Where its first reader looked.
-        self.pages: dict[int, Any] | None = None  # Stretches that have been downloaded for reading single elements.
+        self._facts: Facts | None = None
         self.origin: Line | None = None  # Kept for a timeline only.
 
     @property
     def held(self) -> bool:
         return self.owner() is not None
+
+    @property
+    def facts(self) -> Facts:
+        if self._facts is None:  # Most nodes never have any.
+            self._facts = Facts()
+        return self._facts
 
     def store(self, memory: Memory) -> Node:
         self.memory, self.spec, self.operands, self.cost = memory, None, (), LOAD_COST

@@ -133,17 +133,17 @@ def _from_page(node: Node, offset: int) -> NDArray[Any] | None:
         node = source
     if not (node.held and node.layout.dtype is dtype and node.memory):
         return None
-    if node.pages is None:
-        node.pages = {}
+    if (pages := node.facts.pages) is None:
+        node.facts.pages = {}
         return None
     page, position = divmod(offset, _PAGE)
-    if page not in node.pages:
-        if len(node.pages) == _MOST_PAGES:
-            node.pages.clear()
+    if page not in pages:
+        if len(pages) == _MOST_PAGES:
+            pages.clear()
         base = node.owner()
         assert base
-        node.pages[page] = _download((base, View(page * _PAGE, (min(_PAGE, node.layout.size - page * _PAGE),), (1,))))
-    return np.array(node.pages[page][position])
+        pages[page] = _download((base, View(page * _PAGE, (min(_PAGE, node.layout.size - page * _PAGE),), (1,))))
+    return np.array(pages[page][position])
 
 
 def texels(base: Base) -> NDArray[Any]:

@@ -14,6 +14,10 @@ BasicIndex: TypeAlias = int | slice | None
 MOST_AXES = 64  # As in NumPy.
 
 
+def out_of_bounds(index: int, axis: int, extent: int) -> IndexError:
+    return IndexError(f"index {index} is out of bounds for axis {axis} with size {extent}")
+
+
 class View(NamedTuple):
     offset: int
     shape: Shape
@@ -81,7 +85,7 @@ class View(NamedTuple):
             elif -n <= item < n:
                 offset += item % n * stride
             else:
-                raise IndexError(f"index {item} is out of bounds for axis {axis} with size {n}")
+                raise out_of_bounds(item, axis, n)
             axis += 1
         return View(offset, (*shape, *self.shape[axis:]), (*strides, *self.strides[axis:]))
 

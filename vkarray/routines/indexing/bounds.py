@@ -1,37 +1,36 @@
-"""The range of an array of indices, which has to be known on the host before they are used."""
+"""The one check of arrays of indices. Kernels do not check, so the range of one must be known before it is used."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...arrays.array import VkArray
-
-# Values never change, so indices that are used again and again are waited for only once.
-_known: WeakKeyDictionary[object, tuple[object, tuple[int, int]]] = WeakKeyDictionary()
-_stops: WeakKeyDictionary[object, int] = WeakKeyDictionary()
+from ...arrays import VkArray
+from ...layout.views import out_of_bounds
 
 
 def bounded(indices: VkArray, stop: int) -> VkArray:
     """Note that a new result lies in `range(stop)` by its nature, so that using it takes no check and no wait."""
-    _stops[indices._base.node] = stop
+    indices._base.node.facts.stop = stop
     return indices
 
 
 def known_below(x: Any, stop: int) -> bool:
     """Whether this is a view of a `bounded` result that has not been written to since, and lies in `range(stop)`."""
-    return isinstance(x, VkArray) and x.dtype is x._base.layout.dtype and _stops.get(x._base.node, stop + 1) <= stop
+    if not isinstance(x, VkArray) or x.dtype is not x._base.layout.dtype:
+        return False
+    known = x._base.node.facts.stop
+    return known is not None and known <= stop
 
 
 def _recall(x: Any) -> tuple[int, int] | None:
     if not isinstance(x, VkArray):
         x = x.astype(np.int64, copy=False)
         return int(x.min()), int(x.max())
-    window, ends = _known.get(x._base.node, (None, None))
-    return ends if window == (x._view, x.dtype) else None
+    known = x._base.node.facts.extremes
+    return known[2] if known and known[:2] == (x._view, x.dtype) else None
 
 
 def extremes(indices: Sequence[Any]) -> list[tuple[int, int]]:
@@ -42,5 +41,14 @@ def extremes(indices: Sequence[Any]) -> list[tuple[int, int]]:
     numbers = np.stack([end for x in wide for end in (x.min(), x.max())]).tolist() if missing else []
     measured = list(zip(numbers[::2], numbers[1::2]))
     for x, ends in zip(missing, measured):
-        _known[x._base.node] = (x._view, x.dtype), ends
+        x._base.node.facts.extremes = x._view, x.dtype, ends
     return [ends or measured.pop(0) for ends in found]
+
+
+def require_in_bounds(lookups: Iterable[tuple[Any, int, int]]) -> None:
+    """Each is an array of indices, an axis and its extent. Raise unless they lie in `range(-extent, extent)`."""
+    unknown = [(x, axis, extent) for x, axis, extent in lookups if x.size and not known_below(x, extent)]
+    for (_, axis, extent), ends in zip(unknown, extremes([x for x, _, _ in unknown])):
+        for index in ends:
+            if not -extent <= index < extent:
+                raise out_of_bounds(index, axis, extent)

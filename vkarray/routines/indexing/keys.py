@@ -16,7 +16,7 @@ from ...arrays.convert import holds_arrays, host_array
 from ...layout.keys import require_rank
 from ...layout.views import BasicIndex, Shape, View, broadcast_shapes
 from ..sorting.nonzero_argwhere import flatnonzero
-from .bounds import extremes, known_below
+from .bounds import require_in_bounds
 
 
 class Chooser(NamedTuple):
@@ -125,12 +125,7 @@ class Key:
         require_rank(len(self.rest.shape) + len(shape))
         # Arrays that end up choosing nothing go unchecked, but a 0-D one stands for a plain integer.
         unchecked = [] if checked else [c for c in integers if math.prod(shape) or not c.array.ndim]
-        unchecked = [c for c in unchecked if not known_below(c.array, *c.axes.shape)]
-        for chooser, ends in zip(unchecked, extremes([c.array for c in unchecked])):
-            (extent,) = chooser.axes.shape
-            for index in ends:
-                if not -extent <= index < extent:
-                    raise IndexError(f"index {index} is out of bounds for axis {chooser.axis} with size {extent}")
+        require_in_bounds((c.array, c.axis, c.axes.size) for c in unchecked)
         picks += [Pick(as_array(c.array, self.array), *c.axes.shape, *c.axes.strides) for c in integers]
         return Choice(self, picks, shape, distinct=not integers or math.prod(shape) == 1)
 

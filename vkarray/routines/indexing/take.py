@@ -12,7 +12,7 @@ from ... import graph
 from ...arrays import VkArray, as_array, cast, deliver, implements
 from ...arrays.convert import holds_arrays, host_array
 from ...layout.views import View, broadcast_shapes
-from .bounds import known_below
+from .bounds import require_in_bounds
 
 
 def checked_indices(indices: Any, like: VkArray, extent: int, axis: int, mode: str = "raise") -> VkArray:
@@ -27,11 +27,8 @@ def checked_indices(indices: Any, like: VkArray, extent: int, axis: int, mode: s
         raise TypeError(
             f"Cannot cast array data from {indices.dtype!r} to dtype('int64') according to the rule 'same_kind'"
         )
-    if indices.size and (mode == "raise" or not extent) and not known_below(indices, extent):
-        ends = np.stack([indices.min(), indices.max()]).tolist()
-        for index in ends:
-            if not -extent <= index < extent:
-                raise IndexError(f"index {index} is out of bounds for axis {axis} with size {extent}")
+    if mode == "raise" or not extent:
+        require_in_bounds([(indices, axis, extent)])
     indices = as_array(indices, like)
     if mode == "raise" or not indices.size:
         return indices  # type: ignore[no-any-return]

@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ...arrays import VkArray, arrays, as_array, assign, cast, implements, new_array
 from ...arrays.convert import host_array
+from ...layout.views import out_of_bounds
 from ..creation.arange_linspace import arange
 from ..creation.asarray_array_copy_require import array, asarray
 from ..creation.common import positions
@@ -29,10 +30,6 @@ def _indices(obj: Any) -> Any:
     """An array on the host or the device. An empty list counts as integers."""
     indices = obj if isinstance(obj, VkArray) else host_array(obj)
     return indices.astype(np.intp) if isinstance(obj, list | tuple | range) and not indices.size else indices
-
-
-def _out_of_bounds(index: int, axis: int, n: int) -> IndexError:
-    return IndexError(f"index {index} is out of bounds for axis {axis} with size {n}")
 
 
 def _ordered_like(result: VkArray, arr: VkArray) -> VkArray:
@@ -63,7 +60,7 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> VkArray:
     indices = _indices(obj)
     if indices.size == 1 and indices.dtype.kind in "iu":
         if not -n <= (index := indices.item()) < n:
-            raise _out_of_bounds(index, axis, n)
+            raise out_of_bounds(index, axis, n)
         return _ordered_like(_without_range(arr, axis, range(index % n, index % n + 1)), arr)
     if indices.dtype == bool and indices.shape != (n,):
         raise ValueError(f"a mask for delete must have shape ({n},), the length of the axis, not {indices.shape}")
@@ -75,7 +72,7 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> VkArray:
 def _insert_at(arr: VkArray, axis: int, indices: Any, values: Any) -> Any:
     n, index = arr.shape[axis], operator.index(indices.item())
     if not -n <= index <= n:
-        raise _out_of_bounds(index, axis, n)
+        raise out_of_bounds(index, axis, n)
     values = array(as_array(values, arr, arr.dtype), copy=None, ndmin=arr.ndim)
     if not indices.ndim:  # As in `arr[:, 2] = values`, where the axis itself is missing.
         values = np.moveaxis(values, 0, axis)

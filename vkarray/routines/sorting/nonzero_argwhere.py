@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,16 +13,15 @@ from ...kernels.indexing.compact import Selection
 from ..indexing.bounds import bounded
 from ..math.sum_prod_max_min import sum_
 
-# Values never change, so a mask that selects from several arrays is counted, and waited for, only once.
-_counted: WeakKeyDictionary[object, tuple[object, Selection]] = WeakKeyDictionary()
-
 
 def selection_of(mask: VkArray) -> Selection:
-    window, chosen = _counted.get(mask._base.node, (None, None))
-    if chosen is None or window != (mask._view, mask.dtype):
-        chosen = Selection(mask.device, eager.source(mask, bool), mask.size)
-        if mask.dtype == bool:  # Any other would keep its converted copy alive.
-            _counted[mask._base.node] = (mask._view, mask.dtype), chosen
+    """A mask that selects from several arrays is counted, and waited for, only once."""
+    facts = mask._base.node.facts
+    if facts.selection and facts.selection[0] == mask._view and mask.dtype == bool:
+        return facts.selection[1]
+    chosen = Selection(mask.device, eager.source(mask, bool), mask.size)
+    if mask.dtype == bool:  # Any other would keep its converted copy alive.
+        facts.selection = mask._view, chosen
     return chosen
 
 

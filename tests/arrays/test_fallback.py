@@ -279,3 +279,14 @@ def test_without_float64_calls_keep_their_meaning():
     assert_same((vk.special.erf(0.0), vk.nn.gelu(0.0)), (np.float64(0), np.float64(0)))
     """
     run_python(code, VKARRAY_DISABLE="float64", VKARRAY_FALLBACK="allow")
+
+
+def test_numbers_that_the_namespace_leaves_to_numpy_count_as_a_fallback_and_other_data_does_not(monkeypatch):
+    too_wide = [2**70, 1]
+    assert vk.argsort(["b", "a"]).tolist() == [1, 0]
+    with pytest.raises(vk.FallbackError, match="argsort"):
+        vk.argsort(too_wide)
+    monkeypatch.setenv("VKARRAY_FALLBACK", "allow")
+    with vk.profile() as profile:
+        assert vk.argsort(too_wide).tolist() == [1, 0]
+    assert profile.fallbacks == ["argsort"]

@@ -1,4 +1,8 @@
-"""Only numbers go to the device. A call on other data is NumPy's own, and no fallback: nothing is transferred."""
+"""Only numbers go to the device.
+
+A call on strings, dates, objects or tables is NumPy's own. It is no fallback, since no device could make it and nothing
+is transferred. One on plain numbers that a routine refuses is reported to the fallback door.
+"""
 
 from __future__ import annotations
 
@@ -11,8 +15,10 @@ import numpy as np
 
 from ..arrays import VkArray
 from ..arrays.convert import holds_arrays, unwrapped
+from ..arrays.fallback.door import report_made_on_host
 from ..arrays.host import is_numeric
 from ..arrays.registry import exports
+from ..arrays.trees import leaves
 from ..arrays.ufuncs import Ufunc
 
 
@@ -21,6 +27,13 @@ def _keeps_its_kind(x: Any) -> bool:
     if type(x) is np.ndarray or type(x) is np.memmap:
         return not is_numeric(x.dtype)
     return type(x) is not VkArray and hasattr(x, "__array_ufunc__")
+
+
+def _are_numbers(tree: Any) -> bool:
+    return all(
+        type(x) in (bool, int, float, complex) or (isinstance(x, np.ndarray | np.generic) and is_numeric(x.dtype))
+        for x in leaves(tree)
+    )
 
 
 def _names_device(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
@@ -55,18 +68,23 @@ def numbers_only(
     def function(*args: Any, like: Any = None, **kwargs: Any) -> Any:
         if like is not None:
             return original(*args, like=like, **kwargs)
+        refusal = None
         if converts or not any(map(_keeps_its_kind, args[:operands])) or _names_device(args, kwargs):
             try:
                 return routine(*args, **kwargs)
-            except TypeError:
+            except TypeError as error:
                 if _names_device(args, kwargs):
                     raise
+                refusal = str(error)
             except ValueError as error:
                 # NumPy was asked about an argument whose `__array__` gives a VkArray, and refuses that.
                 if "__array__" not in str(error) or (plain := unwrapped(args)) is args:
                     raise
                 return function(*plain, **kwargs)
-        return original(*args, **kwargs)
+        result = original(*args, **kwargs)
+        if refusal and isinstance(result, np.ndarray | np.generic) and _are_numbers((result, args)):
+            report_made_on_host(original.__name__, refusal)
+        return result
 
     # Pickle finds a function by these names.
     function.__module__, function.__name__, function.__qualname__ = module, original.__name__, original.__name__

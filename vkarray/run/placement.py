@@ -1,4 +1,8 @@
-"""Where a call runs, and where its results live: what is small is NumPy's, and what is large is the device's."""
+"""Where a call runs, and where its results live: what is small is NumPy's, and what is large is the device's.
+
+A call that is placed on the host is no fallback, since the device was never asked: its arrays are small, or share their
+memory with an ndarray, or are not numbers. One that the device refuses is reported to the fallback door.
+"""
 
 from __future__ import annotations
 
@@ -13,9 +17,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import profiling
 from ..arrays import VkArray
-from ..arrays.fallback.door import _announce
+from ..arrays.fallback.door import report_made_on_host
 from ..arrays.trees import map_leaves
 from ..device import opened
 from ..graph import LOCK
@@ -210,13 +213,8 @@ def on_device(function: Function, args: Args, kwargs: Kwargs, *, routine: Functi
     result = on_host(function, args, kwargs)
     # NumPy has accepted what the device refused. That is a fallback, unless the result is not numbers.
     if reason is not None and not any(map(_is_foreign, _leaves([result]))):
-        _announce_fallback(function.__name__, reason)
+        report_made_on_host(function.__name__, reason)
     return result
-
-
-def _announce_fallback(name: str, reason: str) -> None:
-    with profiling.span("fallback", name=name):
-        _announce(name, reason)
 
 
 def as_ndarrays(function: Function, args: Args, kwargs: Kwargs, convert: Function = lend) -> Any:

@@ -1,4 +1,4 @@
-"""The fallback door: the only place where NumPy computes a result in the device's stead."""
+"""The fallback door. Every call that the device refuses and NumPy makes is counted, warned of or forbidden here."""
 
 from __future__ import annotations
 
@@ -53,6 +53,12 @@ def run_on_host(
     copies.write_back()
     results = _Results(copies, arrays, **placement)
     return map_leaves(lambda x: x if any(x is out for out in outs) else results.on_device(x), result)
+
+
+def report_made_on_host(name: str, reason: str) -> None:
+    """For a refused call whose result stays in NumPy, so that only NumPy's success shows it to have been valid."""
+    with profiling.span("fallback", name=name):
+        _announce(name, reason)
 
 
 class _Results:

@@ -4,14 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 K = TypeVar("K")
 V = TypeVar("V")
 
-# By name: a function that counts the entries, and one that drops them.
-_registry: dict[str, tuple[Callable[[], int], Callable[[], None]]] = {}
+
+class _Cache(NamedTuple):
+    entries: Callable[[], int]
+    drop: Callable[[], None]
+    compiled: bool
+
+
+_registry: dict[str, _Cache] = {}
+
+
+def register(name: str, entries: Callable[[], int], drop: Callable[[], None], *, compiled: bool = False) -> None:
+    """For a cache that bounds itself, in bytes for instance. A `compiled` one holds the driver's machine code."""
+    _registry[name] = _Cache(entries, drop, compiled)
 
 
 def cached(most: int) -> Callable[[F], F]:
@@ -20,7 +31,7 @@ def cached(most: int) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         wrapper = lru_cache(most)(function)
         name = f"{function.__module__}.{function.__qualname__}"
-        _registry[name] = lambda: wrapper.cache_info().currsize, wrapper.cache_clear
+        register(name, lambda: wrapper.cache_info().currsize, wrapper.cache_clear)
         return cast(F, wrapper)
 
     return decorate
@@ -31,7 +42,7 @@ class Table(dict[K, V]):
 
     def __init__(self, name: str, most: int) -> None:
         self._most = most
-        _registry[name] = self.__len__, self.clear
+        register(name, self.__len__, self.clear)
 
     def keep(self, key: K, value: V) -> None:
         if len(self) >= self._most:
@@ -41,9 +52,11 @@ class Table(dict[K, V]):
 
 def sizes() -> dict[str, int]:
     """The number of entries in each cache."""
-    return {name: count() for name, (count, _) in _registry.items()}
+    return {name: cache.entries() for name, cache in _registry.items()}
 
 
-def clear() -> None:
-    for _, drop in _registry.values():
-        drop()
+def clear(*, compiled: bool = False) -> None:
+    """Compiled kernels are slow to make again and no setting outdates them, so they go only if that is asked for."""
+    for cache in _registry.values():
+        if compiled or not cache.compiled:
+            cache.drop()

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import operator
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .. import graph
+from ..caches import cached
 from ..device import default_device, find_adapter, open_device, opened
 from ..errors import NoKernel, warn_at_user
 from ..kernels.common.elements import DTYPES, DType
@@ -136,7 +136,7 @@ def warn_if_imaginary_is_lost(source: DType, to: DType) -> None:
         warn_at_user("Casting complex values to real discards the imaginary part", np.exceptions.ComplexWarning)
 
 
-@cache
+@cached(256)
 def _scalar_layout(device: Device, dtype: DType) -> graph.Layout:
     return graph.new_layout(device, dtype, dense(()), "buffer")
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from .. import profiling, thresholds
+from .. import caches, profiling, thresholds
 from . import disk_cache
 from .adapters import Adapter
 from .api import Handle, check, create, ffi, lib, vk
@@ -38,6 +38,7 @@ class Pipelines:
         self._layouts: dict[int, tuple[Handle, Handle]] = {}
         self._sets: dict[tuple[int, ...], Handle] = {}
         self.launched = 0
+        caches.register(f"{__name__}.{adapter.index}", self._compiled.__len__, self._compiled.clear, compiled=True)
 
     def get(self, key: object, images: int, generate: Callable[[], bytes], name: str = "kernel") -> Pipeline:
         """The kernel that `generate` builds. The repr of `key` must name it alike in every process."""

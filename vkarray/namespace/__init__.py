@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import libraries, routines  # noqa: F401
-from .array_class import ndarray
+from ..routines.creation.ndarray import ndarray
 from .index_tricks import c_, mgrid, ogrid, r_
 from .numbers_only import NeverAMethod, NumbersOnlyUfunc, numbers_only, served
 from .python_functions import frombuffer, isscalar, nditer, vectorize

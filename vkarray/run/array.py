@@ -7,7 +7,6 @@ import operator
 import sys
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cache
 from opcode import opmap
 from types import FrameType
 from typing import Any
@@ -19,6 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 from ..arrays import VkArray, as_array
 from ..arrays.flags import Flags
 from ..arrays.flat import Flat
+from ..caches import cached
 from ..graph import LOCK
 from ..layout.views import View
 from . import placement
@@ -302,7 +302,7 @@ def _writes_to_argument(function: Function, args: Args, kwargs: Kwargs) -> bool:
     return out is not None or (function is np.nan_to_num and not kwargs.get("copy", args[1:2] != (False,)))
 
 
-@cache
+@cached(1024)
 def _position_of_out(function: Function) -> int:
     try:
         names = [p.name for p in inspect.signature(function).parameters.values() if p.kind < p.VAR_POSITIONAL]

@@ -11,7 +11,7 @@ import sys
 import types
 from collections.abc import Callable
 from enum import Enum, auto
-from functools import cache, lru_cache, partial
+from functools import partial
 from types import BuiltinFunctionType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -19,6 +19,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from .. import special
+from ..caches import cached, register
 
 T = TypeVar("T")
 
@@ -51,7 +52,7 @@ def is_carrier(package: str) -> bool:
     return package in sys.stdlib_module_names or package == "tqdm"
 
 
-@cache
+@cached(1024)
 def _of_module(name: str) -> Treatment:
     package = name.partition(".")[0]
     if getattr(sys.modules.get(name), "__file__", None) in own_files:
@@ -76,13 +77,14 @@ def _per_class(function: Callable[..., T]) -> Callable[..., T]:
     """A cache that lets classes die. One that is defined in a function may hold that function's arrays."""
     answers: WeakKeyDictionary[type, dict[tuple[str, ...], T]] = WeakKeyDictionary()
 
-    def cached(kind: type, *names: str) -> T:
+    def remembering(kind: type, *names: str) -> T:
         known = answers.setdefault(kind, {})
         if names not in known:
             known[names] = function(kind, *names)
         return known[names]
 
-    return cached
+    register(f"{__name__}.{function.__name__}", answers.__len__, answers.clear)
+    return remembering
 
 
 @_per_class
@@ -145,7 +147,7 @@ def _examine(function: Any) -> Treatment:
     return found
 
 
-_remembered = lru_cache(1024)(_examine)
+_remembered = cached(1024)(_examine)
 
 
 def treatment(function: Any) -> Treatment:
@@ -167,7 +169,7 @@ def is_known_direct(path: str) -> bool:
     return is_carrier(package) and _of_module(package) is Treatment.DIRECT and name not in FORWARDERS | _BYTE_TYPES
 
 
-@cache
+@cached(1024)
 def _is_library(name: object) -> bool:
     package = str(name).partition(".")[0]
     return package != "vkarray" and _of_module(str(name)) is not Treatment.DIRECT

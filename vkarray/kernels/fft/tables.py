@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ...caches import register
 from ..common.elements import DType
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ Entries: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 _KEPT_BYTES = 128 << 20  # On one device.
 _QUARTER_TURN = 2 * np.arctan(np.longdouble(1))
 _kept: defaultdict[Device, dict[object, Memory]] = defaultdict(dict)  # The least recently used comes first.
+register(f"{__name__}._kept", lambda: sum(map(len, _kept.values())), _kept.clear)
 
 
 class Table:

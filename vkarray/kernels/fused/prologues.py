@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache  # noqa: TID251
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from spirv import Complex, Kernel, Value, minimum
@@ -70,7 +70,7 @@ class WithPrologue:
     ) -> None:
         at, first = next((i, x) for i, x in enumerate(arguments) if isinstance(x, Later))
 
-        @lru_cache(16)
+        @lru_cache(16)  # It is part of one entry of a registered cache, and goes with that.
         def variant(expression: Expression | None) -> Prepared:
             source = _PrologueReader(first.dtype, expression.key) if expression else first
             return Prepared(device, body, groups, *arguments[:at], source, *arguments[at + 1 :], group_size=group_size)

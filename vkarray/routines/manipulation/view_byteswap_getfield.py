@@ -11,8 +11,8 @@ from numpy.typing import DTypeLike
 from ...arrays import VkArray, assign, implements, supported
 from ...errors import NoKernel
 from ...layout.views import View
-from ...namespace.array_class import ndarray
 from ..creation.common import require_native
+from ..creation.ndarray import ndarray
 from .common import stand_in
 
 

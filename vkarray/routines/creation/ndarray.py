@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays.array import VkArray
-from ..arrays.host import is_numeric
-from ..arrays.registry import dispatch
+from ...arrays.array import VkArray
+from ...arrays.host import is_numeric
+from ...arrays.registry import dispatch
 
 
 class _Either(type):

@@ -1,6 +1,7 @@
 """Tests run on a real Vulkan driver, with the host forbidden and a kernel cache of their own."""
 
 import os
+import warnings
 
 import pytest
 from support import VALIDATION
@@ -39,7 +40,8 @@ def _own_cache(tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def _named_device():
     """The processes that tests start use it too, and so do not warn if it is software."""
-    os.environ["VKARRAY_DEVICE"] = str(default_device().adapter.index)
+    with warnings.catch_warnings(action="ignore"):  # The first test may be one that makes warnings errors.
+        os.environ["VKARRAY_DEVICE"] = str(default_device().adapter.index)
 
 
 @pytest.fixture(params=["buffer", "texture"])

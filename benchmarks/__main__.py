@@ -2,7 +2,7 @@
 
     python -m benchmarks [SECTION ...]
 
-Figures are kept in docs/figures/, a file for each device. Sections that are not named keep their figures.
+All figures are kept in docs/benchmarks.json, by device. Sections that are not named keep their figures.
 """
 
 import argparse
@@ -11,7 +11,6 @@ import importlib.util
 import json
 import os
 import platform
-import re
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
@@ -19,21 +18,29 @@ import numpy as np
 
 import vkarray as vk
 
-from . import first_run, growth, operations, page, threshold, traced, workloads
+from . import first_run, growth, more_workloads, operations, page, threshold, traced, workloads
 from .compare import Backend, programs_of, run_workload
 
 WORKLOADS = list(programs_of(workloads))
 _SIDE_BY_SIDE = max(1, os.cpu_count() // 3)  # Processes, for what takes seconds.
 
 
-def _workloads(backends, large):
+def _whole_programs(module, backends, large):
+    programs = programs_of(module)
     with ProcessPoolExecutor(_SIDE_BY_SIDE, get_context("spawn")) as pool:
-        on_numpy = list(pool.map(first_run.on_numpy, WORKLOADS, [large] * len(WORKLOADS)))
-    for name, seconds in zip(WORKLOADS, on_numpy):
-        program, row = getattr(workloads, name), {"numpy": seconds}
+        on_numpy = list(pool.map(first_run.on_numpy, programs.values(), [large] * len(programs)))
+    for (name, program), seconds in zip(programs.items(), on_numpy):
         expected = backends[-1].download(program(backends[-1].dev, large)())
-        row |= {b.name: run_workload(program, b, large, expected)[1] for b in backends if b.name != "numpy"}
-        yield name, row
+        row = {b.name: run_workload(program, b, large, expected)[1] for b in backends if b.name != "numpy"}
+        yield name, {"numpy": seconds} | row
+
+
+def _workloads(backends, large):
+    yield from _whole_programs(workloads, backends, large)
+
+
+def _more_workloads(backends, large):
+    yield from _whole_programs(more_workloads, backends, large)
 
 
 def _jax(backends, large):
@@ -66,7 +73,9 @@ def _threshold(backends, large):
     yield from threshold.ratios()
 
 
-SECTIONS = {f.__name__[1:]: f for f in (_workloads, _first_runs, _operations, _growth, _threshold, _jax)}
+SECTIONS = {
+    f.__name__[1:]: f for f in (_workloads, _more_workloads, _jax, _operations, _threshold, _first_runs, _growth)
+}
 
 
 def main():
@@ -83,20 +92,19 @@ def main():
     large = not device.software
     backends = [Backend("vkarray"), Backend("cupy" if large and importlib.util.find_spec("cupy") else "numpy")]
 
-    path = page.FIGURES / f"{re.sub('[^a-z0-9]+', '-', device.name.partition(' (')[0].lower())}.json"
-    figures = json.loads(path.read_text()) if path.exists() else {}
+    devices = page.load()
+    figures = devices.setdefault(device.name, {})
     versions = {"Python": platform.python_version(), "NumPy": np.__version__}
     versions |= {"CuPy": backends[1].xp.__version__} if backends[1].name == "cupy" else {}
     versions |= {"JAX": importlib.metadata.version("jax")} if large and importlib.util.find_spec("jax") else {}
-    figures |= {"device": device.name, "driver": device.adapter.driver, "large": large, "versions": versions}
+    figures |= {"driver": device.adapter.driver, "large": large, "versions": versions}
     figures["cores"] = os.cpu_count()
     for section in sections:
         figures[section] = {}
         for name, row in SECTIONS[section](backends, large):
             figures[section][name] = row = json.loads(json.dumps(row), parse_float=lambda x: float(f"{float(x):.4g}"))
             print(f"{section:12}{name:30}{row}", flush=True)
-        page.FIGURES.mkdir(exist_ok=True)
-        path.write_text(json.dumps(figures) + "\n")
+        page.save(devices)
     page.write()
 
 

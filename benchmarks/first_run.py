@@ -33,10 +33,10 @@ def measure(library, name, large):
         return [json.loads(_python(*arguments, **caches)) for _ in range(2 if library == "vkarray" else 1)]
 
 
-def on_numpy(name, large):
+def on_numpy(workload, large):
     """NumPy has nothing to compile, so at large sizes its first run stands for all."""
     backend = Backend("numpy")
-    run = getattr(workloads, name)(backend.dev, large)
+    run = workload(backend.dev, large)
     return min(timed(run, backend)[0] for _ in range(1 if large else 3))
 
 

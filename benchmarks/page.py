@@ -1,22 +1,48 @@
-"""docs/benchmarks.md and its charts, from the figures in docs/figures/."""
+"""docs/benchmarks.md and its chart, from the figures in docs/benchmarks.json."""
 
 import json
-import statistics
+import textwrap
 from pathlib import Path
+from statistics import geometric_mean, median
 
 DOCS = Path(__file__).parents[1] / "docs"
-FIGURES = DOCS / "figures"
+FIGURES = DOCS / "benchmarks.json"
 _LIBRARIES = {"numpy": "NumPy", "cupy": "CuPy", "jax": "jax.jit", "vkarray": "vkarray"}
 _COLOURS = {"numpy": "#b8b8b8", "cupy": "#76b900", "jax": "#5e97f6", "vkarray": "#a41e22"}
+_PROGRAMS = {
+    "workloads": ("Programs that vkarray was tuned on", "benchmarks/workloads.py"),
+    "more_workloads": ("Programs that it was not tuned on", "benchmarks/more_workloads.py"),
+}
+_FAR = 2  # A single operation is named on the page if it is this many times as slow as CuPy's.
 
-_INTRODUCTION = """\
-# Benchmarks
+_METHOD = """\
+Times are in milliseconds: medians after a warm-up, with inputs and results on the device. NumPy's are of one run each,
+several at once. A table's libraries ran on one machine in one run. A ratio is the other library's time over vkarray's,
+so above 1 vkarray is faster. [Performance](performance.md) explains the figures.
 
-`make bench` measures the machine it runs on and writes this page. Times are in milliseconds: medians after a
-warm-up, with inputs and results on the device. Each table's libraries ran on one machine in one run, and a ratio is
-the other library's time over vkarray's, so above 1 vkarray is faster. [Performance](performance.md) explains the
-figures.
+`make bench` measures the machine it runs on, adds it to [benchmarks.json](benchmarks.json), and writes this page. That
+file has every table in full, a row to a line, in seconds and bytes.
 """
+
+
+def load():
+    return json.loads(FIGURES.read_text())
+
+
+def _row_per_line(tree, depth=0):
+    """Devices hold sections, and sections hold rows."""
+    if depth == 3 or not isinstance(tree, dict) or not tree:
+        return json.dumps(tree)
+    lines = [f"{'  ' * (depth + 1)}{json.dumps(key)}: {_row_per_line(x, depth + 1)}" for key, x in tree.items()]
+    return "{\n" + ",\n".join(lines) + f"\n{'  ' * depth}}}"
+
+
+def save(devices):
+    FIGURES.write_text(_row_per_line(devices) + "\n")
+
+
+def _paragraph(text):
+    return textwrap.fill(text, 120, break_on_hyphens=False) + "\n"
 
 
 def _table(header, rows):
@@ -28,15 +54,25 @@ def _ms(seconds):
     return "" if seconds is None else f"{seconds * 1e3:,.0f}" if seconds >= 0.1 else f"{seconds * 1e3:.3g}"
 
 
-def _mib(nbytes):
-    return f"{nbytes / 2**20:,.{0 if nbytes >= 10 << 20 else 2}f}"
+def _peer(figures):
+    return "cupy" if "CuPy" in figures["versions"] else "numpy"
 
 
-def _chart(rows, libraries, title, path):
+def _machine(name, figures):
+    versions = ", ".join(f"{library} {version}" for library, version in figures["versions"].items())
+    return f"{name}, with driver {figures['driver']}, {figures['cores']} processor cores, {versions}"
+
+
+def _speedup(rows, library):
+    return geometric_mean(row[library] / row["vkarray"] for row in rows.values() if library in row)
+
+
+def _chart(rows, title, path):
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 6), layout="constrained")
+    libraries = [library for library in _LIBRARIES if any(library in row for row in rows.values())]
+    figure = Figure(figsize=(8, 1 + 0.3 * len(rows)), layout="constrained")
     axes, height = figure.subplots(), 0.8 / len(libraries)
     for i, library in enumerate(libraries):
         bars = {n + i * height: row[library] * 1e3 for n, row in enumerate(rows.values()) if library in row}
@@ -49,96 +85,95 @@ def _chart(rows, libraries, title, path):
         figure.savefig(path, metadata={"Date": None})
 
 
-def _workloads(figures, peer, chart):
-    traced = {name: {"jax": seconds} for name, seconds in figures.get("jax", {}).items()}
-    rows = {name: row | traced.get(name, {}) for name, row in figures["workloads"].items()}
+def _programs(rows, peer, title, source):
     libraries = [library for library in _LIBRARIES if any(library in row for row in rows.values())]
-    ratios = {name: row[peer] / row["vkarray"] for name, row in rows.items()}
-    _chart(rows, libraries, figures["device"] + ("" if figures["large"] else ": a CPU"), chart)
-    yield f"### Whole programs\n\n![Times of the workloads]({chart.relative_to(DOCS).as_posix()})\n"
-    sizes = "large sizes; NumPy's times are of one run each, several at once" if figures["large"] else "small sizes"
-    mean = statistics.geometric_mean(ratios.values())
-    yield f"The programs of `benchmarks/workloads.py` at their {sizes}."
-    yield f"Geometric mean: **{mean:.2f}x {_LIBRARIES[peer]}**.\n"
-    cells = [[name, *(_ms(row.get(x)) for x in libraries), f"{ratios[name]:.2f}x"] for name, row in rows.items()]
+    means = ", ".join(
+        f"**{_speedup(rows, x):,.{0 if x != peer else 2}f}x {_LIBRARIES[x]}**" for x in {peer: 0, "numpy": 0}
+    )
+    text = f"Those of `{source}`. Geometric means: {means}."
+    if traced := [row for row in rows.values() if "jax" in row]:
+        wins = sum(row["jax"] < row["vkarray"] for row in traced)
+        text += (
+            f" `jax.jit` sees a whole program ahead, and can trace {len(traced)} of these. It is faster on {wins}, and"
+            f" vkarray runs at {_speedup(rows, 'jax'):.2f}x its speed."
+        )
+    cells = [
+        [name, *(_ms(row.get(x)) for x in libraries), f"{row[peer] / row['vkarray']:.2f}x"]
+        for name, row in rows.items()
+    ]
+    yield from (f"## {title}\n", _paragraph(text))
     yield _table(["", *map(_LIBRARIES.get, libraries), f"against {_LIBRARIES[peer]}"], cells)
 
 
-def _first_runs(figures, peer, chart):
-    rows = dict(figures["first_runs"])
-    yield "### First runs and peak memory\n"
-    yield "Each workload once in a fresh process: with empty caches, and again with what that run left on disk."
-    yield "One such process runs at a time for every three cores."
-    yield "A peak is all that the library's pool took from the driver, for the inputs too."
-    yield f"Importing vkarray adds {_ms(rows.pop('import'))} ms to importing NumPy.\n"
-    peers = [peer] if peer != "numpy" else []
-    header = ["", "empty caches", "warm", "kernels made", "made when warm", "peak, MiB"]
-    cells = []
-    for name, row in rows.items():
-        cold, warm = row["vkarray"]
-        cells.append([name, _ms(cold["seconds"]), _ms(warm["seconds"]), str(cold["compiles"]), str(warm["compiles"])])
-        cells[-1].append(_mib(cold["peak"]))
-        cells[-1] += [x for p in peers for x in (_ms(row[p][0]["seconds"]), _mib(row[p][0]["peak"]))]
-    yield _table(header + [f"{_LIBRARIES[p]}{what}" for p in peers for what in (", empty caches", "'s peak")], cells)
-
-
-def _operations(figures, peer, chart):
-    yield "### Single operations\n"
-    smaller = "" if figures["large"] else ", at about 1/256 of the sizes in their names"
-    yield f"The calls of `benchmarks/operations.py`{smaller}. Rates count each byte read or written once.\n"
-    cells = []
-    for name, row in figures["operations"].items():
-        (seconds, rate), theirs = row["vkarray"], row[peer][0]
-        numpy = f" ({row['numpy'][0] / seconds:.1f}x NumPy)" if peer != "numpy" and "numpy" in row else ""
-        cells.append([name, _ms(seconds), rate, _ms(theirs), f"{theirs / seconds:.2f}x{numpy}"])
-    yield _table(["", "vkarray", "rate", _LIBRARIES[peer], "ratio"], cells)
-
-
-def _growth(figures, peer, chart):
-    yield "### Ten times the work\n"
-    yield "The programs of `benchmarks/growth.py`, at a size and at ten times that size.\n"
-    cells = []
-    for name, sizes in figures["growth"].items():
-        times, peaks = ([size["vkarray"][what] for size in sizes] for what in ("seconds", "peak"))
-        cells.append(
-            [name, *map(_ms, times), f"{times[1] / times[0]:.1f}", _mib(peaks[1]), f"{peaks[1] / peaks[0]:.2f}"]
-        )
-        theirs = sizes[1][peer]
-        cells[-1] += [f"{theirs['seconds'] / times[1]:.2f}x", _mib(theirs["peak"]) if theirs["peak"] else ""]
-    header = ["", "time", "at 10x", "growth", "peak at 10x, MiB", "growth", f"against {_LIBRARIES[peer]}", "its peak"]
-    yield _table(header, cells)
-
-
-def _threshold(figures, peer, chart):
-    rows = figures["threshold"]
-    means = {size: statistics.geometric_mean(row.values()) for size, row in rows.items()}
-    wins = next(
-        (f"from about {int(size):,} elements" for size, mean in means.items() if mean > 1), "at none of these sizes"
+def _operations(rows, peer):
+    ratios = {name: row[peer][0] / row["vkarray"][0] for name, row in rows.items()}
+    slow = "; ".join(
+        f"{name} ({ratios[name]:.2f}x)" for name in sorted(ratios, key=ratios.get) if ratios[name] < 1 / _FAR
     )
-    yield "### Where the device starts to win\n"
-    yield f"Ratios against NumPy for the float64 statements of `benchmarks/threshold.py`. On average it wins {wins}.\n"
-    cells = [[f"{int(size):,}", *(f"{x:.2f}" for x in (*row.values(), means[size]))] for size, row in rows.items()]
-    yield _table(["elements", *next(iter(rows.values())), "geometric mean"], cells)
+    yield "## Single operations\n"
+    yield _paragraph(
+        f"vkarray is faster than {_LIBRARIES[peer]} on {sum(x > 1 for x in ratios.values())} of the {len(ratios)} calls"
+        f" of `benchmarks/operations.py`, and the median ratio is {median(ratios.values()):.2f}x. It takes over"
+        f" {_FAR} times as long on: {slow or 'none'}."
+    )
 
 
-def _losses(figures, peer):
-    ratios = {name: row[peer] / row["vkarray"] for name, row in figures.get("workloads", {}).items()}
-    ratios |= {name: row[peer][0] / row["vkarray"][0] for name, row in figures.get("operations", {}).items()}
-    losses = [f"{name} ({ratio:.2f}x)" for name, ratio in sorted(ratios.items(), key=lambda x: x[1]) if ratio < 0.995]
-    yield f"### Where vkarray loses to {_LIBRARIES[peer]}\n\n{'; '.join(losses) or 'Nowhere above'}.\n"
+def _threshold(rows, peer):
+    means = {int(size): geometric_mean(row.values()) for size, row in rows.items()}
+    yield "## Where the device starts to win\n"
+    yield "Geometric means over the six float64 statements of `benchmarks/threshold.py`.\n"
+    yield _table(
+        ["elements", *(f"{size:,}" for size in means)], [["against NumPy", *(f"{x:.2f}x" for x in means.values())]]
+    )
+
+
+def _first_runs(rows, peer):
+    runs = [row for name, row in rows.items() if name != "import"]
+    cold, warm = (median(row["vkarray"][i]["seconds"] for row in runs) for i in range(2))
+    text = (
+        f"Importing vkarray adds {_ms(rows['import'])} ms to importing NumPy. In a fresh process, the median tuned"
+        f" program takes {_ms(cold)} ms with empty caches, and {_ms(warm)} ms with the kernels that this left on disk."
+    )
+    if peer != "numpy":
+        peak = geometric_mean(row["vkarray"][0]["peak"] / row[peer][0]["peak"] for row in runs)
+        text += (
+            f" With empty caches, {_LIBRARIES[peer]} takes {_ms(median(row[peer][0]['seconds'] for row in runs))} ms."
+            f" vkarray's pool takes {peak:.2f} of the memory from the driver that {_LIBRARIES[peer]}'s does, inputs"
+            " included (geometric mean). One such process runs at a time for every three cores."
+        )
+    yield from ("## First runs and memory\n", _paragraph(text))
+
+
+def _growth(rows, peer):
+    time, peak = (max(b["vkarray"][x] / a["vkarray"][x] for a, b in rows.values()) for x in ("seconds", "peak"))
+    yield _paragraph(
+        f"At ten times their size, the programs of `benchmarks/growth.py` take at most {time:.1f} times as long and"
+        f" {peak:.1f} times the memory."
+    )
+
+
+def _other_devices(devices):
+    yield "## Other devices\n"
+    for name, figures in devices.items():
+        peer, measured = _peer(figures), [section for section in _PROGRAMS if figures.get(section)]
+        means = [f"{_speedup(figures[x], peer):.2f}x {_LIBRARIES[peer]} on `{x}.py`" for x in measured]
+        sizes = "" if figures["large"] else ", at small sizes. It runs on the CPU"
+        yield _paragraph(f"{_machine(name, figures)}: {' and '.join(means) or 'no whole programs'}{sizes}.")
 
 
 def write():
-    parts = [_INTRODUCTION]
-    devices = {path: json.loads(path.read_text()) for path in sorted(FIGURES.glob("*.json"))}
-    for path, figures in sorted(devices.items(), key=lambda item: not item[1]["large"]):
-        peer = "cupy" if "CuPy" in figures["versions"] else "numpy"
-        versions = ", ".join(f"{name} {version}" for name, version in figures["versions"].items())
-        parts.append(f"## {figures['device']}{'' if figures['large'] else ': a CPU, not a GPU'}\n")
-        parts.append(f"Driver {figures['driver']}; {figures['cores']} processor cores; {versions}.\n")
-        for section in (_workloads, _first_runs, _operations, _growth, _threshold):
-            if figures.get(section.__name__[1:]):
-                parts += section(figures, peer, path.with_suffix(".svg"))
-        if figures["large"]:
-            parts += _losses(figures, peer)
+    """The page is about the GPU with the most figures."""
+    devices = load()
+    name = max(devices, key=lambda name: (devices[name]["large"], len(devices[name])))
+    figures = devices.pop(name)
+    for program, seconds in figures.get("jax", {}).items():
+        figures["workloads"][program]["jax"] = seconds
+    parts = ["# Benchmarks\n", _paragraph(f"Measured on an {_machine(name, figures)}."), _METHOD]
+    _chart({k: row for x in _PROGRAMS for k, row in figures.get(x, {}).items()}, name, DOCS / "benchmarks.svg")
+    for section, heading in _PROGRAMS.items():
+        parts += _programs(figures[section], _peer(figures), *heading) if figures.get(section) else ()
+    parts.append("![Times of both sets of programs](benchmarks.svg)\n")
+    for part in (_operations, _threshold, _first_runs, _growth):
+        parts += part(rows, _peer(figures)) if (rows := figures.get(part.__name__[1:])) else ()
+    parts += _other_devices(devices) if devices else ()
     (DOCS / "benchmarks.md").write_text("\n".join(parts))

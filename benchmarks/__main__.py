@@ -103,7 +103,7 @@ def main():
         figures[section] = {}
         for name, row in SECTIONS[section](backends, large):
             figures[section][name] = row = json.loads(json.dumps(row), parse_float=lambda x: float(f"{float(x):.4g}"))
-            print(f"{section:12}{name:30}{row}", flush=True)
+            print(f"{section:16}{name:30}{row}", flush=True)
         page.save(devices)
     page.write()
 

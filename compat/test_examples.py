@@ -7,6 +7,8 @@ from matplotlib.image import imread
 from running import python
 from support import ROOT
 
+import vkarray as vk
+
 EXAMPLES = ROOT / "examples"
 
 
@@ -42,3 +44,9 @@ def test_dask_mandelbrot_has_the_known_area(tmp_path):
     (area, _), picture = run_example(EXAMPLES / "dask_mandelbrot.py", 160, tmp_path)
     assert picture.shape == (160, 160, 4)
     assert abs(area - 1.507) < 0.1
+
+
+def test_the_demo_explains_its_times_only_without_a_gpu(tmp_path):
+    done = python(tmp_path, EXAMPLES / "quickstart.py")
+    assert "results: match NumPy's" in done.stdout, done.stderr
+    assert ("not a GPU" in done.stdout) == vk.asarray(0).device.software

@@ -26,3 +26,9 @@ def test_links_lead_somewhere(page):
 def test_the_demo_checks_itself_and_names_the_device():
     said = run_python(f"import runpy; runpy.run_path({str(ROOT / 'examples' / 'quickstart.py')!r})").stdout
     assert re.match(r"device: .+\nresults: match NumPy's\nNumPy: .* ms\nvkarray: .* ms", said)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_source_files_that_are_named_exist(page):
+    for path in re.findall(r"`((?:\w+/)+(?:\w+\.py)?)`", page.read_text("utf-8")):
+        assert (ROOT / path).exists() or (ROOT / "vkarray" / path).exists(), path

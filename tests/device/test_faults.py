@@ -12,7 +12,7 @@ from support import assert_same, run_python
 import vkarray as vk
 from vkarray import thresholds
 from vkarray.device import default_device, pipelines
-from vkarray.graph.plans import keys
+from vkarray.graph.plans import graph_keys
 from vkarray.kernels.fused import launches
 
 
@@ -177,7 +177,7 @@ def test_faults_between_the_passes_of_a_reduction_that_overwrites_its_input(faul
 
 def test_an_array_may_die_while_its_readers_are_being_planned(monkeypatch):
     """Another thread, or the garbage collector, can drop it at any moment."""
-    holder, find_shared = [vk.asarray(np.arange(100))], keys._shared
+    holder, find_shared = [vk.asarray(np.arange(100))], graph_keys._shared
 
     def find_and_drop(*arguments):
         found = find_shared(*arguments)
@@ -185,7 +185,7 @@ def test_an_array_may_die_while_its_readers_are_being_planned(monkeypatch):
         return found
 
     first, second = holder[0] + 1, holder[0] * 2
-    monkeypatch.setattr(keys, "_shared", find_and_drop)
+    monkeypatch.setattr(graph_keys, "_shared", find_and_drop)
     vk.evaluate(first)
     assert not holder
     assert_same(second, np.arange(100) * 2)

@@ -8,7 +8,7 @@ from operator import attrgetter
 from .. import thresholds
 from .backlog import LOCK, backlog
 from .nodes import Base, Node
-from .plans.keys import operands_of, retained
+from .plans.graph_keys import operands_of, retained
 from .shortage import IF_THERE_IS_ROOM, store
 
 _STAGE = 12  # Operations that are taken for a stage of a program.

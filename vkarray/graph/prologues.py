@@ -15,7 +15,7 @@ from .backlog import LOCK, backlog
 from .fusions import Fusion, Site, slot_of
 from .layouts import Layout, new_layout
 from .nodes import CHEAP, Node, Window
-from .plans.keys import Entry, GraphKey, key_of
+from .plans.graph_keys import Entry, GraphKey, key_of
 from .record import map_spec
 from .specs import Map, copy_call
 

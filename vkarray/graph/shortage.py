@@ -13,7 +13,7 @@ from .backlog import backlog
 from .layouts import Layout
 from .nodes import LOAD_COST, Node
 from .plans.execution import run, run_apart
-from .plans.keys import retained
+from .plans.graph_keys import retained
 from .specs import Map, Write, copy_call
 
 

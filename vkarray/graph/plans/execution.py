@@ -12,7 +12,7 @@ from ...caches import cached
 from ...errors import DeviceError
 from ..backlog import backlog
 from ..nodes import Node
-from .keys import key_of
+from .graph_keys import key_of
 from .planner import Plan, Step, plan
 
 if TYPE_CHECKING:

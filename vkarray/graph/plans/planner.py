@@ -19,7 +19,7 @@ from ...kernels.fused.program import Kind, Slot, Store, Term
 from ..fusions import Fusion, Site, slot_of
 from ..nodes import CHEAP, LOAD_COST
 from ..specs import NodeSpec, Write
-from .keys import GraphKey
+from .graph_keys import GraphKey
 
 _MOST_COPIES = 8  # Of an expression, in the code of one plan.
 _MOST_SHARED = 8  # Nodes stored for the sake of pending readers alone.

@@ -11,7 +11,7 @@ from spirv import I64, U32, U64, Kernel, Value, minimum, multiply_high, select
 from ..common.access import Buffer, Texture
 from ..common.casts import cast
 from ..common.elements import Element, choose, constant, parameter
-from .keys import UNIT, Index, Instruction, KernelKey, Space
+from .kernel_keys import UNIT, Index, Instruction, KernelKey, Space
 from .program import Kind
 
 

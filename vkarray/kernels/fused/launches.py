@@ -12,7 +12,7 @@ from ...layout import linear
 from ...layout.views import dense
 from ..common.elements import DType
 from ..common.launch import picker
-from .keys import Encoder
+from .kernel_keys import Encoder
 from .program import Kind, Order, Program, Slot, Store, Term, new_axis
 from .schedule import tile
 from .skeletons import generate

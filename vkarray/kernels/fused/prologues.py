@@ -14,7 +14,7 @@ from ..common.elements import DType, Element
 from ..common.launch import Later, Prepared, Reader, picker
 from ..common.tiles import real
 from .body import Body, Context
-from .keys import Encoder, KernelKey
+from .kernel_keys import Encoder, KernelKey
 from .program import Kind, Program, variables
 from .schedule import in_order
 from .tiling import Access

@@ -10,7 +10,7 @@ from spirv import U32, Kernel, Target, Value, minimum
 from ..common.elements import Local, choose, decode, encode, word_count
 from ..ops.reducers import Reducer, State
 from .body import Body, Context
-from .keys import Folding, Instruction, KernelKey
+from .kernel_keys import Folding, Instruction, KernelKey
 from .program import Kind
 
 _SHARED_WORDS = 16  # For each thread: with 256 threads, the 16 KiB that every device has.

@@ -12,7 +12,7 @@ from .plans.graph_keys import operands_of, retained
 from .shortage import IF_THERE_IS_ROOM, store
 
 _STAGE = 12  # Operations that are taken for a stage of a program.
-_MOST_RETAINED = 2  # Arrays that may stay alive for the sake of pending readers alone.
+_MOST_RETAINED = 2  # Retained nodes that may stay alive for the sake of pending readers alone.
 _IS_LONG = attrgetter("spec.is_long")
 
 

@@ -89,7 +89,7 @@ class Fusion:
         return vector == (orders[0].vector_axis, orders[0].vector_width, orders[0].spread)
 
     def is_short_with(self, more: Footprint, orders: tuple[Order, ...] = ()) -> bool:
-        """Whether it would still be quick to compile, at the vector width that it cannot do without."""
+        """Whether it would still be quick to compile, at its least possible vector width."""
         orders = orders or self.program.orders
         width = 4 if self.program.channel else orders[0].vector_width if orders else 1
         return (self.footprint.instructions + more.instructions) * width <= thresholds.KERNEL_LENGTH

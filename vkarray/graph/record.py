@@ -66,7 +66,7 @@ def pending(spec: NodeSpec, operands: Sequence[Any], *, alone: bool = True) -> N
 
 
 def note_read(node: Node, place: float | None, visits: int) -> None:
-    """Store an expensive node that is read at two offsets, and not just at its edges: it is the input of a stencil.
+    """Note where an expensive node is read, other than at its edges. At a second offset, store it: this is a stencil.
 
     It would be stored in any case. Doing so now keeps each step of a time loop a small graph, with a cached plan.
     """

@@ -74,7 +74,7 @@ def _twin(root: Node) -> Node:
 
 @cached(256)
 def _apart(layout: Layout) -> Layout:
-    """No array has this very layout, so none takes over memory that has it."""
+    """An output only takes over memory of its own layout. No array has this one, so the memory stays a temporary's."""
     return Layout(layout.device, layout.dtype, layout.view, texture=False, pinned=False)
 
 

@@ -125,7 +125,7 @@ def _download_order(view: View) -> tuple[list[int], bool]:
 
 
 def _from_page(node: Node, offset: int) -> NDArray[Any] | None:
-    """From the second read of single elements of a node on, their neighbours come along, so that loops seldom wait."""
+    """Once a second single element of a node is read, its neighbours are downloaded too, so that loops seldom wait."""
     dtype = node.layout.dtype
     if type(node.spec) is Map and node.spec.copied and not node.spec.copied.shape:
         source, offset = node.operands[0], node.spec.copied.offset

@@ -1,4 +1,4 @@
-"""`numpy.random` on a counter-based generator. Draws are pending values, and fuse into their readers."""
+"""`numpy.random` on a counter-based generator. Draws are pending nodes, and fuse into their readers."""
 
 import numpy as _np
 

@@ -46,7 +46,7 @@ class Team:
         return decode([self._subgroup.shuffle(word, invocation & self.width - 1) for word in encode(x, dtype)], dtype)
 
     def count_if(self, condition: Value) -> Value:
-        """In how many invocations it holds."""
+        """In how many invocations the condition holds."""
         assert self._subgroup, "only a subgroup can count"
         return bit_count(self._subgroup.ballot(condition))
 

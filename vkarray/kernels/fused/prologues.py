@@ -55,7 +55,7 @@ class Prologue(NamedTuple):
     """What stands for the memory of an input that is not stored."""
 
     expression: Expression
-    parameters: bytes  # The address after those of its memories is that of the result, which is never used.
+    parameters: bytes  # The inputs' addresses, an unused one for the result, the scalars and the numbers.
     memories: Sequence[Memory]
 
 
@@ -63,7 +63,7 @@ Source: TypeAlias = "Memory | Prologue"
 
 
 class WithPrologue:
-    """A `Prepared` launch whose first buffer may be a prologue. A complex buffer may be given one of pairs of reals."""
+    """A `Prepared` launch whose first buffer may be a prologue. For a complex one, that may yield pairs of reals."""
 
     def __init__(
         self, device: Device, body: Callable[..., None], groups: int, *arguments: object, group_size: int = 0
@@ -99,7 +99,7 @@ class _PrologueReader(Reader):
 
 
 class _Computed(Buffer):
-    """It can only be read, a multiple of its vector width at a time. Past its end, it repeats its last vector."""
+    """A buffer that is computed as it is read, in whole vectors. Past its end, it repeats the last one."""
 
     def __init__(self, context: Context, dtype: DType, start: Value) -> None:
         self._context, self.dtype, self._start = context, dtype, start

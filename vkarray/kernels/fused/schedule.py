@@ -23,7 +23,7 @@ _MOST_UNROLLED_COST = 1500  # Beyond this, a thread that takes more elements onl
 _REPEATS = 4
 _EXPENSIVE = 64  # A cost at which arithmetic takes longer than the store.
 _LONGEST_LIMITED_RUN = 64  # Where loops are limited, this leaves room for those of the operations that fuse into a sum.
-ORDERED_VECTOR_WIDTH = 4  # The widest in a reduction with a fixed order, which cannot narrow it to stay short.
+ORDERED_VECTOR_WIDTH = 4  # The largest in a fixed-order reduction. It cannot be lowered to shorten the kernel.
 
 
 class _Code:

@@ -48,12 +48,12 @@ class Tiling:
     extents: dict[Term, int]  # Axes that are missing here were merged into their inner neighbours.
     kept: list[Digit]
     reduced: list[Digit]
-    vector_axis: Term | None  # One step along it is `vector_width` indices:
+    vector_axis: Term | None  # One step along it is `vector_width` indices.
     vector_width: int
-    spread: bool  # far apart, so that neighbouring threads touch neighbouring elements, or else adjacent.
-    repeats: int = 1  # Steps that one thread of a map takes:
-    repeat_axis: Term | None = None  # neighbouring ones along this axis, or else any.
-    threads_per_row: int = 1  # A row is all that is folded into one result.
+    spread: bool  # Those indices lie far apart, so that neighbouring threads touch neighbouring elements.
+    repeats: int = 1  # Steps that one thread of a map takes.
+    repeat_axis: Term | None = None  # If given, those steps are neighbours along it.
+    threads_per_row: int = 1  # How many share a row, which is all that is folded into one result.
     row_threads_adjacent: bool = False
     batch: int = 1  # Steps of the loop whose loads are all started before any is used.
     splits: int = 1  # Above one, the program has to be split into two passes.

@@ -39,7 +39,7 @@ class Fusion:
         self.stores: dict[int, Linear] = {}
         self.spills: dict[int, Slot] = {}  # Textures past the device's limit, to be read from buffer copies.
         self._images: set[int] = set()
-        self._derived: dict[tuple[Kind, Linear, int], Linear] = {}
+        self._derived: defaultdict[tuple[Kind, Linear], list[Term]] = defaultdict(list)
 
     def clamp(self, index: Linear, extent: int) -> Linear:
         """The index where it is in `range(extent)`, and elsewhere one that is."""
@@ -143,10 +143,11 @@ class Fusion:
         return index_to_texel(self.index(position, layout.view), layout.view.shape) if layout.texture else (position,)
 
     def _derive(self, kind: Kind, index: Linear, number: int, extent: int) -> Linear:
-        key = (kind, index, number)
-        if key not in self._derived:
-            self._derived[key] = of(Term(kind, indices=[index], data=number, extent=extent))
-        return self._derived[key]
+        known = self._derived[kind, index]
+        term = next((term for term in known if term.data == number), None)
+        if term is None:
+            known.append(term := Term(kind, indices=[index], data=number, extent=extent))
+        return of(term)
 
 
 class Site(NamedTuple):

@@ -2,42 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from .. import settings
 from ..caches import cached
 from ..kernels.common.elements import DType
+from ..layout.templates import Parametric, memoized
 from ..layout.texels import image_size, suits_texture
 from ..layout.views import Shape, View
 
 if TYPE_CHECKING:
     from ..device.logical import Device
-    from ..device.memory import Memory
+    from ..device.memory import Extent, Memory
 
 _MOST_HEAPS = 1024  # A result that is only reduced is never stored, so it may be far larger than the device's memory.
 STORAGES = ("texture", "buffer")
 
 
-class Layout:
+class Layout(Parametric):
     """`view` is dense, and gives each element its offset. In a texture, offsets only decide which views alias."""
 
-    __slots__ = ("device", "dtype", "extent", "nbytes", "pinned", "size", "texture", "view")
+    __slots__ = ("device", "dtype", "nbytes", "pinned", "size", "texture", "view")
 
     def __init__(self, device: Device, dtype: DType, view: View, texture: bool, pinned: bool) -> None:
-        from ..device.memory import Extent  # That module needs the loader, which importing vkarray must not.
-
         self.device, self.dtype, self.view, self.texture = device, dtype, view, texture
         self.pinned = pinned  # Textures were asked for, so results are textures whenever they fit.
-        self.size, self.nbytes = view.size, view.size * dtype.itemsize
-        self.extent = Extent(min(32, 8 * dtype.itemsize), *image_size(view.shape, dtype.itemsize))
+        self.size = size = math.prod(view.shape)
+        self.nbytes, self._parts = size * dtype.itemsize, None
+
+    def construction(self) -> tuple[Callable[..., Layout], tuple[Any, ...]]:
+        return _layout, (self.device, self.dtype, self.view, self.texture, self.pinned)
+
+    @property
+    def extent(self) -> Extent:
+        return _extent(self.view.shape, self.dtype.itemsize)
 
     def allocate(self) -> Memory:
         return self.device.pool.image(self.extent) if self.texture else self.device.pool.buffer(self.nbytes)
 
 
 # Equal layouts are usually one object, so that caches can be keyed by identity.
-_layout = cached(4096)(Layout)
+_layout = memoized(Layout)
+
+
+@cached(256)
+def _extent(shape: Shape, itemsize: int) -> Extent:
+    from ..device.memory import Extent  # That module needs the loader, which importing vkarray must not.
+
+    return Extent(min(32, 8 * itemsize), *image_size(shape, itemsize))
 
 
 def _fits_texture(device: Device, dtype: DType, shape: Shape) -> bool:
@@ -87,7 +101,7 @@ def result_layout(operands: Iterable[Layout], dtype: DType, view: View) -> Layou
     return _result_layout(tuple(operands), dtype, view)
 
 
-@cached(4096)
+@memoized
 def _result_layout(operands: tuple[Layout, ...], dtype: DType, view: View) -> Layout:
     device = common_device(operands)
     _require_possible(device, dtype, view, _MOST_HEAPS * device.limits.heap_bytes)

@@ -9,7 +9,6 @@ from weakref import ref
 import numpy as np
 
 from .. import profiling, thresholds
-from ..caches import cached
 from ..errors import NoKernel
 from ..kernels.common.elements import DType, to_words
 from ..kernels.fused.schedule import ORDERED_VECTOR_WIDTH
@@ -17,6 +16,7 @@ from ..kernels.ops import Call
 from ..kernels.ops.moves import MOVES
 from ..kernels.ops.reducers import INDEX, Reducer
 from ..kernels.ops.reinterpret import Reinterpret
+from ..layout.templates import memoized, templated
 from ..layout.views import Shape, View, broadcast_shapes, coalesced, copy_order, dense, result_order
 from .backlog import LOCK, backlog
 from .evaluation import catch_up, make_room
@@ -27,7 +27,6 @@ from .specs import Gather, Map, NodeSpec, Positions, Reduce, copy_call
 if TYPE_CHECKING:
     from ..device.logical import Device
 
-_SPECS = 4096
 _EDGE_SHARE = 16
 
 
@@ -83,11 +82,11 @@ def require_support(device: Device, *dtypes: DType) -> None:
         raise NoKernel(f"{device.name} has no float64")
 
 
-@cached(_SPECS)
+@templated
 def map_spec(call: Call, layout: Layout | None, *operands: tuple[Layout, View] | None) -> Map:
     arrays = [operand for operand in operands if operand]
     shape = layout.view.shape if layout else broadcast_shapes(*(view.shape for _, view in arrays))
-    views = [operand and operand[1].broadcast(shape) for operand in operands]
+    views = tuple([operand and operand[1].broadcast(shape) for operand in operands])
     order = result_order([view for view in views if view], len(shape))
     layouts = [*([layout] if layout else []), *(layout for layout, _ in arrays)]
     natural = result_layout(layouts, call.output, dense(shape, order))
@@ -112,7 +111,7 @@ def copy(source: Window, dtype: DType | None = None, order: str = "K") -> Base:
     return apply(copy_call(layout.dtype), [source], layout)
 
 
-@cached(_SPECS)
+@templated
 def _copy_layout(source: Layout, view: View, dtype: DType, order: str) -> Layout:
     return result_layout([source], dtype, dense(view.shape, copy_order(view, order)))
 
@@ -121,9 +120,9 @@ def fill(layout: Layout, number: object) -> Base:
     return apply(copy_call(layout.dtype), [to_words(number, layout.dtype)], layout)
 
 
-@cached(_SPECS)
+@memoized
 def _positions_spec(device: Device, count: int) -> Positions:
-    return Positions(Layout(device, INDEX, dense((count,)), texture=False, pinned=False), "positions")
+    return Positions(Layout(device, INDEX, dense((count,)), texture=False, pinned=False))
 
 
 def positions(device: Device, count: int) -> Base:
@@ -132,7 +131,7 @@ def positions(device: Device, count: int) -> Base:
         return Base(pending(_positions_spec(device, count), ()))
 
 
-@cached(_SPECS)
+@templated
 def _reduce_spec(reducer: Reducer, source: Layout, view: View, axes: Shape, keepdims: bool, dtype: DType) -> Reduce:
     require_support(source.device, source.dtype, reducer.dtype, dtype)
     kept = view.indexed([(slice(1) if keepdims else 0) if a in axes else slice(None) for a in range(len(view.shape))])
@@ -158,16 +157,16 @@ def reduce(reducer: Reducer, source: Window, axes: Shape, keepdims: bool, dtype:
         return Base(pending(spec, [source[0].node]))
 
 
-@cached(_SPECS)
-def _gather_spec(source: Layout, view: View, *lookups: tuple[Layout, View, int, int]) -> Gather:
+@templated
+def _gather_spec(source: Layout, view: View, axes: View, *lookups: tuple[Layout, View]) -> Gather:
     layout = result_layout([source, *(lookup[0] for lookup in lookups)], source.dtype, dense(view.shape))
-    views = [view, *(lookup[1].broadcast(view.shape) for lookup in lookups)]
-    return Gather(layout, views, [lookup[2:] for lookup in lookups])
+    views = (view, *(lookup[1].broadcast(view.shape) for lookup in lookups))
+    return Gather(layout, views, axes)
 
 
 def gather(source: Window, lookups: Sequence[Lookup]) -> Base:
     """`source` has the result's shape and shows the elements for indices of zero; each lookup broadcasts to it."""
-    described = [(base.layout, view, extent, stride) for (base, view), extent, stride in lookups]
-    spec = _gather_spec(source[0].layout, source[1], *described)
+    axes = View(0, tuple([lookup.extent for lookup in lookups]), tuple([lookup.stride for lookup in lookups]))
+    spec = _gather_spec(source[0].layout, source[1], axes, *[(base.layout, view) for (base, view), _, _ in lookups])
     with LOCK:
         return Base(pending(spec, [source[0].node, *(lookup.indices[0].node for lookup in lookups)]))

@@ -80,7 +80,7 @@ def _apart(layout: Layout) -> Layout:
 
 @cached(256)
 def _copy_spec(layout: Layout) -> Map:
-    return Map(layout, copy_call(layout.dtype), [layout.view])
+    return Map(layout, copy_call(layout.dtype), (layout.view,))
 
 
 def _freed_by(node: Node) -> int:

@@ -6,9 +6,10 @@ It knows shapes, strides and dtypes but no data. Specs are cached, and compared 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from functools import cached_property, reduce
-from typing import NamedTuple, Protocol
+from itertools import product
+from operator import mul
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -22,13 +23,16 @@ from ..kernels.ops.moves import COPY, WHERE
 from ..kernels.ops.reducers import INDEX, Reducer, Unrolled
 from ..kernels.ops.table import Footprint
 from ..layout.linear import Linear, Variable, bounding_box, combine, index_to_offset, of, offset_to_index
+from ..layout.templates import Parametric
 from ..layout.texels import CHANNEL_AXIS
-from ..layout.views import View, ascending, coalesced, dense
+from ..layout.views import View, coalesced, dense
 from .fusions import Fusion, Site, slot_of
 from .layouts import Layout
 
 LONGEST_UNROLLED = 8
 _BOOL = np.dtype(bool)
+Views: TypeAlias = tuple[View | None, ...]
+Construction: TypeAlias = tuple[type, tuple[Any, ...]]
 
 
 class Operands(Protocol):
@@ -61,12 +65,12 @@ def _apply(call: Call, *args: Term) -> Term:
     return Term(Kind.APPLY, call.output, map(_cast, args, call.inputs), data=call)
 
 
-class NodeSpec:
-    __slots__ = ("arity", "cost", "folded", "is_long", "layout", "name", "places", "reads", "visits", "weight")
+class NodeSpec(Parametric):
+    __slots__ = ("arity", "cost", "folded", "is_long", "layout", "name", "places", "reads", "views", "visits", "weight")
 
-    def __init__(self, layout: Layout, name: str, cost: int = 1, views: Sequence[View | None] = ()) -> None:
+    def __init__(self, layout: Layout, name: str, cost: int = 1, views: Views = ()) -> None:
         """`views` show what it reads of each operand, or are None for scalars."""
-        self.layout, self.cost, self.arity = layout, cost, len(views)
+        self.layout, self.cost, self.views, self.arity, self._parts = layout, cost, views, len(views), None
         self.name = name  # Alike for the same line of a loop, whatever the shapes and offsets.
         self.weight = 1 + cost // 32  # Its share of the length of a kernel, where a light operation counts one.
         self.reads = 1  # How many elements of each operand go into one of the result.
@@ -93,14 +97,10 @@ class NodeSpec:
 class _Strided(NodeSpec):
     """Each operand is read through a view with the result's shape."""
 
-    def __init__(self, layout: Layout, name: str, cost: int, views: Sequence[View | None]) -> None:
-        super().__init__(layout, name, cost, views)
-        self._views = [view for view in views if view]
-
     @cached_property
     def _coalesced(self) -> list[View]:
         # With fewer axes, fewer reshapes of the result need a division.
-        return coalesced(self.layout.view, *self._views)
+        return coalesced(self.layout.view, *filter(None, self.views))
 
     def _offsets(self, site: Site) -> list[Linear]:
         whole, *views = self._coalesced
@@ -111,10 +111,17 @@ class _Strided(NodeSpec):
 class Map(_Strided):
     """An elementwise call. An operand without a view is a scalar."""
 
-    def __init__(self, layout: Layout, call: Call, views: Sequence[View | None]) -> None:
+    def __init__(self, layout: Layout, call: Call, views: Views) -> None:
         super().__init__(layout, call.op.name, call.cost, views)
-        self._call, self._is_array = call, list(map(bool, views))
-        self.copied = views[0] if call.op is COPY else None  # If it only copies and casts, the view that it reads.
+        self._call = call
+
+    def construction(self) -> Construction:
+        return Map, (self.layout, self._call, self.views)
+
+    @property
+    def copied(self) -> View | None:
+        """If it only copies and casts, the view that it reads."""
+        return self.views[0] if self._call.op is COPY else None
 
     @property
     def footprint(self) -> Footprint:
@@ -123,8 +130,8 @@ class Map(_Strided):
     def element(self, site: Site, operands: Operands) -> Term:
         offsets = iter(self._offsets(site))
         args = [
-            operands.element(i, site.at(next(offsets))) if is_array else operands.scalar(i, self._call.inputs[i])
-            for i, is_array in enumerate(self._is_array)
+            operands.element(i, site.at(next(offsets))) if view else operands.scalar(i, self._call.inputs[i])
+            for i, view in enumerate(self.views)
         ]
         return _cast(_apply(self._call, *args), self.layout.dtype)
 
@@ -132,20 +139,29 @@ class Map(_Strided):
 class Positions(NodeSpec):
     """Each element's own offset."""
 
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout, "positions")
+
+    def construction(self) -> Construction:
+        return Positions, (self.layout,)
+
     def element(self, site: Site, operands: Operands) -> Term:
         return Term(Kind.POSITION, INDEX, indices=[site.position])
 
 
 class Gather(_Strided):
-    """The first operand, moved on by each of the others: an index into an axis with some extent and stride."""
+    """The first operand, moved on by each of the others: an index into one of `axes`."""
 
-    def __init__(self, layout: Layout, views: Sequence[View], axes: Sequence[tuple[int, int]]) -> None:
+    def __init__(self, layout: Layout, views: Views, axes: View) -> None:
         super().__init__(layout, "gather", 4, views)
         self._axes, self.places[0] = axes, (0, math.nan)  # NaN differs from every place.
 
+    def construction(self) -> Construction:
+        return Gather, (self.layout, self.views, self._axes)
+
     def element(self, site: Site, operands: Operands) -> Term:
         start, *offsets = self._offsets(site)
-        for i, (offset, (extent, stride)) in enumerate(zip(offsets, self._axes), 1):
+        for i, (offset, extent, stride) in enumerate(zip(offsets, self._axes.shape, self._axes.strides), 1):
             index = Term(Kind.LOOKUP, args=[_cast(operands.element(i, site.at(offset)), INDEX)], extent=extent)
             start = combine((start, of(index)), (1, stride))
         return operands.element(0, site.at(start))
@@ -155,12 +171,16 @@ class Reduce(_Strided):
     """The operand is read through `kept`, plus every offset of `reduced`."""
 
     def __init__(self, layout: Layout, reducer: Reducer, source: Layout, kept: View, reduced: View) -> None:
-        unrolled = reduced.size <= LONGEST_UNROLLED
-        super().__init__(layout, reducer.op, reduced.size * reducer.cost if unrolled else 1, [kept])
+        length = reduced.size
+        unrolled = length <= LONGEST_UNROLLED
+        super().__init__(layout, reducer.op, int(length) * reducer.cost if unrolled else 1, (kept,))
         self._reducer, self._source, self._reduced = reducer, source, reduced
-        self.visits = layout.size * reduced.size
-        self.reads, self.folded = (reduced.size, None) if unrolled else (1, reduced)
+        self.visits = layout.size * length
+        self.reads, self.folded = (int(length), None) if unrolled else (1, reduced)
         self.is_long = not unrolled and self.visits >= thresholds.LONG_REDUCTION
+
+    def construction(self) -> Construction:
+        return Reduce, (self.layout, self._reducer, self._source, *self.views, self._reduced)
 
     @property
     def footprint(self) -> Footprint:
@@ -181,7 +201,7 @@ class Reduce(_Strided):
     def element(self, site: Site, operands: Operands) -> Term:
         (start,), reducer, reduced = self._offsets(site), self._reducer, self._reduced
         if self.folded is None:
-            offsets = [int(np.dot(index, reduced.strides)) for index in np.ndindex(reduced.shape)]
+            offsets = [sum(map(mul, index, reduced.strides)) for index in product(*map(range, reduced.shape))]
             elements = [_cast(operands.element(0, site.at(start.shifted(n))), reducer.dtype) for n in offsets]
             folded = Term(Kind.APPLY, reducer.result_dtype, elements, data=Unrolled(reducer, len(elements)))
             return _cast(folded, self.layout.dtype)
@@ -193,12 +213,15 @@ class Reduce(_Strided):
 
 
 class Patch(NodeSpec):
-    """The first operand, with `region` replaced by the second as seen through `source`."""
+    """The first operand, with `region` replaced by the second as seen through `source`. Both are `ascending`."""
 
     def __init__(self, layout: Layout, region: View, source: View) -> None:
-        super().__init__(layout, "patch", 8, [layout.view, source])
-        self.region, self.source = ascending(region, source)
+        super().__init__(layout, "patch", 8, (layout.view, source))
+        self.region, self.source = region, source
         self.visits, self.places[0] = region.size, (0, None)
+
+    def construction(self) -> Construction:
+        return type(self), (self.layout, self.region, self.source)
 
     def element(self, site: Site, operands: Operands) -> Term:
         fusion, whole, dtype = site.fusion, self.layout.view, self.layout.dtype

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from ..caches import cached
-from ..layout.views import View, dense
+from ..layout.templates import templated
+from ..layout.views import View, ascending, dense
 from .backlog import LOCK, backlog
 from .layouts import Layout, common_device, new_layout
 from .nodes import LOAD_COST, Node, Window
@@ -14,16 +14,20 @@ from .record import map_spec, pending, require_support
 from .shortage import IF_THERE_IS_ROOM, store
 from .specs import Map, NodeSpec, Patch, Write, copy_call
 
-_MOST = 0.75  # Past this share of a base, one pass over all of it is as quick as a write in place, and it fuses.
 _MOST_PATCHES = 6
 
 
-@cached(4096)
+@templated
 def _patch_spec(kind: type[Patch], layout: Layout, region: View, source: Layout, view: View) -> Patch:
     device = common_device([layout, source])
     if source.dtype != layout.dtype:
         require_support(device, layout.dtype, source.dtype)
-    return kind(layout, region, view.broadcast(region.shape))
+    return kind(layout, *ascending(region, view.broadcast(region.shape)))
+
+
+def _is_most(size: int, layout: Layout) -> bool:
+    """Past three quarters of a base, one pass over all of it is as quick as a write in place, and it fuses."""
+    return 4 * size > 3 * layout.size
 
 
 def _joins_pending_pass(old: Node, region: View, source: Node) -> bool:
@@ -33,18 +37,17 @@ def _joins_pending_pass(old: Node, region: View, source: Node) -> bool:
     for _ in range(_MOST_PATCHES):
         if type(old.spec) is not Patch:
             return type(old.spec) is Map and old.cost > LOAD_COST
-        if old.spec.region.size > _MOST * old.layout.size:
+        if _is_most(old.spec.visits, old.layout):
             return True
         old = old.operands[0]  # type: ignore[assignment]
     return False
 
 
-@cached(4096)
 def _whole_pass(layout: Layout, region: View, source: Layout, view: View, fusable: bool) -> NodeSpec | None:
     """The spec of a write that is best made in a pass over the whole base."""
     if region == layout.view:
         return map_spec(copy_call(layout.dtype), layout, (source, view))
-    if region.size and (fusable or region.size > _MOST * layout.size):
+    if (size := region.size) and (fusable or _is_most(size, layout)):
         return _patch_spec(Patch, layout, region, source, view)
     return None
 

@@ -26,10 +26,19 @@ class Linear(NamedTuple):
     constant: int = 0
     terms: tuple[tuple[Variable, int], ...] = ()
 
+    def __hash__(self) -> int:
+        """Of the variables alone, since the numbers may be symbols."""
+        return hash(tuple([variable for variable, _ in self.terms]))
+
     @property
     def bounds(self) -> tuple[int, int]:
-        extents, coefficients = tuple(v.extent for v, _ in self.terms), tuple(c for _, c in self.terms)
-        return View(self.constant, extents, coefficients).bounds
+        low = high = self.constant
+        for variable, coefficient in self.terms:
+            if coefficient < 0:
+                low += (variable.extent - 1) * coefficient
+            else:
+                high += (variable.extent - 1) * coefficient
+        return low, high
 
     def within(self, extent: int) -> bool:
         low, high = self.bounds

@@ -6,8 +6,6 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
 Shape: TypeAlias = tuple[int, ...]
 BasicIndex: TypeAlias = int | slice | None
 
@@ -16,6 +14,19 @@ MOST_AXES = 64  # As in NumPy.
 
 def out_of_bounds(index: int, axis: int, extent: int) -> IndexError:
     return IndexError(f"index {index} is out of bounds for axis {axis} with size {extent}")
+
+
+def _picked(item: slice, n: int) -> tuple[int, int, int]:
+    """The start, length and step of `range(n)[item]`."""
+    if type(n) is int:
+        picked = range(n)[item]
+        return picked.start, len(picked), picked.step
+    # The same by arithmetic, since `range` would fix the value of a symbol.
+    step = range(0)[:: item.step].step
+    low, high = (0, n) if step > 0 else (-1, n - 1)
+    ends = zip((item.start, item.stop), (low, high) if step > 0 else (high, low))
+    start, stop = (end if x is None else max(x + n, low) if x < 0 else min(x, high) for x, end in ends)
+    return start, max(0, stop - start if step == 1 else -((start - stop) // step)), step
 
 
 class View(NamedTuple):
@@ -78,12 +89,12 @@ class View(NamedTuple):
                 continue
             n, stride = self.shape[axis], self.strides[axis]
             if isinstance(item, slice):
-                picked = range(n)[item]
-                offset += picked.start * stride if picked else 0
-                shape.append(len(picked))
-                strides.append(stride * picked.step if len(picked) > 1 else stride)
+                start, length, step = _picked(item, n)
+                offset += start * stride if length else 0
+                shape.append(length)
+                strides.append(stride * step if step != 1 and length > 1 else stride)
             elif -n <= item < n:
-                offset += item % n * stride
+                offset += (item + n if item < 0 else item) * stride
             else:
                 raise out_of_bounds(item, axis, n)
             axis += 1
@@ -129,10 +140,16 @@ def dense(shape: Shape, order: Sequence[int] | None = None) -> View:
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
-    """As NumPy's, which takes only 32 axes at a time."""
-    if all(len(shape) <= 32 for shape in shapes):
-        return np.broadcast_shapes(*shapes)
-    return broadcast_shapes(*(shape[:-32] for shape in shapes)) + broadcast_shapes(*(shape[-32:] for shape in shapes))
+    """As NumPy's, which takes only 32 axes, and no symbols."""
+    common = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for axis, n in enumerate(shape, -len(shape)):
+            if common[axis] == 1:
+                common[axis] = n
+            elif n not in (common[axis], 1):
+                listed = " ".join(map(str, shapes))
+                raise ValueError(f"shape mismatch: operands could not be broadcast together with shapes {listed}")
+    return tuple(common)
 
 
 def as_order(order: str | None, allowed: str = "KCFA") -> str:

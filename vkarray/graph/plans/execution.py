@@ -8,11 +8,11 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from ... import profiling
-from ...caches import cached
 from ...errors import DeviceError
 from ..backlog import backlog
 from ..nodes import Node
 from .graph_keys import key_of
+from .lookup import plan_for
 from .planner import Plan, Step, plan
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from ...kernels.fused.launches import Launch
 
 _SPEC = attrgetter("spec")
-_cached_plan = cached(1024)(plan)
 
 
 def run(roots: Iterable[Node], *, co_outputs: bool = False) -> bool:
@@ -30,7 +29,7 @@ def run(roots: Iterable[Node], *, co_outputs: bool = False) -> bool:
     if not nodes:
         return True
     key, operands = key_of(nodes, backlog.nodes, co_outputs)
-    found = _cached_plan(key)
+    found = plan_for(key)
     if found:
         operands = found.scalars(operands)  # The rest must not be kept alive.
         _execute(found, nodes, operands)
@@ -41,7 +40,7 @@ def run_apart(root: Node) -> None:
     """Store a node whose pending operands are its alone. The stored ones are left as they are."""
     nodes = [root]
     key, operands = key_of(nodes, [], co_outputs=False)
-    found = _cached_plan(key._replace(held=bytes(spec is None for spec in key.specs)))
+    found = plan(key._replace(held=bytes(spec is None for spec in key.specs)))
     assert found, "only a write in place can race"
     _execute(found, nodes, found.scalars(operands))
 

@@ -5,6 +5,8 @@ A field called a *word* is the position of a launch parameter. Addresses come fi
 
 from __future__ import annotations
 
+import struct
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ... import thresholds
@@ -86,6 +88,12 @@ def magic(divisor: int) -> tuple[int, int]:
     return (1 << 31 + shift) // divisor + 1, shift
 
 
+def packed(numbers: Sequence[int], wide: bool) -> bytes:
+    """As launch parameters, in two's complement."""
+    data = struct.pack(f"<{len(numbers)}q", *numbers)
+    return data if wide else memoryview(data).cast("I")[::2].tobytes()
+
+
 class Encoder:
     """Makes the `key` of a program, and lists what a launch has to pass."""
 
@@ -105,14 +113,13 @@ class Encoder:
             self._first_number += word_count(scalars[number])
 
         indices = [i for term in terms for i in term.indices] + [i for store in program.stores for i in store.indices]
-        reach = max((max(map(abs, index.bounds)) for index in indices), default=0)
-        surplus = group_size << 16  # Threads of the workgroups that only round a dispatch up.
-        self._wide = (
-            max(reach, tiling.rows * tiling.threads_per_row, 2 * tiling.length) + surplus >= thresholds.NARROW_INDICES
-        )
-        self.numbers = bytearray()
+        reached = [*(end for index in indices for end in index.bounds), tiling.rows * tiling.threads_per_row]
+        limit = thresholds.NARROW_INDICES - (group_size << 16)  # Less the threads that only round a dispatch up.
+        self._wide = not all(-limit < number < limit for number in (*reached, 2 * tiling.length))
+        self._number_words = 2 if self._wide else 1
+        self.numbers: list[int] = []
         self._indices: dict[Linear, Index] = {}
-        self._coefficients: dict[object, tuple[tuple[int, int], ...]] = {}
+        self._coefficients: dict[Linear, tuple[tuple[int, int], ...]] = {}
         self._instructions = [
             Instruction(Kind.AXIS, None, (), (), None, a is tiling.vector_axis) for a in tiling.extents
         ]
@@ -133,7 +140,7 @@ class Encoder:
             (self._instruction(Term(Kind.LOAD, s.slot.dtype, [s.term], s.indices, s.slot)), s.inner)
             for s in program.stores
         )
-        words = self._first_number + len(self.numbers) // 4
+        words = self._word()
         images = tuple((slot.dtype, slot in written) for slot in self.images)
         repeats = Repeats(tiling.repeats, self._number_of[tiling.repeat_axis] if tiling.repeat_axis else None)
         self.key = KernelKey(
@@ -141,9 +148,8 @@ class Encoder:
         )
 
     def _word(self, *numbers: int) -> int:
-        word, size = self._first_number + len(self.numbers) // 4, 8 if self._wide else 4
-        for number in numbers:
-            self.numbers += (number % (1 << 8 * size)).to_bytes(size, "little")
+        word = self._first_number + len(self.numbers) * self._number_words
+        self.numbers += numbers
         return word
 
     def _divisor(self, divisor: int) -> int:
@@ -186,10 +192,10 @@ class Encoder:
 
     def _index(self, linear: Linear) -> Index:
         if linear not in self._indices:
-            if linear.terms not in self._coefficients:
+            if (slope := Linear(0, linear.terms)) not in self._coefficients:
                 terms = [(self._number_of[v], UNIT if c == 1 else self._word(c)) for v, c in linear.terms]
-                self._coefficients[linear.terms] = tuple(terms)
-            self._indices[linear] = Index(self._word(linear.constant), self._coefficients[linear.terms])
+                self._coefficients[slope] = tuple(terms)
+            self._indices[linear] = Index(self._word(linear.constant), self._coefficients[slope])
         return self._indices[linear]
 
     def _varies(self, term: Variable) -> bool:
@@ -228,4 +234,4 @@ class Encoder:
         channel = access.indices[-1]
         run = plain and axis is not None and channel.coefficient(axis) == 1 and width == min(4, axis.extent)
         known = all(c % 4 == 0 or (run and v is axis) for v, c in channel.terms)
-        return Place(True, self.images.index(slot), run and known, channel.constant % 4 if known else None)
+        return Place(True, self.images.index(slot), run and known, int(channel.constant % 4) if known else None)

@@ -6,13 +6,15 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ... import profiling
 from ...layout import linear
-from ...layout.views import dense
+from ...layout.templates import Constructed
+from ...layout.views import Shape, dense
 from ..common.elements import DType
-from ..common.launch import picker
-from .kernel_keys import Encoder
+from ..common.launch import Picker, picker
+from .kernel_keys import Encoder, packed
 from .program import Kind, Order, Program, Slot, Store, Term, new_axis
 from .schedule import tile
 from .skeletons import generate
@@ -20,49 +22,65 @@ from .tiling import Tiling
 
 if TYPE_CHECKING:
     from ...device.logical import Device
+    from ...device.pipelines import Pipeline
 
 
 _ADDRESS = attrgetter("address")
 
 
-class Launch:
-    def __init__(self, program: Program, terms: list[Term], tiling: Tiling, device: Device) -> None:
-        group_size = device.limits.group_size
-        encoder = Encoder(program, terms, tiling, group_size)
-        key = encoder.key
-        self._dispatch = device.pipelines.dispatch
-        name = ("reduce" if program.reduced else "map") + " " + " x ".join(map(str, tiling.extents.values()))
-        pipeline = device.pipelines.get(key, len(key.images), lambda: generate(key, device.adapter.target, group_size))
-        self._pipeline = pipeline._replace(name=name.strip())
-        self._groups = -(-tiling.threads // group_size)
-        written = [store.slot for store in program.stores]
-        self._buffers, self._images, self._reads, self._writes = (
-            picker([slot.number for slot in slots])
-            for slots in (encoder.buffers, encoder.images, encoder.reads, written)
-        )
-        self._scalars, self._numbers = picker(encoder.scalars), bytes(encoder.numbers)
-        visits = math.prod(extent for axis, extent in tiling.extents.items() if axis is not program.split)
-        # Arithmetic counts too: a GPU does about four operations in the time it moves a byte.
-        arithmetic = visits * sum(term.cost for term in terms) // 4
-        slots = [*encoder.reads, *written]
-        self._nbytes = arithmetic + visits * sum(slot.dtype.itemsize for slot in slots)
+class _Bound(NamedTuple):
+    """A kernel, and how to pick its memory and scalars. It is all of a launch but the numbers."""
+
+    dispatch: Callable[..., None]
+    pipeline: Pipeline
+    wide: bool
+    buffers: Picker
+    images: Picker
+    reads: Picker
+    writes: Picker
+    scalars: Picker
+
+
+class Launch(Constructed):
+    __slots__ = ("_arguments", "_packed")
+
+    def __init__(self, bound: _Bound, groups: int, nbytes: int, extents: Shape, numbers: Sequence[int]) -> None:
+        self._arguments, self._packed = (bound, groups, nbytes, extents, numbers), b""
+
+    def construction(self) -> tuple[type, tuple[Any, ...]]:
+        return Launch, self._arguments
 
     def __call__(self, blocks: Sequence[Any], scalars: Sequence[bytes]) -> None:
         """`blocks` and `scalars` are the tables that the program's slots and scalars are numbered in."""
-        self._dispatch(
-            self._pipeline,
-            self._groups,
-            b"".join([*map(_ADDRESS, self._buffers(blocks)), *self._scalars(scalars), self._numbers]),
-            self._images(blocks),
-            self._reads(blocks),
-            self._writes(blocks),
-            self._nbytes,
-        )
+        bound, groups, nbytes, extents, numbers = self._arguments
+        dispatch, pipeline, wide, buffers, images, reads, writes, pick_scalars = bound
+        if profiling.timeline:
+            pipeline = pipeline._replace(name=f"{pipeline.name} {' x '.join(map(str, extents))}".strip())
+        self._packed = self._packed or packed(numbers, wide)
+        parameters = b"".join([*map(_ADDRESS, buffers(blocks)), *pick_scalars(scalars), self._packed])
+        dispatch(pipeline, groups, parameters, images(blocks), reads(blocks), writes(blocks), nbytes)
+
+
+def _launch(program: Program, terms: list[Term], tiling: Tiling, device: Device) -> Launch:
+    group_size = device.limits.group_size
+    encoder = Encoder(program, terms, tiling, group_size)
+    key, written = encoder.key, [store.slot for store in program.stores]
+    pipeline = device.pipelines.get(key, len(key.images), lambda: generate(key, device.adapter.target, group_size))
+    pipeline = pipeline._replace(name="reduce" if program.reduced else "map")
+    buffers, images, reads, writes = (
+        picker([slot.number for slot in slots]) for slots in (encoder.buffers, encoder.images, encoder.reads, written)
+    )
+    bound = _Bound(device.pipelines.dispatch, pipeline, key.wide, buffers, images, reads, writes, picker(encoder.scalars))
+    visits = math.prod(extent for axis, extent in tiling.extents.items() if axis is not program.split)
+    # Arithmetic counts too: a GPU does about four operations in the time it moves a byte.
+    arithmetic = visits * sum(term.cost for term in terms) // 4
+    nbytes = arithmetic + visits * sum(slot.dtype.itemsize for slot in (*encoder.reads, *written))
+    return Launch(bound, -(-tiling.threads // group_size), nbytes, (*tiling.extents.values(),), (*encoder.numbers,))
 
 
 def prepare(program: Program, device: Device, scratch: Callable[[DType, int], Slot]) -> list[Launch]:
     """One launch, or more if rows are too few or too long for a workgroup each. This uses the program up."""
-    return [Launch(*each, device) for each in _passes(program, device, scratch)]
+    return [_launch(*each, device) for each in _passes(program, device, scratch)]
 
 
 def orders_of(program: Program, device: Device) -> tuple[Order, ...]:

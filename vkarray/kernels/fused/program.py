@@ -42,6 +42,9 @@ class Slot(NamedTuple):
     texture: bool
     size: int
 
+    def __hash__(self) -> int:
+        return self.number  # The size may be a symbol.
+
 
 class Term(Variable):
     __slots__ = ("args", "data", "dtype", "indices", "kind")

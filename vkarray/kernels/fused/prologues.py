@@ -14,7 +14,7 @@ from ..common.elements import DType, Element
 from ..common.launch import Later, Prepared, Reader, picker
 from ..common.tiles import real
 from .body import Body, Context
-from .kernel_keys import Encoder, KernelKey
+from .kernel_keys import Encoder, KernelKey, packed
 from .program import Kind, Program, variables
 from .schedule import in_order
 from .tiling import Access
@@ -33,7 +33,7 @@ class Expression:
         terms, (store,) = program.terms(), program.stores
         tiling = in_order(program, terms, run)
         encoder = Encoder(program, terms, tiling, 0)
-        self.key, self._numbers = encoder.key, bytes(encoder.numbers)
+        self.key, self._numbers = encoder.key, packed(encoder.numbers, encoder.key.wide)
         self._reads, self._scalars = picker([slot.number for slot in encoder.reads]), picker(encoder.scalars)
         loads = {Access(term.data, term.indices) for term in terms if term.kind is Kind.LOAD}
         fastest = tiling.kept[0].axis

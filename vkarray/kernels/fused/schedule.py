@@ -71,7 +71,7 @@ def tile(program: Program, terms: list[Term], device: Device, order: Order | Non
             order.spread,
         )
     elif channel := program.channel or _channel(heaviest, free):
-        tiling.vector_axis, tiling.vector_width = channel, min(4, extents[channel])
+        tiling.vector_axis, tiling.vector_width = channel, int(min(4, extents[channel]))
     elif nearest and nearest in free:
         _choose_vector(tiling, nearest, guide, loads + stores, code, ORDERED_VECTOR_WIDTH if ordered else _ACCESS_BYTES)
     may_repeat = math.prod(extents.values()) >= thresholds.WORTH_REPEATING and code.repeats(

@@ -8,7 +8,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from vkarray import graph
+from vkarray import caches, graph
 from vkarray.arrays import registry, shortcuts
 from vkarray.caches import Table
 from vkarray.device.pipelines import Pipelines
@@ -33,7 +33,8 @@ def _through_the_door():
     """Repeats of a call that was once accepted skip the guard, so none may be remembered."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VKARRAY_FALLBACK", "allow")
-        patch.setattr(shortcuts, "_specs", _Forgetful())
+        patch.setattr(shortcuts, "_loops", _Forgetful())
+        caches.clear()
         yield
 
 

@@ -20,7 +20,7 @@ from ..layout.views import Shape, View
 from .flags import Flags
 from .host import HostAccess, is_numeric
 from .methods import Methods
-from .operators import PLAIN, Operators, call_plainly, refuse_concatenation
+from .operators import PLAIN, Operators, call_into, call_plainly, refuse_concatenation
 from .registry import dispatch
 from .sharing import may_write_to_download
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ..device.logical import Device
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+_blank = object.__new__
 
 
 class VkArray(Operators, Methods, HostAccess):
@@ -52,8 +53,9 @@ class VkArray(Operators, Methods, HostAccess):
         """Another view of the same base. It counts in elements of its dtype."""
         if self._scalar:
             return self._detached()._with_view(view, writeable=writeable, dtype=dtype)
-        array = VkArray(self._base)
-        array._view, array._dtype = view, self._dtype if dtype is None else dtype
+        array = _blank(VkArray)
+        array._base, array._view, array._scalar = self._base, view, False
+        array._dtype = self._dtype if dtype is None else dtype
         array._owner, array._writeable = self if self._owner is None else self._owner, writeable and self._writeable
         return array
 
@@ -140,6 +142,8 @@ class VkArray(Operators, Methods, HostAccess):
         view = plain_view(self._view, key)
         if view and view.shape:
             return self._with_view(view)
+        if view and self._dtype is self._base.layout.dtype and key is not ... and (type(key) is int or ... not in key):
+            return VkArray(graph.copy((self._base, view)), True)
         return dispatch(operator.getitem, self, key)  # type: ignore[no-any-return]
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -175,8 +179,12 @@ class VkArray(Operators, Methods, HostAccess):
         return wrapped[()] if return_scalar and not wrapped.ndim else wrapped
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
-        if not kwargs and method == "__call__" and not ufunc.signature and _PLAIN.issuperset(map(type, inputs)):
-            return call_plainly(ufunc, VkArray, inputs)
+        if method == "__call__" and not ufunc.signature and _PLAIN.issuperset(map(type, inputs)):
+            if not kwargs:
+                return call_plainly(ufunc, VkArray, inputs)
+            out = kwargs["out"][0] if len(kwargs) == ufunc.nout == 1 and "out" in kwargs else None
+            if type(out) is VkArray and out._writeable and VkArray in map(type, inputs) and call_into(ufunc, inputs, out):
+                return out
         for x in (*inputs, *kwargs.get("out", ())):
             if getattr(type(x), "__array_ufunc__", _OF_NDARRAY) not in (_OF_NDARRAY, VkArray.__array_ufunc__):
                 return NotImplemented

@@ -10,12 +10,13 @@ import numpy as np
 
 from ..graph import LOCK
 from ..kernels.common.elements import DTYPES
+from ..templates import Symbol
 from .methods import Method
 from .registry import ROUTINES
-from .shortcuts import repeat_ufunc
+from .shortcuts import repeat_binary, repeat_map, repeat_unary
 
 _CALL = np.ufunc.__call__
-PLAIN = {bool, int, float, complex, np.ndarray, *(dtype.type for dtype in DTYPES)}
+PLAIN = {bool, int, float, complex, Symbol, np.ndarray, *(dtype.type for dtype in DTYPES)}
 
 
 def _defers(other: object) -> bool:
@@ -31,18 +32,36 @@ def _repeats(ufunc: np.ufunc, array: Any, other: object) -> bool:
 
 
 def call_plainly(ufunc: np.ufunc, array_type: type[Any], inputs: tuple[Any, ...]) -> Any:
-    """A call without keywords, on VkArrays, ndarrays and numbers."""
-    result = repeat_ufunc(ufunc, array_type, *inputs) if len(inputs) <= 2 else None
+    """A call without keywords, on at least one VkArray, and on ndarrays and numbers."""
+    if len(inputs) == 1:
+        result = repeat_unary(ufunc, inputs[0])
+    else:
+        result = repeat_binary(ufunc, array_type, *inputs) if len(inputs) == 2 else repeat_map(ufunc, array_type, inputs)
     return ROUTINES[_CALL](ufunc, *inputs) if result is None else result
 
 
+def call_into(ufunc: np.ufunc, inputs: tuple[Any, ...], out: Any) -> bool:
+    """`call_plainly`, with the result written to `out`. False, with nothing done, if that takes a cast or broadcast."""
+    with LOCK:
+        result = call_plainly(ufunc, type(out), inputs)
+        base, made = out._base, result._base
+        if result._dtype is not out._dtype or result._view.shape != out._view.shape:
+            return False
+        if made.layout is base.layout and out._view is base.layout.view and out._writeable:
+            base.replace(made.node)
+        else:
+            out._write((made, result._view))
+        return True
+
+
 def _binary(ufunc: np.ufunc) -> Method:
+    has_shortcut = not ufunc.signature and ufunc is not np.power
+
     def method(self: Any, other: Any) -> Any:
         kind = type(self)
         if type(other) is not kind and type(other) not in PLAIN:
             return NotImplemented if _defers(other) or _repeats(ufunc, self, other) else ufunc(self, other)
-        result = repeat_ufunc(ufunc, kind, self, other)
-        if result is not None:
+        if has_shortcut and (result := repeat_binary(ufunc, kind, self, other)) is not None:
             return result
         # What NumPy would come back to, without the detour.
         return ROUTINES[ufunc](self, other) if ufunc.signature else ROUTINES[_CALL](ufunc, self, other)
@@ -63,16 +82,9 @@ def _in_place(ufunc: np.ufunc) -> Method:
     def method(self: Any, other: Any) -> Any:
         if self._scalar:
             return NotImplemented
-        if (type(other) is type(self) or type(other) in PLAIN) and not ufunc.signature:
-            with LOCK:
-                result = call_plainly(ufunc, type(self), (self, other))
-                base, made = self._base, result._base
-                if result._dtype is self._dtype and result._view.shape == self._view.shape:
-                    if made.layout is base.layout and self._view is base.layout.view and self._writeable:
-                        base.replace(made.node)
-                    else:
-                        self._write((made, result._view))
-                    return self
+        is_plain = (type(other) is type(self) or type(other) in PLAIN) and not ufunc.signature
+        if is_plain and call_into(ufunc, (self, other), self):
+            return self
         if ufunc is np.matmul and np.ndim(other) < 2:
             raise ValueError("inplace matrix multiplication requires the second operand to have at least two axes")
         return ufunc(self, other, out=(self,))

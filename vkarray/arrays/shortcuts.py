@@ -1,145 +1,124 @@
-"""Repeating a call without working anything out again. Time loops spend their host time here."""
+"""Repeating an elementwise call without asking NumPy's rules again. Time loops spend their host time here."""
 
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
-from weakref import ref
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..caches import Table
+from ..errors import NoKernel
 from ..graph import LOCK, Base
-from ..graph.backlog import backlog
-from ..graph.record import pending
+from ..graph.record import map_spec, pending
 from ..graph.specs import NodeSpec
-from ..graph.traces import Trace, trace_of
 from ..kernels.common.elements import DType, to_words
-from ..layout.views import View
+from ..kernels.ops import Call
+from ..templates import Cache, symbolic
 
 _MOST = 4096
-_LONGEST_SEQUENCE = 32
 # `struct` packs a Python float several times as fast as NumPy does.
 _PACKERS = {np.dtype("f8"): struct.Struct("d").pack, np.dtype("f4"): struct.Struct("f").pack}
-_LITERALS = {int, bool, str, type, np.ufunc, type(None), type(np._NoValue)}
-
-# What these record depends only on their arguments' shapes, strides and dtypes, and on their other arguments' values.
-REPEATABLE = {
-    np.all, np.any, np.max, np.mean, np.min, np.prod, np.std, np.sum, np.var, np.linalg.norm,
-    np.clip, np.copy, np.diff, np.gradient, np.ndarray.astype, np.round, np.where, np.ufunc.__call__,
-    np.angle, np.isclose, np.nan_to_num, np.nanmean, np.nansum, np.sinc,
-    np.full_like, np.ones_like, np.zeros_like, np.empty_like, np.cross, np.dot, np.matmul, np.outer, np.vdot,
-    np.column_stack, np.concatenate, np.hstack, np.pad, np.roll, np.stack, np.vstack,
-    np.broadcast_to, np.expand_dims, np.moveaxis, np.ravel, np.reshape, np.squeeze, np.swapaxes, np.transpose,
-}  # fmt: skip
+Packer: TypeAlias = Callable[[Any], bytes]
+_Known: TypeAlias = tuple[NodeSpec, tuple[Any, ...], bool]  # With the packers, and whether the result is a scalar.
 
 
-class _Outcome(NamedTuple):
-    """What a call returned: a view of one of its arrays, by number, or of what a trace makes."""
-
-    source: Trace | int
-    view: View | None  # None for the whole of a new array.
-    dtype: DType
-    writeable: bool
-    scalar: bool
+class _Loop(NamedTuple):
+    call: Call
+    packers: tuple[Packer | None, ...]  # For each operand that is a number.
+    gives_scalars: bool
 
 
-# By ufunc and operands: the spec, how to pack each operand that is a number, and whether the result is 0-D.
-_specs: Table[tuple[Any, ...], tuple[Any, ...]] = Table(f"{__name__}._specs", _MOST)
-_outcomes: Table[tuple[Any, ...], _Outcome] = Table(f"{__name__}._outcomes", _MOST)
+_loops: Table[tuple[Any, ...], _Loop] = Table(f"{__name__}._loops", _MOST)  # By function, and dtypes or types.
+_specs: Cache[_Known] = Cache(f"{__name__}._specs", _MOST)
 
 
-def remember_ufunc(ufunc: np.ufunc, inputs: tuple[Any, ...], dtypes: tuple[DType, ...], spec: NodeSpec) -> None:
-    """For a call with one operand or two."""
-    key: list[Any] = [ufunc, type(None), type(None)]
-    entry: list[Any] = [spec, None, None, not spec.layout.view.shape]
-    for i, (x, dtype) in enumerate(zip(inputs, dtypes), 1):
-        if hasattr(x, "_view"):
-            key[i] = x._base.layout, x._view, x._dtype
-        else:
-            quick = _PACKERS.get(dtype) if type(x) in (int, float, np.float64) else None
-            key[i], entry[i] = type(x), quick or partial(to_words, dtype=dtype)
-    _specs.keep(tuple(key), tuple(entry))
+def packer(kind: type, dtype: DType) -> Packer:
+    """How to make a launch parameter from a number of this type."""
+    quick = _PACKERS.get(dtype) if kind in (int, float, np.float64) else None
+    return quick or partial(to_words, dtype=dtype)
 
 
-def repeat_ufunc(ufunc: np.ufunc, array_type: type[Any], x: Any, y: Any = None) -> Any:
-    """The result of a call like one that has been remembered, whatever its numbers are; or None."""
-    first = (x._base.layout, x._view, x._dtype) if type(x) is array_type else type(x)
-    second = (y._base.layout, y._view, y._dtype) if type(y) is array_type else type(y)
-    known = _specs.get((ufunc, first, second))
+def remember_loop(function: object, inputs: Sequence[Any], call: Call, *, gives_scalars: bool = True) -> None:
+    """Note that the function is this one call on such inputs, whatever their shapes and values.
+
+    Inputs that need an upload or a reinterpretation have no short cut.
+    """
+    if all(x._dtype is x._base.layout.dtype if hasattr(x, "_view") else np.isscalar(x) for x in inputs):
+        kinds = [x._dtype if hasattr(x, "_view") else type(x) for x in inputs]
+        packers = [packer(kind, dtype) if isinstance(kind, type) else None for kind, dtype in zip(kinds, call.inputs)]
+        if None in packers:
+            _loops.keep((function, *kinds), _Loop(call, tuple(packers), gives_scalars))
+
+
+def _for_new_views(key: tuple[Any, ...]) -> _Known | None:
+    """The key has a function, and then for each operand its layout, view and dtype, or else its type."""
+    structure = key[0], *[(x[0].structure, len(x[1][1]), x[2]) if type(x) is tuple else x for x in key[1:]]
+    known = _specs.from_template(key, structure, key)
+    if known is None and (known := _look_up(key)):
+        _specs.learn(key, structure, key, known, _look_up)
+    return known
+
+
+def _look_up(key: tuple[Any, ...]) -> _Known | None:
+    function, *operands = key
+    kinds = [(x[2] if x[2] is x[0].dtype else None) if type(x) is tuple else x for x in operands]
+    loop = _loops.get((function, *kinds))
+    if loop is None:
+        return None
+    try:
+        spec = map_spec(loop.call, None, *[x[:2] if type(x) is tuple else None for x in operands])
+    except NoKernel:  # The loop was met on another device.
+        return None
+    return spec, loop.packers, loop.gives_scalars and not spec.layout.view.shape
+
+
+def repeat_map(function: object, array_type: type[Any], inputs: Sequence[Any]) -> Any:
+    """The result of a call like one that has been remembered, or None."""
+    if symbolic.active:
+        return None
+    key = function, *[(x._base.layout, x._view, x._dtype) if type(x) is array_type else type(x) for x in inputs]
+    known = _specs.get(key) or _for_new_views(key)
     if known is None:
         return None
-    spec, pack_x, pack_y, scalar = known
+    spec, packers, scalar = known
     with LOCK:
         try:
-            x = pack_x(x) if pack_x else x._base.node
-            operands = (x,) if y is None else (x, pack_y(y) if pack_y else y._base.node)
+            operands = [pack(x) if pack else x._base.node for pack, x in zip(packers, inputs)]
         except (OverflowError, struct.error):
             return None
         return array_type(Base(pending(spec, operands)), scalar)
 
 
-def _describe(arguments: Iterable[Any], key: list[Any], arrays: dict[Base, Any]) -> bool:
-    """Add all that a routine could tell about the arguments to `key`. False if that cannot be done."""
-    for x in arguments:
-        kind = type(x)
-        if kind in _LITERALS:
-            key += kind, x
-        elif hasattr(kind, "_view"):
-            base = x._base
-            alias = [*arrays].index(base) if base in arrays else None
-            key += base.layout, x._view, x._dtype, x._writeable, x._scalar, alias
-            arrays.setdefault(base, x)
-        elif kind is tuple or kind is list:
-            key += kind, len(x)
-            if len(x) > _LONGEST_SEQUENCE or not _describe(x, key, arrays):
-                return False
-        elif kind is float or kind is np.float64:
-            key += kind, x.hex()  # Zeros of both signs are equal.
-        elif isinstance(x, np.dtype):
-            key += kind, x
-        elif kind is complex:
-            key += kind, x.real.hex(), x.imag.hex()
-        else:
-            return False
-    return True
+def repeat_binary(ufunc: np.ufunc, array_type: type[Any], x: Any, y: Any) -> Any:
+    """`repeat_map` without its loops, which would take a third of the time of an operator."""
+    if symbolic.active:
+        return None
+    key = (
+        ufunc,
+        (x._base.layout, x._view, x._dtype) if type(x) is array_type else type(x),
+        (y._base.layout, y._view, y._dtype) if type(y) is array_type else type(y),
+    )
+    known = _specs.get(key) or _for_new_views(key)
+    if known is None:
+        return None
+    spec, (pack_x, pack_y), scalar = known
+    with LOCK:
+        try:
+            operands = pack_x(x) if pack_x else x._base.node, pack_y(y) if pack_y else y._base.node
+        except (OverflowError, struct.error):
+            return None
+        return array_type(Base(pending(spec, operands)), scalar)
 
 
-def repeated(routine: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Call a routine for a `REPEATABLE` function, or do as it did for such arguments. The caller holds the lock."""
-    key: list[Any] = [routine, tuple(kwargs)]
-    arrays: dict[Base, Any] = {}
-    if not (_describe((*args, *kwargs.values()), key, arrays) and arrays):
-        return routine(*args, **kwargs)
-    outcome = _outcomes.get(tuple(key))
-    if outcome is None:
-        before = backlog.downloads, [ref(base.node) for base in arrays]
-        result = routine(*args, **kwargs)
-        unchanged = before == (backlog.downloads, [ref(base.node) for base in arrays])
-        if unchanged and not any(result is x for x in (*args, *kwargs.values())):
-            _remember(key, arrays, result)
-        return result
-    source, view, dtype, writeable, scalar = outcome
-    if isinstance(source, int):
-        result = [*arrays.values()][source]
-    else:
-        result = type(next(iter(arrays.values())))(source.replay([*arrays]), scalar)
-    return result if view is None else result._with_view(view, writeable=writeable, dtype=dtype)
-
-
-def _remember(key: list[Any], arrays: dict[Base, Any], result: Any) -> None:
-    if not hasattr(result, "_view") or not result.size:
-        return
-    is_view = result._owner is not None
-    if result._base in arrays:
-        source: Trace | int | None = [*arrays].index(result._base) if is_view and len(arrays) == 1 else None
-    else:
-        # Discarding imaginary parts comes with a warning, which a trace would not repeat.
-        may_warn = result.dtype.kind != "c" and any(x.dtype.kind == "c" for x in arrays.values())
-        plain = not result._scalar if is_view else result._writeable and result._view == result._base.layout.view
-        source = trace_of(result._base, [*arrays]) if plain and not may_warn else None
-    if source is not None:
-        view = result._view if is_view else None
-        _outcomes.keep(tuple(key), _Outcome(source, view, result.dtype, result._writeable, result._scalar))
+def repeat_unary(ufunc: np.ufunc, x: Any) -> Any:
+    if symbolic.active:
+        return None
+    key = ufunc, (x._base.layout, x._view, x._dtype)
+    known = _specs.get(key) or _for_new_views(key)
+    if known is None:
+        return None
+    with LOCK:
+        return type(x)(Base(pending(known[0], (x._base.node,))), known[2])

@@ -13,6 +13,7 @@ from ..kernels.common.elements import DType, to_words
 from ..kernels.ops import OPS, Call
 from ..kernels.ops.moves import WHERE
 from ..layout.views import as_order, broadcast_shapes, dense
+from ..templates import Symbol, packing
 from .array import VkArray
 from .convert import (
     as_array,
@@ -27,9 +28,9 @@ from .convert import (
 )  # fmt: skip
 from .loops import resolve
 from .registry import dispatch, implements
-from .shortcuts import remember_ufunc
+from .shortcuts import packer, remember_loop
 
-_WEAK = {int, float, complex}
+_WEAK = {int: int, float: float, complex: complex, Symbol: int}
 _ARRAYS = (VkArray, np.ndarray, np.generic)
 _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 # NumPy takes the same short cuts, which differ from pow() at negative zero and infinity.
@@ -54,15 +55,24 @@ def operands(inputs: Sequence[object], out: object = None) -> list[Any]:
     return [operand(x, like) for x in inputs]
 
 
+def _parameter(number: Any, dtype: DType) -> bytes:
+    return packing(packer(int, dtype), number) if type(number) is Symbol else to_words(number, dtype)
+
+
 def elementwise(call: Call, inputs: Sequence[Any]) -> VkArray:
     """Apply one loop to results of `operand`."""
-    windows = [x._read() if type(x) is VkArray else to_words(x, dtype) for x, dtype in zip(inputs, call.inputs)]
+    windows = [x._read() if type(x) is VkArray else _parameter(x, dtype) for x, dtype in zip(inputs, call.inputs)]
     layout = None if VkArray in map(type, inputs) else graph.new_layout(device_of(), call.output, dense(()), None)
     return VkArray(graph.apply(call, windows, layout))
 
 
+def select_call(dtype: DType) -> Call:
+    """It takes the condition last."""
+    return Call(WHERE, (dtype, dtype, _BOOL), dtype)
+
+
 def select(condition: Any, if_true: Any, if_false: Any, dtype: DType) -> VkArray:
-    return elementwise(Call(WHERE, (dtype, dtype, _BOOL), dtype), (if_true, if_false, condition))
+    return elementwise(select_call(dtype), (if_true, if_false, condition))
 
 
 def _power(call: Call, base: Any, exponent: Any, mask: Any) -> VkArray:
@@ -99,11 +109,10 @@ def _results(ufunc: np.ufunc, calls: tuple[Call, ...], inputs: Sequence[Any], ma
 
 
 def _remember(ufunc: np.ufunc, inputs: tuple[Any, ...], call: Call, result: VkArray) -> None:
-    """Open the short cut for calls like this one, if they need no upload and no look at the value of a number."""
+    """Open the short cut for calls like this one, if they need no look at the value of a number."""
     spec = result._base.node.spec
-    direct = all(x.dtype is x._base.layout.dtype if type(x) is VkArray else np.isscalar(x) for x in inputs)
-    if spec and spec.name == ufunc.__name__ and direct and ufunc is not np.power and len(inputs) <= 2:
-        remember_ufunc(ufunc, inputs, call.inputs, spec)
+    if spec and spec.name == ufunc.__name__ and ufunc is not np.power:
+        remember_loop(ufunc, inputs, call)
 
 
 def _check_output(out: Any, result: VkArray, mask: Any) -> None:
@@ -154,7 +163,7 @@ def call(
         like = next((x for x in (*values, *outs, where) if isinstance(x, VkArray)), None)
         # A copy, since the mask may be the first of two outputs.
         where = as_mask(where, like).copy("K") if ufunc.nout > 1 else as_mask(where, like)
-    kinds = [type(x) if type(x) in _WEAK else x.dtype for x in values] + [x if x is None else x.dtype for x in outs]
+    kinds = [_WEAK.get(type(x)) or x.dtype for x in values] + [x if x is None else x.dtype for x in outs]
     if dtype is not None:
         signature = (None,) * ufunc.nin + (
             dtype if isinstance(dtype, type(np.dtype)) else np.dtype(dtype),

@@ -9,6 +9,7 @@ from operator import attrgetter, call
 from threading import RLock
 from weakref import ref
 
+from ..templates import Untraceable, symbolic
 from .nodes import Node
 
 LOCK = RLock()  # Guards the graph and every device.
@@ -35,6 +36,8 @@ class Backlog:
 
     def settle(self) -> None:
         """Do the deferred work. Everything that looks at a base's node does this first."""
+        if symbolic.active:
+            raise Untraceable("the work needs the elements")
         while self.deferred:
             self.deferred[-1]()
             self.deferred.pop()

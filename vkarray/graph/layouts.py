@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from .. import settings
 from ..caches import cached
 from ..kernels.common.elements import DType
-from ..layout.templates import Parametric, memoized
+from ..templates import Parametric, memoized, symbolic
 from ..layout.texels import image_size, suits_texture
 from ..layout.views import Shape, View
 
@@ -30,10 +30,8 @@ class Layout(Parametric):
         self.device, self.dtype, self.view, self.texture = device, dtype, view, texture
         self.pinned = pinned  # Textures were asked for, so results are textures whenever they fit.
         self.size = size = math.prod(view.shape)
-        self.nbytes, self._parts = size * dtype.itemsize, None
-
-    def construction(self) -> tuple[Callable[..., Layout], tuple[Any, ...]]:
-        return _layout, (self.device, self.dtype, self.view, self.texture, self.pinned)
+        self.nbytes = size * dtype.itemsize
+        self.made_from(device, dtype, view, texture, pinned)
 
     @property
     def extent(self) -> Extent:
@@ -44,7 +42,11 @@ class Layout(Parametric):
 
 
 # Equal layouts are usually one object, so that caches can be keyed by identity.
-_layout = memoized(Layout)
+Layout.interned = _interned = cached(4096)(Layout)
+
+
+def layout_of(device: Device, dtype: DType, view: View, texture: bool, pinned: bool) -> Layout:
+    return (Layout if symbolic.active else _interned)(device, dtype, view, texture, pinned)
 
 
 @cached(256)
@@ -85,7 +87,7 @@ def new_layout(device: Device, dtype: DType, view: View, storage: str | None) ->
         )
     rule = storage or settings.storage()
     wanted = rule == "texture" or (rule == "auto" and suits_texture(view.shape, dtype.itemsize))
-    return _layout(device, dtype, view, wanted and fits, rule == "texture")
+    return layout_of(device, dtype, view, wanted and fits, rule == "texture")
 
 
 def common_device(operands: Sequence[Layout]) -> Device:
@@ -107,4 +109,4 @@ def _result_layout(operands: tuple[Layout, ...], dtype: DType, view: View) -> La
     _require_possible(device, dtype, view, _MOST_HEAPS * device.limits.heap_bytes)
     pinned = any(operand.pinned for operand in operands)
     wanted = pinned or (any(operand.texture for operand in operands) and suits_texture(view.shape, dtype.itemsize))
-    return _layout(device, dtype, view, wanted and _fits_texture(device, dtype, view.shape), pinned)
+    return layout_of(device, dtype, view, wanted and _fits_texture(device, dtype, view.shape), pinned)

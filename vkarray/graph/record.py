@@ -16,13 +16,13 @@ from ..kernels.ops import Call
 from ..kernels.ops.moves import MOVES
 from ..kernels.ops.reducers import INDEX, Reducer
 from ..kernels.ops.reinterpret import Reinterpret
-from ..layout.templates import memoized, templated
+from ..templates import Untraceable, memoized, symbolic, templated
 from ..layout.views import Shape, View, broadcast_shapes, coalesced, copy_order, dense, result_order
 from .backlog import LOCK, backlog
 from .evaluation import catch_up, make_room
-from .layouts import Layout, result_layout
+from .layouts import Layout, layout_of, result_layout
 from .nodes import CHEAP, LOAD_COST, Base, Node, Window
-from .specs import Gather, Map, NodeSpec, Positions, Reduce, copy_call
+from .specs import Gather, Map, NodeSpec, Positions, Reduce, Write, copy_call
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -46,6 +46,8 @@ def pending(spec: NodeSpec, operands: Sequence[Any], *, alone: bool = True) -> N
     layout, cost = spec.layout, 0
     if not layout.size:
         return Node(layout)
+    if symbolic.active:
+        return _rehearsed(spec, operands)
     if alone:
         if backlog.deferred or backlog.weight >= thresholds.PENDING_WEIGHT or spec.is_long:
             make_room(spec.is_long)
@@ -62,6 +64,13 @@ def pending(spec: NodeSpec, operands: Sequence[Any], *, alone: bool = True) -> N
     if profiling.timeline:
         node.origin = profiling.user_line()
     return node
+
+
+def _rehearsed(spec: NodeSpec, operands: Sequence[Any]) -> Node:
+    """A node for a template's trace. It is no part of the graph."""
+    if type(spec) is Write:
+        raise Untraceable("a write in place would run")
+    return Node(spec.layout, spec, operands, spec.cost + sum(operands[number].cost for number, _ in spec.places))
 
 
 def note_read(node: Node, place: float | None, visits: int) -> None:
@@ -107,13 +116,16 @@ def apply(call: Call, operands: Sequence[Window | bytes], layout: Layout | None 
 
 def copy(source: Window, dtype: DType | None = None, order: str = "K") -> Base:
     """A cast, laid out as NumPy lays out a copy."""
-    layout = _copy_layout(source[0].layout, source[1], source[0].layout.dtype if dtype is None else dtype, order)
-    return apply(copy_call(layout.dtype), [source], layout)
+    base, view = source
+    spec = _copy_spec(base.layout, view, base.layout.dtype if dtype is None else dtype, order)
+    with LOCK:
+        return Base(pending(spec, (base.node,)))
 
 
 @templated
-def _copy_layout(source: Layout, view: View, dtype: DType, order: str) -> Layout:
-    return result_layout([source], dtype, dense(view.shape, copy_order(view, order)))
+def _copy_spec(source: Layout, view: View, dtype: DType, order: str) -> Map:
+    layout = result_layout([source], dtype, dense(view.shape, copy_order(view, order)))
+    return map_spec(copy_call(dtype), layout, (source, view))
 
 
 def fill(layout: Layout, number: object) -> Base:
@@ -122,7 +134,7 @@ def fill(layout: Layout, number: object) -> Base:
 
 @memoized
 def _positions_spec(device: Device, count: int) -> Positions:
-    return Positions(Layout(device, INDEX, dense((count,)), texture=False, pinned=False))
+    return Positions(layout_of(device, INDEX, dense((count,)), texture=False, pinned=False))
 
 
 def positions(device: Device, count: int) -> Base:

@@ -9,7 +9,7 @@ import math
 from functools import cached_property, reduce
 from itertools import product
 from operator import mul
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from ..kernels.ops.moves import COPY, WHERE
 from ..kernels.ops.reducers import INDEX, Reducer, Unrolled
 from ..kernels.ops.table import Footprint
 from ..layout.linear import Linear, Variable, bounding_box, combine, index_to_offset, of, offset_to_index
-from ..layout.templates import Parametric
+from ..templates import Parametric
 from ..layout.texels import CHANNEL_AXIS
 from ..layout.views import View, coalesced, dense
 from .fusions import Fusion, Site, slot_of
@@ -32,7 +32,6 @@ from .layouts import Layout
 LONGEST_UNROLLED = 8
 _BOOL = np.dtype(bool)
 Views: TypeAlias = tuple[View | None, ...]
-Construction: TypeAlias = tuple[type, tuple[Any, ...]]
 
 
 class Operands(Protocol):
@@ -70,7 +69,7 @@ class NodeSpec(Parametric):
 
     def __init__(self, layout: Layout, name: str, cost: int = 1, views: Views = ()) -> None:
         """`views` show what it reads of each operand, or are None for scalars."""
-        self.layout, self.cost, self.views, self.arity, self._parts = layout, cost, views, len(views), None
+        self.layout, self.cost, self.views, self.arity = layout, cost, views, len(views)
         self.name = name  # Alike for the same line of a loop, whatever the shapes and offsets.
         self.weight = 1 + cost // 32  # Its share of the length of a kernel, where a light operation counts one.
         self.reads = 1  # How many elements of each operand go into one of the result.
@@ -114,9 +113,7 @@ class Map(_Strided):
     def __init__(self, layout: Layout, call: Call, views: Views) -> None:
         super().__init__(layout, call.op.name, call.cost, views)
         self._call = call
-
-    def construction(self) -> Construction:
-        return Map, (self.layout, self._call, self.views)
+        self.made_from(layout, call, views)
 
     @property
     def copied(self) -> View | None:
@@ -141,9 +138,7 @@ class Positions(NodeSpec):
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout, "positions")
-
-    def construction(self) -> Construction:
-        return Positions, (self.layout,)
+        self.made_from(layout)
 
     def element(self, site: Site, operands: Operands) -> Term:
         return Term(Kind.POSITION, INDEX, indices=[site.position])
@@ -155,9 +150,7 @@ class Gather(_Strided):
     def __init__(self, layout: Layout, views: Views, axes: View) -> None:
         super().__init__(layout, "gather", 4, views)
         self._axes, self.places[0] = axes, (0, math.nan)  # NaN differs from every place.
-
-    def construction(self) -> Construction:
-        return Gather, (self.layout, self.views, self._axes)
+        self.made_from(layout, views, axes)
 
     def element(self, site: Site, operands: Operands) -> Term:
         start, *offsets = self._offsets(site)
@@ -178,9 +171,7 @@ class Reduce(_Strided):
         self.visits = layout.size * length
         self.reads, self.folded = (int(length), None) if unrolled else (1, reduced)
         self.is_long = not unrolled and self.visits >= thresholds.LONG_REDUCTION
-
-    def construction(self) -> Construction:
-        return Reduce, (self.layout, self._reducer, self._source, *self.views, self._reduced)
+        self.made_from(layout, reducer, source, kept, reduced)
 
     @property
     def footprint(self) -> Footprint:
@@ -219,9 +210,7 @@ class Patch(NodeSpec):
         super().__init__(layout, "patch", 8, (layout.view, source))
         self.region, self.source = region, source
         self.visits, self.places[0] = region.size, (0, None)
-
-    def construction(self) -> Construction:
-        return type(self), (self.layout, self.region, self.source)
+        self.made_from(layout, region, source)
 
     def element(self, site: Site, operands: Operands) -> Term:
         fusion, whole, dtype = site.fusion, self.layout.view, self.layout.dtype

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import count
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -55,8 +56,9 @@ def trace_of(result: Base, inputs: Sequence[Base]) -> Trace | None:
         else:
             made.append(unvisited.pop())
     scalars = [x for node in made for x in node.operands if isinstance(x, bytes)]
-    table = [*given, *scalars, *made]
-    steps = [(node.spec, [*map(table.index, node.operands)]) for node in made if node.spec]
+    numbers: dict[Node | bytes, int] = {**dict(zip(given, count())), **dict(zip(made, count(len(given) + len(scalars))))}
+    next_scalar = count(len(given)).__next__
+    steps = [(x.spec, [numbers[y] if type(y) is Node else next_scalar() for y in x.operands]) for x in made if x.spec]
     reads = [(picks[i], at, spec.visits) for spec, picks in steps for i, at in spec.places if picks[i] < len(given)]
     is_long = any(spec.is_long for spec, _ in steps)
     return Trace(scalars, [(spec, picker(picks)) for spec, picks in steps], reads, is_long)

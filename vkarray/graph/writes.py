@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from ..layout.templates import templated
+from ..templates import templated
 from ..layout.views import View, ascending, dense
 from .backlog import LOCK, backlog
 from .layouts import Layout, common_device, new_layout
@@ -75,20 +75,23 @@ def stored_copy(node: Node, view: View, layout: Layout) -> Node:
 
 
 def _held_readers(old: Node, writer: Node | None) -> list[Node]:
-    dependents = {old: None}
+    dependents, held = {old}, []
     for node in backlog.alive():
-        if node is not writer and any(operand in dependents for operand in node.operands):
-            dependents[node] = None
-    return [node for node in dependents if node.held and node is not old]
+        if not dependents.isdisjoint(node.operands) and node is not writer:
+            dependents.add(node)
+            if node.owner():
+                held.append(node)
+    return held
 
 
 def exclusive(old: Node, writer: Node | None = None) -> Node:
     """A stored node equal to `old` that only `writer` depends on: `old` once its readers are stored, or a copy."""
-    store([old])
-    readers = _held_readers(old, writer)
-    if sum(reader.layout.nbytes for reader in readers) > max(old.layout.nbytes, 4096):
-        return stored_copy(old, old.layout.view, old.layout)
-    store(readers)
+    if old.spec:
+        store([old])
+    if readers := _held_readers(old, writer):
+        if sum(reader.layout.nbytes for reader in readers) > max(old.layout.nbytes, 4096):
+            return stored_copy(old, old.layout.view, old.layout)
+        store(readers)
     return old
 
 

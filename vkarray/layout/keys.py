@@ -3,20 +3,12 @@
 from __future__ import annotations
 
 import operator
-from itertools import islice
 from typing import Any
 
-from ..caches import cached
-from .views import MOST_AXES, BasicIndex, View
+from .views import MOST_AXES, BasicIndex, Shape, View
 
-
-class _Bounds:
-    """In a flattened key, a slice's start, stop and step come next. A slice itself has no hash before Python 3.12."""
-
-
-_SLICE = _Bounds()
 _BASIC = {int, slice, type(None), type(...)}
-_PLAIN = {int, _Bounds, type(None), type(...)}
+_new = tuple.__new__
 
 
 def require_rank(rank: int) -> None:
@@ -49,15 +41,26 @@ def basic_view(view: View, key: tuple[Any, ...]) -> View | None:
     return part
 
 
-@cached(4096)
-def _cached_view(view: View, key: tuple[Any, ...]) -> View | None:
-    items = iter(key)
-    return basic_view(view, tuple([slice(*islice(items, 3)) if item is _SLICE else item for item in items]))
-
-
 def plain_view(view: View, key: Any) -> View | None:
-    """`basic_view`, quickly, for keys whose numbers are all Python's own integers. None for any other key."""
-    items: tuple[Any, ...] = ()
-    for x in key if type(key) is tuple else (key,):
-        items += (_SLICE, x.start, x.stop, x.step) if type(x) is slice else (x,)
-    return _cached_view(view, items) if _PLAIN.issuperset(map(type, items)) else None
+    """`basic_view`, quickly, for keys of Python's own integers, slices, None and `...`. None for any other key."""
+    if type(key) is not tuple:
+        key = (key,)
+    offset, extents, steps = view
+    shape: Shape = ()
+    strides: Shape = ()
+    for item, n, stride in zip(key, extents, steps):  # Loops spend their time on the commonest kinds of item.
+        if type(item) is slice and type(n) is int:
+            start, stop, step = item.indices(n)
+            if step != 1 or stop <= start:
+                break
+            offset += start * stride
+            shape += (stop - start,)
+            strides += (stride,)
+        elif type(item) is int and -n <= item < n:
+            offset += (item + n if item < 0 else item) * stride
+        else:
+            break
+    else:
+        if (used := len(key)) <= len(extents):
+            return _new(View, (offset, shape + extents[used:], strides + steps[used:]))
+    return basic_view(view, key) if _BASIC.issuperset(map(type, key)) else None

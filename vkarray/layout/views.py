@@ -16,17 +16,13 @@ def out_of_bounds(index: int, axis: int, extent: int) -> IndexError:
     return IndexError(f"index {index} is out of bounds for axis {axis} with size {extent}")
 
 
-def _picked(item: slice, n: int) -> tuple[int, int, int]:
-    """The start, length and step of `range(n)[item]`."""
-    if type(n) is int:
-        picked = range(n)[item]
-        return picked.start, len(picked), picked.step
-    # The same by arithmetic, since `range` would fix the value of a symbol.
+def _indices(item: slice, n: int) -> tuple[int, int, int]:
+    """`item.indices(n)` by arithmetic, since that method would fix the value of a symbol."""
     step = range(0)[:: item.step].step
     low, high = (0, n) if step > 0 else (-1, n - 1)
     ends = zip((item.start, item.stop), (low, high) if step > 0 else (high, low))
     start, stop = (end if x is None else max(x + n, low) if x < 0 else min(x, high) for x, end in ends)
-    return start, max(0, stop - start if step == 1 else -((start - stop) // step)), step
+    return start, stop, step
 
 
 class View(NamedTuple):
@@ -89,7 +85,8 @@ class View(NamedTuple):
                 continue
             n, stride = self.shape[axis], self.strides[axis]
             if isinstance(item, slice):
-                start, length, step = _picked(item, n)
+                start, stop, step = item.indices(n) if type(n) is int else _indices(item, n)
+                length = max(0, stop - start if step == 1 else -((start - stop) // step))
                 offset += start * stride if length else 0
                 shape.append(length)
                 strides.append(stride * step if step != 1 and length > 1 else stride)

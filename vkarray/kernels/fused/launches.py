@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ... import profiling
 from ...layout import linear
-from ...layout.templates import Constructed
+from ...templates import packing
 from ...layout.views import Shape, dense
 from ..common.elements import DType
 from ..common.launch import Picker, picker
@@ -33,7 +33,6 @@ class _Bound(NamedTuple):
 
     dispatch: Callable[..., None]
     pipeline: Pipeline
-    wide: bool
     buffers: Picker
     images: Picker
     reads: Picker
@@ -41,23 +40,19 @@ class _Bound(NamedTuple):
     scalars: Picker
 
 
-class Launch(Constructed):
-    __slots__ = ("_arguments", "_packed")
-
-    def __init__(self, bound: _Bound, groups: int, nbytes: int, extents: Shape, numbers: Sequence[int]) -> None:
-        self._arguments, self._packed = (bound, groups, nbytes, extents, numbers), b""
-
-    def construction(self) -> tuple[type, tuple[Any, ...]]:
-        return Launch, self._arguments
+class Launch(NamedTuple):
+    bound: _Bound
+    groups: int
+    nbytes: int
+    extents: Shape
+    numbers: bytes
 
     def __call__(self, blocks: Sequence[Any], scalars: Sequence[bytes]) -> None:
         """`blocks` and `scalars` are the tables that the program's slots and scalars are numbered in."""
-        bound, groups, nbytes, extents, numbers = self._arguments
-        dispatch, pipeline, wide, buffers, images, reads, writes, pick_scalars = bound
+        (dispatch, pipeline, buffers, images, reads, writes, pick_scalars), groups, nbytes, extents, numbers = self
         if profiling.timeline:
             pipeline = pipeline._replace(name=f"{pipeline.name} {' x '.join(map(str, extents))}".strip())
-        self._packed = self._packed or packed(numbers, wide)
-        parameters = b"".join([*map(_ADDRESS, buffers(blocks)), *pick_scalars(scalars), self._packed])
+        parameters = b"".join([*map(_ADDRESS, buffers(blocks)), *pick_scalars(scalars), numbers])
         dispatch(pipeline, groups, parameters, images(blocks), reads(blocks), writes(blocks), nbytes)
 
 
@@ -70,12 +65,13 @@ def _launch(program: Program, terms: list[Term], tiling: Tiling, device: Device)
     buffers, images, reads, writes = (
         picker([slot.number for slot in slots]) for slots in (encoder.buffers, encoder.images, encoder.reads, written)
     )
-    bound = _Bound(device.pipelines.dispatch, pipeline, key.wide, buffers, images, reads, writes, picker(encoder.scalars))
+    bound = _Bound(device.pipelines.dispatch, pipeline, buffers, images, reads, writes, picker(encoder.scalars))
     visits = math.prod(extent for axis, extent in tiling.extents.items() if axis is not program.split)
     # Arithmetic counts too: a GPU does about four operations in the time it moves a byte.
     arithmetic = visits * sum(term.cost for term in terms) // 4
     nbytes = arithmetic + visits * sum(slot.dtype.itemsize for slot in (*encoder.reads, *written))
-    return Launch(bound, -(-tiling.threads // group_size), nbytes, (*tiling.extents.values(),), (*encoder.numbers,))
+    numbers = packing(packed, encoder.numbers, key.wide)
+    return Launch(bound, -(-tiling.threads // group_size), nbytes, (*tiling.extents.values(),), numbers)
 
 
 def prepare(program: Program, device: Device, scratch: Callable[[DType, int], Slot]) -> list[Launch]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array, supported, ufuncs
+from ...arrays.shortcuts import remember_loop, repeat_map
 from ...kernels.common.elements import DType
 from ...layout.views import broadcast_shapes
 from .bounds import extremes
@@ -103,8 +104,12 @@ def where(condition: Any, x: Any = _UNSET, y: Any = _UNSET, /) -> Any:
         return np.nonzero(as_array(condition))
     if y is _UNSET:
         raise ValueError("either both or neither of x and y should be given")
+    given = x, y, condition
+    if (result := repeat_map(np.where, VkArray, given)) is not None:
+        return result
     condition, x, y = ufuncs.operands((condition, x, y))
     dtype = supported(np.result_type(x, y))
+    remember_loop(np.where, given, ufuncs.select_call(dtype), gives_scalars=False)
     # A Python integer that does not fit wraps around or is refused, depending on NumPy's release.
     x, y = (np.where(True, v, dtype.type())[()] if type(v) is int and dtype.kind in "iu" else v for v in (x, y))
     return ufuncs.select(condition, x, y, dtype)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...arrays import VkArray, as_array, cast, deliver, implements
 from ...arrays.loops import CLIP
+from ...arrays.shortcuts import repeat_map
 from .real_imag_angle import from_parts
 
 
@@ -19,6 +20,8 @@ def clip(
     if (a_min is not None or a_max is not None) and (min is not None or max is not None):
         raise ValueError("Passing `min` or `max` keyword argument when `a_min` and `a_max` are provided is forbidden.")
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
+    if out is None and not kwargs and (result := repeat_map(CLIP, VkArray, (a, low, high))) is not None:
+        return result
     a = as_array(a, next((x for x in (low, high, out) if isinstance(x, VkArray)), None))
     if a.dtype.kind in "iu":  # A bound beyond the dtype's range clips nothing.
         low = None if type(low) is int and low <= np.iinfo(a.dtype).min else low

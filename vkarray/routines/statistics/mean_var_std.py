@@ -21,7 +21,8 @@ def _count(a: VkArray, axis: Any, keepdims: bool, where: Any) -> Any:
 
 def _per_element(total: VkArray, count: Any) -> VkArray:
     exact = np.result_type(total.dtype, np.float32)  # A float16 cannot hold large counts.
-    return cast(cast(total, exact) / (cast(count, exact) if isinstance(count, VkArray) else float(count)), total.dtype)
+    count = float(count) if isinstance(count, np.generic) else count
+    return cast(cast(total, exact) / (cast(count, exact) if isinstance(count, VkArray) else count), total.dtype)
 
 
 @implements(np.mean)
@@ -63,7 +64,8 @@ def var(
     deviations = a - (_mean(a, axis, dtype, keepdims=True, where=where) if mean is NO_VALUE else mean)
     complex_valued = deviations.dtype.kind == "c"
     squares = np.square(deviations.real) + np.square(deviations.imag) if complex_valued else np.square(deviations)
-    freedom = np.maximum(_count(a, axis, keepdims, where) - (ddof if correction is NO_VALUE else correction), 0)
+    freedom = _count(a, axis, keepdims, where) - (ddof if correction is NO_VALUE else correction)
+    freedom = np.maximum(freedom, 0) if isinstance(freedom, VkArray) else max(freedom, 0)
     return deliver(_per_element(sum_(squares, axis, dtype, keepdims=keepdims, where=where), freedom), out)
 
 

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import math
 import operator
+import threading
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -22,6 +23,13 @@ _ARITHMETIC = {
 
 class Untraceable(Exception):
     """A symbol went where a tape cannot follow, such as into a hash table or into NumPy."""
+
+
+class _Symbolic(threading.local):
+    active = False  # This thread is working on symbols, which no cache can hold and no device can use.
+
+
+symbolic = _Symbolic()
 
 
 class Tape:
@@ -185,7 +193,11 @@ class Symbol:
         return self // other, self % other
 
     def __neg__(self) -> Any:
-        return 0 - self
+        if self.same is not None:
+            return -resolved(self)
+        if self.source == "-{}":  # Rounding up negates twice.
+            return resolved(self.operands[0])
+        return self.tape.derive(-self.value, "-{}", (self,), -self.high, -self.low)
 
     def __abs__(self) -> Any:
         return -self if self < 0 else self

@@ -16,7 +16,7 @@ from vkarray.errors import NoKernel
 from vkarray.graph.nodes import Node
 from vkarray.kernels.ops.moves import MOVES
 
-_MOVES = {"gather", "positions", "reinterpret", *(op.name for op in MOVES)}
+_MOVES = {"gather", "roll", "positions", "reinterpret", *(op.name for op in MOVES)}
 _GRAPH = os.path.dirname(graph.__file__)
 
 

@@ -21,6 +21,11 @@ def test_random_program_agrees_with_numpy(seed):
     Program(seed).run(STEPS)
 
 
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_random_program_with_loops_agrees_with_numpy(seed):
+    Program(seed).run(STEPS // 2, loops=True)
+
+
 @pytest.mark.parametrize("seed", [201294, 202448])
 def test_random_program_that_divides_wide_indices(seed):
     Program(seed).run(12)

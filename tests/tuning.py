@@ -10,7 +10,7 @@ from vkarray.device import default_device
 USUAL = {name: value for name, value in vars(thresholds).items() if name.isupper()}
 SHRUNK = {
     "PENDING_WEIGHT": 12, "LONG_REDUCTION": 600, "WORTH_A_DISPATCH": 64, "WORTH_INLINING": 16, "KERNEL_LENGTH": 600,
-    "MISSES_TO_TEMPLATE": 1,
+    "PLANS_PER_TEMPLATE": 1, "CALLS_PER_TEMPLATE": 1,
     "VECTORISED": 16, "WORTH_BATCHING": 64, "WORTH_REPEATING": 256, "BUSY_THREADS": 256, "BUSY_SOFTWARE_THREADS": 64,
     "LONGEST_ROUNDED_RUN": 8, "LONGEST_EXACT_RUN": 32,
     "NARROW_INDICES": 0, "LONGEST_DISPATCH": 1 << 14, "SMALLEST_SLICE": 3,

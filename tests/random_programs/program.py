@@ -1,31 +1,36 @@
 """One random program: how the device is tuned, how large its arrays are, and what it does."""
 
 import numpy as np
+from oracles import templates_checked
 from tuning import SHRUNK, tuned
 
 from . import rounded
-from .exact import ExactStatements
+from .loops import LoopStatements
 
 # The share of programs, and the size of their arrays. Zero is a few elements along each axis.
 SCALES = [(0.3, 0), (0.38, 8192), (0.24, 1 << 17), (0.06, 1 << 20), (0.018, 1 << 22), (0.002, 1 << 24)]
 
 
-class Program(ExactStatements):
+class Program(LoopStatements):
     def __init__(self, seed, scale=None):
         super().__init__(seed)
         (drawn,) = self.random.choices([size for _, size in SCALES], [share for share, _ in SCALES])
         self.scale = drawn if scale is None else scale
         self.as_gpu = self.random.random() < 0.7
         shrinks = self.scale <= 8192 and self.random.random() < 0.6
-        self.shrunk = [name for name in SHRUNK if shrinks and self.random.random() < (0.8 if SHRUNK[name] else 0.2)]
-        self.lines.append(f"# tuned(gpu={self.as_gpu}, shrunk={self.shrunk})")
+        names = [name for name in SHRUNK if not name.endswith("_PER_TEMPLATE")]
+        self.shrunk = [name for name in names if shrinks and self.random.random() < (0.8 if SHRUNK[name] else 0.2)]
 
-    def run(self, steps=12):
+    def run(self, steps=12, *, loops=False):
         actions = [self.view, self.compute, self.write, self.reduce, self.combine] * 3
         actions += [self.update, self.drop, self.repeat, self.scatter, self.round] * 2
         actions += [self.rearrange, self.create, self.read, self.evaluate, self.count_in_floats]
+        if loops:
+            actions += [self.loop] * 14 + [self.update_masked] * 6
+            self.shrunk += ["PLANS_PER_TEMPLATE", "CALLS_PER_TEMPLATE"] if self.random.random() < 0.8 else []
+        self.lines.append(f"# tuned(gpu={self.as_gpu}, shrunk={self.shrunk})")
         try:
-            with tuned(gpu=self.as_gpu, shrunk=self.shrunk), np.errstate(all="ignore"):
+            with tuned(gpu=self.as_gpu, shrunk=self.shrunk), templates_checked(), np.errstate(all="ignore"):
                 self.create()
                 for _ in range(steps if self.scale < 1 << 20 else steps // 2):
                     self.random.choice(actions)()

@@ -14,6 +14,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from .. import graph
 from ..graph import Base, Window
+from ..graph.backlog import backlog
+from ..graph.evaluation import select_unsized
 from ..kernels.common.elements import DType
 from ..layout.keys import plain_view
 from ..layout.views import Shape, View
@@ -43,6 +45,17 @@ class VkArray(Operators, Methods, HostAccess):
         self._owner: VkArray | None = None
         self._writeable = True
         self._scalar = scalar  # It stands for a NumPy scalar: hashable, and never changed in place.
+
+    if not TYPE_CHECKING:  # To a type checker, it would make any attribute valid.
+
+        def __getattr__(self, name):
+            """A selection has no base or view until one is asked for. See `selections.py`."""
+            if name in ("_base", "_view"):
+                with graph.LOCK:
+                    select_unsized()
+                    if unsized := backlog.unsized.get(id(self)):
+                        unsized.select({})
+            return object.__getattribute__(self, name)
 
     def _as_scalar(self) -> VkArray:
         """Mark a new result as one for which NumPy returns a scalar, if it is 0-D."""
@@ -183,7 +196,12 @@ class VkArray(Operators, Methods, HostAccess):
             if not kwargs:
                 return call_plainly(ufunc, VkArray, inputs)
             out = kwargs["out"][0] if len(kwargs) == ufunc.nout == 1 and "out" in kwargs else None
-            if type(out) is VkArray and out._writeable and VkArray in map(type, inputs) and call_into(ufunc, inputs, out):
+            if (
+                type(out) is VkArray
+                and out._writeable
+                and VkArray in map(type, inputs)
+                and call_into(ufunc, inputs, out)
+            ):
                 return out
         for x in (*inputs, *kwargs.get("out", ())):
             if getattr(type(x), "__array_ufunc__", _OF_NDARRAY) not in (_OF_NDARRAY, VkArray.__array_ufunc__):

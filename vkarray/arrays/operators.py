@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..graph import LOCK
+from ..graph.backlog import backlog
 from ..kernels.common.elements import DTYPES
 from ..templates import Symbol
 from .methods import Method
@@ -36,14 +37,27 @@ def call_plainly(ufunc: np.ufunc, array_type: type[Any], inputs: tuple[Any, ...]
     if len(inputs) == 1:
         result = repeat_unary(ufunc, inputs[0])
     else:
-        result = repeat_binary(ufunc, array_type, *inputs) if len(inputs) == 2 else repeat_map(ufunc, array_type, inputs)
+        result = (
+            repeat_binary(ufunc, array_type, *inputs) if len(inputs) == 2 else repeat_map(ufunc, array_type, inputs)
+        )
     return ROUTINES[_CALL](ufunc, *inputs) if result is None else result
+
+
+def _takes_expression(out: Any, result: Any) -> bool:
+    """If both are selections of one shape that have not been made, `out` becomes what the result is."""
+    old, new = backlog.unsized.get(id(out)), backlog.unsized.get(id(result))
+    if old and new and out._writeable and out._dtype is result._dtype and old.expression.is_like(new.expression):
+        old.expression = new.expression
+        return True
+    return False
 
 
 def call_into(ufunc: np.ufunc, inputs: tuple[Any, ...], out: Any) -> bool:
     """`call_plainly`, with the result written to `out`. False, with nothing done, if that takes a cast or broadcast."""
     with LOCK:
         result = call_plainly(ufunc, type(out), inputs)
+        if backlog.unsized and _takes_expression(out, result):
+            return True
         base, made = out._base, result._base
         if result._dtype is not out._dtype or result._view.shape != out._view.shape:
             return False

@@ -22,10 +22,11 @@ _LITERALS = {int, bool, str, type, np.ufunc, type(None), type(np._NoValue)}
 
 # What these record depends only on their arguments' shapes, strides and dtypes, and on their other arguments' values.
 REPEATABLE = {
-    np.all, np.any, np.max, np.mean, np.min, np.prod, np.std, np.sum, np.var, np.linalg.norm,
+    np.all, np.any, np.max, np.mean, np.min, np.prod, np.std, np.sum, np.var, np.linalg.norm, np.argmax, np.argmin,
     np.copy, np.diff, np.gradient, np.ndarray.astype, np.round, np.ufunc.__call__,
     np.angle, np.isclose, np.nan_to_num, np.nanmean, np.nansum, np.sinc,
     np.full_like, np.ones_like, np.zeros_like, np.empty_like, np.cross, np.dot, np.matmul, np.outer, np.vdot,
+    np.einsum, np.inner, np.tensordot,
     np.column_stack, np.concatenate, np.hstack, np.pad, np.roll, np.stack, np.vstack,
     np.broadcast_to, np.expand_dims, np.moveaxis, np.ravel, np.reshape, np.squeeze, np.swapaxes, np.transpose,
 }  # fmt: skip
@@ -51,6 +52,8 @@ def _describe(arguments: Iterable[Any], key: list[Any], arrays: dict[Base, Any])
         if kind in _LITERALS:
             key += kind, x
         elif hasattr(kind, "_view"):
+            if id(x) in backlog.unsized:
+                return False
             base = x._base
             alias = [*arrays].index(base) if base in arrays else None
             key += base.layout, x._view, x._dtype, x._writeable, x._scalar, alias

@@ -12,6 +12,7 @@ import numpy as np
 from ..caches import Table
 from ..errors import NoKernel
 from ..graph import LOCK, Base
+from ..graph.backlog import backlog
 from ..graph.record import map_spec, pending
 from ..graph.specs import NodeSpec
 from ..kernels.common.elements import DType, to_words
@@ -19,6 +20,7 @@ from ..kernels.ops import Call
 from ..templates import Cache, symbolic
 
 _MOST = 4096
+_UNSIZED = backlog.unsized  # A look at the view of one of these would wait for the device.
 # `struct` packs a Python float several times as fast as NumPy does.
 _PACKERS = {np.dtype("f8"): struct.Struct("d").pack, np.dtype("f4"): struct.Struct("f").pack}
 Packer: TypeAlias = Callable[[Any], bytes]
@@ -77,7 +79,7 @@ def _look_up(key: tuple[Any, ...]) -> _Known | None:
 
 def repeat_map(function: object, array_type: type[Any], inputs: Sequence[Any]) -> Any:
     """The result of a call like one that has been remembered, or None."""
-    if symbolic.active:
+    if symbolic.active or (_UNSIZED and not _UNSIZED.keys().isdisjoint(map(id, inputs))):
         return None
     key = function, *[(x._base.layout, x._view, x._dtype) if type(x) is array_type else type(x) for x in inputs]
     known = _specs.get(key) or _for_new_views(key)
@@ -94,9 +96,9 @@ def repeat_map(function: object, array_type: type[Any], inputs: Sequence[Any]) -
 
 def repeat_binary(ufunc: np.ufunc, array_type: type[Any], x: Any, y: Any) -> Any:
     """`repeat_map` without its loops, which would take a third of the time of an operator."""
-    if symbolic.active:
+    if symbolic.active or (_UNSIZED and (id(x) in _UNSIZED or id(y) in _UNSIZED)):
         return None
-    key = (
+    key: tuple[Any, ...] = (
         ufunc,
         (x._base.layout, x._view, x._dtype) if type(x) is array_type else type(x),
         (y._base.layout, y._view, y._dtype) if type(y) is array_type else type(y),
@@ -114,7 +116,7 @@ def repeat_binary(ufunc: np.ufunc, array_type: type[Any], x: Any, y: Any) -> Any
 
 
 def repeat_unary(ufunc: np.ufunc, x: Any) -> Any:
-    if symbolic.active:
+    if symbolic.active or (_UNSIZED and id(x) in _UNSIZED):
         return None
     key = ufunc, (x._base.layout, x._view, x._dtype)
     known = _specs.get(key) or _for_new_views(key)

@@ -28,6 +28,7 @@ from .convert import (
 )  # fmt: skip
 from .loops import resolve
 from .registry import dispatch, implements
+from .selections import keeps_unsized
 from .shortcuts import packer, remember_loop
 
 _WEAK = {int: int, float: float, complex: complex, Symbol: int}
@@ -143,6 +144,7 @@ def _wrapper(inputs: Sequence[Any]) -> Any:
 
 
 @implements(np.ufunc.__call__)
+@keeps_unsized(np.ufunc.__call__, (2, 3, 4))
 def call(
     ufunc: np.ufunc,
     /,

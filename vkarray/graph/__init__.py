@@ -9,7 +9,7 @@ from .evaluation import evaluate
 from .layouts import Layout, common_device, new_layout, result_layout
 from .nodes import Base, Window
 from .prologues import prologue
-from .record import Lookup, apply, copy, fill, gather, positions, reduce
+from .record import Lookup, apply, copy, fill, gather, positions, reduce, roll
 from .reinterpret import read_as, write_as
 from .specs import copy_call
 from .storage import buffer_of, download, modified, texels, upload, wrap
@@ -37,6 +37,7 @@ __all__ = [
     "read_as",
     "reduce",
     "result_layout",
+    "roll",
     "texels",
     "upload",
     "wrap",

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from operator import attrgetter, call
 from threading import RLock
+from typing import Any, Protocol
 from weakref import ref
 
 from ..templates import Untraceable, symbolic
@@ -17,6 +18,13 @@ if hasattr(os, "register_at_fork"):  # A child would wait for ever for a lock th
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 _SPEC, _WEIGHT = map(attrgetter, ("spec", "spec.weight"))
+
+
+class Unsized(Protocol):
+    expression: Any
+
+    def select(self, known: dict[int, Any]) -> None:
+        """Give the array its base. `known` has the results that those selected along with it have in common."""
 
 
 class Backlog:
@@ -32,6 +40,8 @@ class Backlog:
         # Work to do before anything else, the last first: a write that waits for the end of its statement, so that
         # the statement's temporaries are gone, and the rest of a step that was interrupted. Each may safely run twice.
         self.deferred: list[Callable[[], None]] = []
+        self.unsized: dict[int, Unsized] = {}  # By `id`, the selections whose masks have not been counted.
+        self.is_selecting = False
         self.interrupted = False  # The last deferred work is the rest of a step, so nothing else may run before it.
 
     def settle(self) -> None:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from operator import attrgetter
+from typing import Any
 
 from .. import thresholds
+from ..errors import NoKernel
 from .backlog import LOCK, backlog
 from .nodes import Base, Node
 from .plans.graph_keys import operands_of, retained
@@ -20,8 +23,23 @@ def evaluate(bases: Iterable[Base]) -> None:
     """Start the pending work for these bases, together."""
     with LOCK:
         backlog.settle()
+        if backlog.unsized:
+            select_unsized()
         if roots := [base.node for base in bases if base.node.spec]:
             catch_up(roots)
+
+
+def select_unsized() -> None:
+    """Make the selections that were put off, before the device stores what they would only keep a part of."""
+    if not backlog.is_selecting:
+        backlog.is_selecting = True
+        known: dict[int, Any] = {}
+        try:
+            for unsized in [*backlog.unsized.values()]:
+                with IF_THERE_IS_ROOM, suppress(NoKernel):  # Such an error waits for a use of that array.
+                    unsized.select(known)
+        finally:
+            backlog.is_selecting = False
 
 
 def catch_up(roots: list[Node]) -> None:
@@ -48,8 +66,10 @@ def make_room(for_long: bool) -> None:
     if not backlog.overdue:
         backlog.alive()
         backlog.overdue = backlog.weight >= budget * 3 // 4
-    if backlog.overdue and (backlog.recent == backlog.before_last_flush or backlog.weight >= 2 * budget):
+    is_good_place = backlog.recent == backlog.before_last_flush and not backlog.unsized
+    if backlog.overdue and (is_good_place or backlog.weight >= (3 if backlog.unsized else 2) * budget):
         backlog.before_last_flush = backlog.recent.copy()
+        select_unsized()
         _flush()
 
 

@@ -45,6 +45,10 @@ class Fusion:
         """The index where it is in `range(extent)`, and elsewhere one that is."""
         return index if index.within(extent) else self._derive(Kind.CLAMP, index, extent, extent)
 
+    def wrap(self, index: Linear, extent: int) -> Linear:
+        """The remainder of an index in `range(2 * extent)`."""
+        return self._derive(Kind.WRAP, index, extent, extent)
+
     def unclamped(self, position: Linear, whole: View) -> Linear:
         """Without the clamps that it stays in range without. What is read where a clamp takes hold is never used."""
         for variable, coefficient in position.terms:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from .. import settings
 from ..caches import cached
 from ..kernels.common.elements import DType
-from ..templates import Parametric, memoized, symbolic
 from ..layout.texels import image_size, suits_texture
 from ..layout.views import Shape, View
+from ..templates import Parametric, memoized, symbolic
 
 if TYPE_CHECKING:
     from ..device.logical import Device

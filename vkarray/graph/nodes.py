@@ -28,7 +28,7 @@ _NOBODY: ref[Any] = ref(set[None]())  # Dead from the start.
 class Facts:
     """All that has been found out about a node's elements. They never change, so nothing here is waited for twice."""
 
-    stop: int | None = None  # They are integers in `range(stop)`, as the results of `argsort` are.
+    range: tuple[int, int] | None = None  # They are integers, and none is outside these two.
     extremes: tuple[View, DType, tuple[int, int]] | None = None  # The least and greatest in a view, as int64.
     selection: tuple[View, Selection] | None = None  # The true elements in a view of booleans.
     pages: dict[int, NDArray[Any]] | None = None  # Stretches that have been downloaded for reading single elements.

@@ -16,13 +16,13 @@ from ..kernels.ops import Call
 from ..kernels.ops.moves import MOVES
 from ..kernels.ops.reducers import INDEX, Reducer
 from ..kernels.ops.reinterpret import Reinterpret
-from ..templates import Untraceable, memoized, symbolic, templated
 from ..layout.views import Shape, View, broadcast_shapes, coalesced, copy_order, dense, result_order
+from ..templates import Untraceable, memoized, symbolic, templated
 from .backlog import LOCK, backlog
 from .evaluation import catch_up, make_room
 from .layouts import Layout, layout_of, result_layout
 from .nodes import CHEAP, LOAD_COST, Base, Node, Window
-from .specs import Gather, Map, NodeSpec, Positions, Reduce, Write, copy_call
+from .specs import Gather, Map, NodeSpec, Positions, Reduce, Roll, Write, copy_call
 
 if TYPE_CHECKING:
     from ..device.logical import Device
@@ -86,8 +86,12 @@ def note_read(node: Node, place: float | None, visits: int) -> None:
         catch_up([node])
 
 
+def is_supported(device: Device, *dtypes: DType) -> bool:
+    return device.adapter.float64 or not any(dtype in (np.float64, np.complex128) for dtype in dtypes)
+
+
 def require_support(device: Device, *dtypes: DType) -> None:
-    if not device.adapter.float64 and any(dtype in (np.float64, np.complex128) for dtype in dtypes):
+    if not is_supported(device, *dtypes):
         raise NoKernel(f"{device.name} has no float64")
 
 
@@ -165,6 +169,18 @@ def _reduce_spec(reducer: Reducer, source: Layout, view: View, axes: Shape, keep
 def reduce(reducer: Reducer, source: Window, axes: Shape, keepdims: bool, dtype: DType) -> Base:
     """Fold along these axes, none of which is empty, and cast the result to `dtype`."""
     spec = _reduce_spec(reducer, source[0].layout, source[1], axes, keepdims, dtype)
+    with LOCK:
+        return Base(pending(spec, [source[0].node]))
+
+
+@templated
+def _roll_spec(source: Layout, view: View, shifts: View) -> Roll:
+    return Roll(result_layout([source], source.dtype, dense(view.shape, copy_order(view))), view, shifts)
+
+
+def roll(source: Window, shifts: Shape) -> Base:
+    """Move the elements on along each axis, by a number of places that is less than its extent."""
+    spec = _roll_spec(source[0].layout, source[1], View(0, source[1].shape, shifts))
     with LOCK:
         return Base(pending(spec, [source[0].node]))
 

@@ -23,9 +23,9 @@ from ..kernels.ops.moves import COPY, WHERE
 from ..kernels.ops.reducers import INDEX, Reducer, Unrolled
 from ..kernels.ops.table import Footprint
 from ..layout.linear import Linear, Variable, bounding_box, combine, index_to_offset, of, offset_to_index
-from ..templates import Parametric
 from ..layout.texels import CHANNEL_AXIS
 from ..layout.views import View, coalesced, dense
+from ..templates import Parametric
 from .fusions import Fusion, Site, slot_of
 from .layouts import Layout
 
@@ -112,25 +112,25 @@ class Map(_Strided):
 
     def __init__(self, layout: Layout, call: Call, views: Views) -> None:
         super().__init__(layout, call.op.name, call.cost, views)
-        self._call = call
+        self.call = call
         self.made_from(layout, call, views)
 
     @property
     def copied(self) -> View | None:
         """If it only copies and casts, the view that it reads."""
-        return self.views[0] if self._call.op is COPY else None
+        return self.views[0] if self.call.op is COPY else None
 
     @property
     def footprint(self) -> Footprint:
-        return self._call.footprint
+        return self.call.footprint
 
     def element(self, site: Site, operands: Operands) -> Term:
         offsets = iter(self._offsets(site))
         args = [
-            operands.element(i, site.at(next(offsets))) if view else operands.scalar(i, self._call.inputs[i])
+            operands.element(i, site.at(next(offsets))) if view else operands.scalar(i, self.call.inputs[i])
             for i, view in enumerate(self.views)
         ]
-        return _cast(_apply(self._call, *args), self.layout.dtype)
+        return _cast(_apply(self.call, *args), self.layout.dtype)
 
 
 class Positions(NodeSpec):
@@ -160,6 +160,20 @@ class Gather(_Strided):
         return operands.element(0, site.at(start))
 
 
+class Roll(NodeSpec):
+    """The operand, moved on along each axis by the stride of `shifts`. What leaves one end comes in at the other."""
+
+    def __init__(self, layout: Layout, view: View, shifts: View) -> None:
+        super().__init__(layout, "roll", 4, (view,))
+        self._view, self._shifts, self.places[0] = view, shifts, (0, math.nan)
+        self.made_from(layout, view, shifts)
+
+    def element(self, site: Site, operands: Operands) -> Term:
+        axes = zip(site.fusion.index(site.position, self.layout.view), self._shifts.shape, self._shifts.strides)
+        index = [site.fusion.wrap(i.shifted(n - shift), n) if shift else i for i, n, shift in axes]
+        return operands.element(0, site.at(index_to_offset(index, self._view)))
+
+
 class Reduce(_Strided):
     """The operand is read through `kept`, plus every offset of `reduced`."""
 
@@ -167,7 +181,7 @@ class Reduce(_Strided):
         length = reduced.size
         unrolled = length <= LONGEST_UNROLLED
         super().__init__(layout, reducer.op, int(length) * reducer.cost if unrolled else 1, (kept,))
-        self._reducer, self._source, self._reduced = reducer, source, reduced
+        self.reducer, self._source, self._reduced = reducer, source, reduced
         self.visits = layout.size * length
         self.reads, self.folded = (int(length), None) if unrolled else (1, reduced)
         self.is_long = not unrolled and self.visits >= thresholds.LONG_REDUCTION
@@ -175,14 +189,14 @@ class Reduce(_Strided):
 
     @property
     def footprint(self) -> Footprint:
-        return self._reducer.footprint * self.reads
+        return self.reducer.footprint * self.reads
 
     @cached_property
     def orders(self) -> tuple[Order, ...]:
         """Those that suit a stored operand. Every kernel keeps to them, so that fusion never changes a rounding."""
-        if not (self.folded and self._reducer.ordered):
+        if not (self.folded and self.reducer.ordered):
             return ()
-        if self._reducer.sequential:
+        if self.reducer.sequential:
             return (Order.in_sequence(self.folded.shape),)
         fusion = Fusion(self.layout.view, 0, self.layout.device.limits.images)
         term = self.element(Site(fusion, False, fusion.position), _Stored(self._source))
@@ -190,7 +204,7 @@ class Reduce(_Strided):
         return orders_of(fusion.program, self.layout.device)
 
     def element(self, site: Site, operands: Operands) -> Term:
-        (start,), reducer, reduced = self._offsets(site), self._reducer, self._reduced
+        (start,), reducer, reduced = self._offsets(site), self.reducer, self._reduced
         if self.folded is None:
             offsets = [sum(map(mul, index, reduced.strides)) for index in product(*map(range, reduced.shape))]
             elements = [_cast(operands.element(0, site.at(start.shifted(n))), reducer.dtype) for n in offsets]

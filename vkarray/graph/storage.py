@@ -13,7 +13,7 @@ from ..caches import cached
 from ..layout.texels import image_size
 from ..layout.views import View, copy_order, dense
 from .backlog import LOCK, backlog
-from .evaluation import evaluate, release_retained
+from .evaluation import evaluate, release_retained, select_unsized
 from .layouts import Layout, new_layout
 from .nodes import Base, Node, Window
 from .record import apply, fill, map_spec
@@ -62,6 +62,7 @@ def upload(array: NDArray[Any], layout: Layout) -> Base:
     data = np.ascontiguousarray(_in_memory_order(array, layout.view), layout.dtype)
     with LOCK:
         backlog.settle()
+        select_unsized()
         release_retained(_RETAINED_UPLOADS)
         memory = layout.device.pool.buffer(layout.nbytes)
         layout.device.transfers.upload(data.reshape(-1).view(np.uint8), memory.block)

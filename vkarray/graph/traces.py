@@ -56,7 +56,10 @@ def trace_of(result: Base, inputs: Sequence[Base]) -> Trace | None:
         else:
             made.append(unvisited.pop())
     scalars = [x for node in made for x in node.operands if isinstance(x, bytes)]
-    numbers: dict[Node | bytes, int] = {**dict(zip(given, count())), **dict(zip(made, count(len(given) + len(scalars))))}
+    numbers: dict[Node | bytes, int] = {
+        **dict(zip(given, count())),
+        **dict(zip(made, count(len(given) + len(scalars)))),
+    }
     next_scalar = count(len(given)).__next__
     steps = [(x.spec, [numbers[y] if type(y) is Node else next_scalar() for y in x.operands]) for x in made if x.spec]
     reads = [(picks[i], at, spec.visits) for spec, picks in steps for i, at in spec.places if picks[i] < len(given)]

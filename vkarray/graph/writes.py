@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from ..templates import templated
 from ..layout.views import View, ascending, dense
+from ..templates import templated
 from .backlog import LOCK, backlog
 from .layouts import Layout, common_device, new_layout
 from .nodes import LOAD_COST, Node, Window

@@ -9,12 +9,13 @@ from typing import Any, ClassVar, TypeVar, cast
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..arrays import deliver
+from ..arrays import VkArray, deliver
 from ..arrays.fallback.door import run_on_host
 from ..arrays.registry import accepts, guard
 from ..errors import NoKernel
 from ..kernels.ops import Op
 from ..kernels.ops import random as variates
+from ..routines.indexing.bounds import bounded
 from .arguments import float_dtype, non_negative, positive, real, refuse, result_shape, size_of, whole, wrapped
 from .stream import Stream
 
@@ -96,7 +97,9 @@ class Distributions:
             refuse(low < least, f"low is out of bounds for {dtype}")
             refuse(high > most + excluded, f"high is out of bounds for {dtype}")
             refuse(*((low > high, "low > high") if endpoint else (low >= high, "low >= high")))
-        return self._draw(variates.integers, size, dtype, wrapped(low), wrapped(high), np.uint64(excluded))
+        drawn = self._draw(variates.integers, size, dtype, wrapped(low), wrapped(high), np.uint64(excluded))
+        has_one_range = not any(isinstance(x, VkArray) or np.ndim(x) for x in (low, high))
+        return bounded(drawn, int(high) + 1 - excluded, int(low)) if has_one_range else drawn
 
     @on_device
     def standard_normal(self, size: Any = None, dtype: DTypeLike = np.float64, out: Any = None) -> Any:

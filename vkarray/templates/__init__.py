@@ -9,4 +9,14 @@ from .lookup import Cache, memoized, templated
 from .structures import Parametric, packing, structure_of
 from .symbols import Symbol, Untraceable, symbolic
 
-__all__ = ["Cache", "Parametric", "Symbol", "Untraceable", "memoized", "packing", "structure_of", "symbolic", "templated"]
+__all__ = [
+    "Cache",
+    "Parametric",
+    "Symbol",
+    "Untraceable",
+    "memoized",
+    "packing",
+    "structure_of",
+    "symbolic",
+    "templated",
+]

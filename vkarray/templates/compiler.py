@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from ..layout.views import View
 from .structures import Packing, Parametric, has_numbers
@@ -99,7 +99,13 @@ class Compiler:
 
     def _sequence(self, kind: type, names: list[str]) -> str:
         listed = "".join(f"{name}, " for name in names)
-        return f"[{listed}]" if kind is list else f"({listed})" if kind is tuple else f"new({self._name(kind)}, ({listed}))"
+        return (
+            f"[{listed}]"
+            if kind is list
+            else f"({listed})"
+            if kind is tuple
+            else f"new({self._name(kind)}, ({listed}))"
+        )
 
     def _call(self, function: Any, *arguments: Any) -> str:
         names = [*map(self._name, arguments)]
@@ -107,7 +113,7 @@ class Compiler:
 
     def _copy(self, original: Parametric) -> str:
         """Setting the attributes is far quicker than working them out again."""
-        own, slots = original.__getstate__()  # type: ignore[misc]
+        own, slots = cast(tuple[Any, Any], original.__getstate__())
         names = {attribute: self._name(x) for attribute, x in (slots | (own or {})).items()}
         name = self._fresh(varies := self._varies(names.values()))
         lines = self._making if varies else self._once

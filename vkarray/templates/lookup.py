@@ -71,8 +71,9 @@ class Cache(Table[Hashable, T]):
     A structure must say all that `structure_of` its items does, and whatever else the work depends on.
     """
 
-    def __init__(self, name: str, most: int) -> None:
+    def __init__(self, name: str, most: int, *, is_plan: bool = False) -> None:
         super().__init__(name, most)
+        self._is_plan = is_plan
         self._families: Table[Hashable, _Family] = Table(f"{name} templates", _MOST_STRUCTURES)
         self._met: Table[int, bool] = Table(f"{name} hashes", 4 * most)
 
@@ -106,8 +107,9 @@ class Cache(Table[Hashable, T]):
         family.misses += 1
         previous, family.previous = family.previous, items
         earned = family.made < _FREE_TEMPLATES + family.uses // _USES_PER_TEMPLATE
-        if family.misses >= thresholds.MISSES_TO_TEMPLATE and earned:
-            family.misses, family.made = thresholds.MISSES_TO_TEMPLATE - 2, family.made + 1
+        enough = thresholds.PLANS_PER_TEMPLATE if self._is_plan else thresholds.CALLS_PER_TEMPLATE
+        if family.misses >= enough and earned:
+            family.misses, family.made = enough // 2, family.made + 1
             template = _template(work, items, previous)
             # Code that asks for a number's type could have taken another way with a symbol.
             if template and described(template(items)) == described(result):

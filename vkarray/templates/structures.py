@@ -47,7 +47,8 @@ def opened(item: Any, other: Any, symbol: Callable[[int, int], Any], made: dict[
     An interned object that comes again is the same one again.
     """
     if type(item) is View:
-        return View(symbol(item[0], other[0]), *[tuple(map(symbol, item[i], other[i])) for i in (1, 2)])
+        offset, shape = symbol(item.offset, other.offset), tuple(map(symbol, item.shape, other.shape))
+        return View(offset, shape, tuple(map(symbol, item.strides, other.strides)))
     if type(item) is tuple:
         return tuple([opened(x, y, symbol, made) for x, y in zip(item, other)])
     if not isinstance(item, Parametric):

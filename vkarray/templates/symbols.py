@@ -73,7 +73,7 @@ def resolved(x: Any) -> Any:
 
 
 def _value(x: Any) -> int:
-    return x.value if type(x) is Symbol else x  # type: ignore[no-any-return]
+    return x.value if type(x) is Symbol else x
 
 
 def _range(x: Any) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from .graph_keys import GraphKey
 from .planner import Plan, plan
 
 _STRUCTURE = attrgetter("structure")
-_plans: Cache[tuple[Plan | None]] = Cache(f"{__name__}.plans", 1024)
+_plans: Cache[tuple[Plan | None]] = Cache(f"{__name__}.plans", 1024, is_plan=True)
 
 
 def plan_for(key: GraphKey) -> Plan | None:

@@ -210,6 +210,9 @@ class Body:
                 return indices[0] < context.number(data)
             case Kind.CLAMP:
                 return minimum(indices[0], context.number(data) - 1)
+            case Kind.WRAP:
+                extent = context.number(data)  # Indices are unsigned, so the difference is huge where it is not wanted.
+                return minimum(minimum(indices[0], indices[0] - extent), extent - 1)
             case Kind.QUOTIENT:
                 return context.quotient(indices[0], data)
             case Kind.LOOKUP:

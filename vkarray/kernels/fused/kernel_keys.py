@@ -212,7 +212,7 @@ class Encoder:
             data = self._divisor(term.data)
         elif term.kind is Kind.INSIDE:
             data = self._word(term.data)
-        elif term.kind in (Kind.CLAMP, Kind.LOOKUP):
+        elif term.kind in (Kind.CLAMP, Kind.WRAP, Kind.LOOKUP):
             data = self._word(term.extent)
         if term.kind in (Kind.FOLD, Kind.MERGE):
             varies = any(digit.axis is self._tiling.vector_axis for digit in self._tiling.kept)

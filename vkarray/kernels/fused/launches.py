@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ... import profiling
 from ...layout import linear
-from ...templates import packing
 from ...layout.views import Shape, dense
+from ...templates import packing
 from ..common.elements import DType
 from ..common.launch import Picker, picker
 from .kernel_keys import Encoder, packed

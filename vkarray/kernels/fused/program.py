@@ -18,6 +18,7 @@ class Kind(StrEnum):
     # Unsigned integers of the kernel's index type, which may appear in a `Linear`.
     AXIS = auto()  # A loop counter.
     CLAMP = auto()  # indices[0] where that is below the extent; otherwise some value that is.
+    WRAP = auto()  # indices[0] modulo the extent, where it is below twice that; otherwise some value below the extent.
     QUOTIENT = auto()  # indices[0] // data.
     LOOKUP = auto()  # The int64 args[0] as an index: counted from the end if negative, and clamped.
     # Elements.

@@ -18,12 +18,15 @@ from ...arrays.host import downloaded, is_numeric
 from ...arrays.trees import map_leaves
 from ...errors import NoKernel
 from ...layout.views import MOST_AXES, Shape, copy_order, dense
+from ...templates import Symbol
 
 Routine = TypeVar("Routine", bound=Callable[..., Any])
 
 
 def as_shape(shape: Any) -> Shape:
-    extents = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
+    extents = tuple(
+        [n if type(n) is Symbol else operator.index(n) for n in (shape if np.iterable(shape) else (shape,))]
+    )
     if any(n < 0 for n in extents):
         raise ValueError("negative dimensions are not allowed")
     if len(extents) > MOST_AXES:

@@ -10,12 +10,15 @@ import numpy as np
 from ...arrays import VkArray, as_array, assign, eager, implements
 from ...arrays.convert import warn_if_imaginary_is_lost
 from ...arrays.eager import stored
+from ...arrays.registry import guard
+from ...arrays.selections import everywhere, selection
 from ...arrays.ufuncs import select
 from ...errors import NoKernel
+from ...graph.record import is_supported
 from ...kernels.common.walks import Strided
 from ...kernels.indexing.scatter import scatter
 from ..creation.common import positions
-from .bounds import known_below
+from .bounds import known_within
 from .compress_extract import select_elements
 from .keys import Choice, Chooser, Key
 from .take import take_unchecked
@@ -25,15 +28,42 @@ def _covers(mask: Chooser, array: VkArray) -> bool:
     return bool(mask.array.shape == array.shape)
 
 
+def _along_mask(key: Key, mask: Chooser) -> VkArray:
+    """All that the key would select if the mask were true, with the mask's axes in the place of the result's one."""
+    return key.array._with_view(key.spread(mask.axes.shape, mask.axes.strides))
+
+
+def _can_wait(array: VkArray, mask: Any) -> bool:
+    """Whether the selection can be put off. A mask on the host could change unseen."""
+    is_plain = type(mask) is VkArray and mask.ndim and mask.size and mask.dtype is mask._base.layout.dtype
+    return bool(is_plain and array.size and array.device is mask.device and is_supported(array.device, array.dtype))
+
+
+def _select_now(array: VkArray, mask: VkArray, place: int) -> VkArray:
+    if mask.ndim == array.ndim:
+        return select_elements(array, mask)
+    return Key(array, (*[slice(None)] * place, mask)).resolve().read()
+
+
+def getitem(array: Any, mask: Any, place: int) -> Any:
+    """What stands in for it on the host."""
+    return array[(*[slice(None)] * place, mask)]
+
+
+_select = guard(_select_now, getitem)
+
+
 @implements(np.ndarray.__getitem__)
 def read(array: VkArray, subscript: tuple[Any, ...]) -> VkArray:
     # The commonest subscripts need no parsing.
     if len(subscript) == 1 and isinstance(only := subscript[0], VkArray) and only.ndim and only.size:
-        if only.dtype == bool and only.shape == array.shape:
-            return select_elements(array, only)
-        if array.ndim == 1 and known_below(only, array.size):
+        if only.dtype == bool and only.shape == array.shape and _can_wait(array, only):
+            return selection(_select, array, only, 0)
+        if array.ndim == 1 and only.dtype != bool and known_within(only, -array.size, array.size):
             return take_unchecked(array, only, 0)
     key = Key(array, subscript)
+    if key.mask and _can_wait(spread := _along_mask(key, key.mask), key.mask.array):
+        return selection(_select, spread, key.mask.array, key.place)
     if key.mask and _covers(key.mask, array) and not key.rest.shape:
         return select_elements(array, as_array(key.mask.array, array))
     choice = key.resolve()
@@ -84,16 +114,25 @@ def _write_masked(array: VkArray, key: Key, mask: Chooser, values: VkArray) -> N
     before = (slice(None),) * key.place
     values = values._with_view(values._view.broadcast(key.spread((1,), (0,)).shape))
     if mask.array.size:
-        target = key.array._with_view(key.spread(mask.axes.shape, mask.axes.strides))
-        condition = as_array(mask.array, array)[(..., *[None] * (len(key.rest.shape) - key.place))]
-        assign(target, select(condition, values[(*before, 0, *[None] * mask.array.ndim, ...)], target, array.dtype))
-        if key.array is not array:
-            assign(array, key.array)
+        _write_where(array, key, mask, values[(*before, 0, *[None] * mask.array.ndim, ...)])
+
+
+def _write_where(array: VkArray, key: Key, mask: Chooser, values: VkArray) -> None:
+    """For values that broadcast to `_along_mask`."""
+    target = _along_mask(key, mask)
+    condition = as_array(mask.array, array)[(..., *[None] * (len(key.rest.shape) - key.place))]
+    assign(target, select(condition, values, target, array.dtype))
+    if key.array is not array:
+        assign(array, key.array)
 
 
 @implements(np.ndarray.__setitem__)
 def write(array: VkArray, subscript: tuple[Any, ...], value: Any) -> None:
     key = Key(destination(array, "assignment"), subscript)
+    if key.mask and _can_wait(target := _along_mask(key, key.mask), key.mask.array):
+        unselected = everywhere(value, key.mask.array, key.place, target.shape)
+        if unselected is not None and not target._view.may_overlap_itself:
+            return _write_where(array, key, key.mask, as_values(unselected, array))
     values = as_values(value, array)
     if key.mask:
         if len(subscript) == 1 and _covers(key.mask, array) and values.ndim > 1:

@@ -8,21 +8,22 @@ from typing import Any
 import numpy as np
 
 from ...arrays import VkArray
+from ...graph.ranges import range_of
 from ...layout.views import out_of_bounds
 
 
-def bounded(indices: VkArray, stop: int) -> VkArray:
-    """Note that a new result lies in `range(stop)` by its nature, so that using it takes no check and no wait."""
-    indices._base.node.facts.stop = stop
+def bounded(indices: VkArray, stop: int, start: int = 0) -> VkArray:
+    """Note that a new result lies in `range(start, stop)` by its nature, so that using it takes no check."""
+    indices._base.node.facts.range = start, max(start, stop - 1)
     return indices
 
 
-def known_below(x: Any, stop: int) -> bool:
-    """Whether this is a view of a `bounded` result that has not been written to since, and lies in `range(stop)`."""
+def known_within(x: Any, start: int, stop: int) -> bool:
+    """Whether the graph proves that these are integers in `range(start, stop)`."""
     if not isinstance(x, VkArray) or x.dtype is not x._base.layout.dtype:
         return False
-    known = x._base.node.facts.stop
-    return known is not None and known <= stop
+    known = range_of(x._base.node)
+    return known is not None and start <= known[0] and known[1] < stop
 
 
 def _recall(x: Any) -> tuple[int, int] | None:
@@ -41,13 +42,16 @@ def extremes(indices: Sequence[Any]) -> list[tuple[int, int]]:
     numbers = np.stack([end for x in wide for end in (x.min(), x.max())]).tolist() if missing else []
     measured = list(zip(numbers[::2], numbers[1::2]))
     for x, ends in zip(missing, measured):
-        x._base.node.facts.extremes = x._view, x.dtype, ends
+        facts, layout = x._base.node.facts, x._base.layout
+        facts.extremes = x._view, x.dtype, ends
+        if (x._view, x.dtype) == (layout.view, layout.dtype) and np.can_cast(x.dtype, np.int64):
+            facts.range = ends
     return [ends or measured.pop(0) for ends in found]
 
 
 def require_in_bounds(lookups: Iterable[tuple[Any, int, int]]) -> None:
     """Each is an array of indices, an axis and its extent. Raise unless they lie in `range(-extent, extent)`."""
-    unknown = [(x, axis, extent) for x, axis, extent in lookups if x.size and not known_below(x, extent)]
+    unknown = [(x, axis, extent) for x, axis, extent in lookups if x.size and not known_within(x, -extent, extent)]
     for (_, axis, extent), ends in zip(unknown, extremes([x for x, _, _ in unknown])):
         for index in ends:
             if not -extent <= index < extent:

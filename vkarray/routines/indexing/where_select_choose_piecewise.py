@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from ...arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array, supported, ufuncs
+from ...arrays.selections import keeps_unsized
 from ...arrays.shortcuts import remember_loop, repeat_map
 from ...kernels.common.elements import DType
 from ...layout.views import broadcast_shapes
-from .bounds import extremes
+from .bounds import extremes, known_within
 from .take import checked_indices, take_along_unchecked
 
 _MOST_CHAINED = 8  # A chain of selections computes every alternative, where a lookup has to store them all.
@@ -57,7 +58,7 @@ def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
     index = index.astype(np.intp, casting="safe", copy=False)
     if mode != "raise":
         index = checked_indices(index, index, count, 0, mode)
-    elif index.size and not all(0 <= end < count for end in extremes([index])[0]):
+    elif index.size and not (known_within(index, 0, count) or all(0 <= end < count for end in extremes([index])[0])):
         raise ValueError(f"invalid entry in choice array: there are {count} choices")
     if not stacked and count <= _MOST_CHAINED:
         return deliver(_first_true([index == i for i in range(count)], choices, choices[-1], index), out)
@@ -99,6 +100,7 @@ _UNSET: Any = object()
 
 
 @implements(np.where)
+@keeps_unsized(np.where, (3,))
 def where(condition: Any, x: Any = _UNSET, y: Any = _UNSET, /) -> Any:
     if x is _UNSET and y is _UNSET:
         return np.nonzero(as_array(condition))

@@ -10,12 +10,14 @@ from numpy.typing import DTypeLike
 from ...arrays import VkArray, as_array, assign, cast, implements
 from ...arrays.convert import as_mask, warn_if_imaginary_is_lost
 from ...arrays.host import downloaded, is_numeric
+from ...arrays.selections import keeps_unsized
 from ...arrays.ufuncs import operand, select
 from ...errors import NoKernel
 from ..creation.asarray_array_copy_require import asarray
 
 
 @implements(np.ndarray.astype)
+@keeps_unsized(np.ndarray.astype, (2,))
 def astype_method(
     a: VkArray, dtype: DTypeLike, order: str = "K", casting: Any = "unsafe", subok: bool = True, copy: bool = True
 ) -> Any:

@@ -40,13 +40,13 @@ def concatenate(
     if out is not None and dtype is not None:
         raise TypeError("concatenate() only takes `out` or `dtype` as an argument, but both were provided.")
     require_native(dtype)
-    # Without their length along the axis, the pieces are enough for NumPy to check shapes and choose the dtype.
-    empties = [
-        np.empty([0 if a in (axis, axis + x.ndim) else n for a, n in enumerate(x.shape)], x.dtype) for x in members
-    ]
+    # Empty arrays are enough for NumPy to choose the dtype. It needs the extents only to say how they differ.
+    across = [[0 if a in (axis, axis + x.ndim) else n for a, n in enumerate(x.shape)] for x in members]
+    fit = all(extents == across[0] for extents in across)
+    empties = [np.empty([0] * x.ndim if fit else extents, x.dtype) for x, extents in zip(members, across)]
     model = np.concatenate(empties, axis, dtype=dtype if out is None else out.dtype, casting=casting)
     axis = normalize_axis_index(axis, model.ndim)
-    shape = (*model.shape[:axis], sum(x.shape[axis] for x in members), *model.shape[axis + 1 :])
+    shape = (*across[0][:axis], sum(x.shape[axis] for x in members), *across[0][axis + 1 :])
     view = dense(shape, result_order([x._view for x in members], model.ndim))
     result = VkArray(
         graph.fill(graph.result_layout([x._base.layout for x in members], supported(model.dtype), view), 0)
@@ -64,6 +64,6 @@ def stack(pieces: Sequence[Any], /, axis: int = 0, out: Any = None, **kwargs: An
     members = arrays(*pieces)
     if not members:
         raise ValueError("need at least one array to stack")
-    if len({x.shape for x in members}) != 1:
+    if any(x.shape != members[0].shape for x in members):
         raise ValueError("all input arrays must have the same shape")
     return concatenate([np.expand_dims(x, axis) for x in members], axis, out, **kwargs)

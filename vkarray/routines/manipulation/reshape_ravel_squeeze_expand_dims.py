@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 
 from ...arrays import VkArray, as_array, implements
 from ...arrays.convert import array_of
-from ...layout.views import as_order, copy_order, result_order
+from ...layout.views import MOST_AXES, Shape, as_order, copy_order, result_order
+from ...templates import Symbol
 from .common import stand_in
 
 
@@ -27,10 +29,21 @@ def size(a: Any, axis: Any = None) -> int:
     return np.size(np.broadcast_to(False, shape(a)), axis)
 
 
+def _plain_shape(wanted: Any, size: int) -> Shape | None:
+    """The usual arguments need no help from NumPy, which would fix the value of a symbol."""
+    extents = wanted if type(wanted) is tuple else (wanted,)
+    if not ({int, Symbol}.issuperset(map(type, extents)) and size and len(extents) <= MOST_AXES):
+        return None
+    given = [n for n in extents if n > 0]
+    rest = size // math.prod(given)
+    shape = tuple([rest if n == -1 else n for n in extents])
+    return shape if len(extents) - len(given) <= 1 and math.prod(shape) == size else None
+
+
 @implements(np.reshape)
 def reshape(a: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> VkArray:
     array, order = as_array(a), as_order(order, "CFA")
-    shape = stand_in(array).reshape(shape).shape
+    shape = _plain_shape(shape, array.size) or stand_in(array).reshape(shape).shape
     if array._scalar and not shape:
         return array.copy()
     if order == "F" or (order == "A" and array.flags.fnc):
@@ -55,7 +68,9 @@ def ravel(a: Any, order: str = "C") -> VkArray:
 @implements(np.expand_dims)
 def expand_dims(a: Any, axis: Any = 0) -> VkArray:
     a = as_array(a)
-    return reshape(a._detached() if a._scalar else a, np.expand_dims(stand_in(a), axis).shape)
+    extents = iter(a.shape)
+    shape = tuple([added or next(extents) for added in np.expand_dims(np.empty((0,) * a.ndim), axis).shape])
+    return reshape(a._detached() if a._scalar else a, shape)
 
 
 @implements(np.squeeze)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from ... import graph
 from ...arrays import VkArray, as_array, implements
 from ..creation.common import positions
 from ..indexing.take import take_unchecked
@@ -23,12 +24,10 @@ def roll(a: Any, shift: Any, axis: Any = None) -> VkArray:
     pairs = np.broadcast(np.asarray(shift), normalize_axis_tuple(axis, a.ndim, allow_duplicate=True))
     if pairs.ndim > 1:
         raise ValueError("'shift' and 'axis' should be scalars or 1D sequences")
-    rolled = a
+    shifts = [0] * a.ndim
     for count, rolled_axis in pairs:
-        if n := a.shape[rolled_axis]:
-            # Negative indices count from the end, which is the wrapping that is wanted.
-            rolled = take_unchecked(rolled, positions(a, n) - int(count) % n, int(rolled_axis))
-    return np.array(rolled, like=a, order="F" if a.flags.fnc else "C")  # type: ignore[return-value]
+        shifts[rolled_axis] += int(count)
+    return VkArray(graph.roll(a._read(), tuple([count % n if n else 0 for count, n in zip(shifts, a.shape)])))
 
 
 @implements(np.tile)

@@ -9,11 +9,13 @@ import numpy as np
 
 from ...arrays import VkArray, as_array, cast, deliver, implements
 from ...arrays.loops import CLIP
+from ...arrays.selections import keeps_unsized
 from ...arrays.shortcuts import repeat_map
 from .real_imag_angle import from_parts
 
 
 @implements(np.clip)
+@keeps_unsized(np.clip, (3,))
 def clip(
     a: Any, min: Any = None, max: Any = None, out: Any = None, *, a_min: Any = None, a_max: Any = None, **kwargs: Any
 ) -> Any:
@@ -32,6 +34,7 @@ def clip(
 
 
 @implements(np.round, np.around)
+@keeps_unsized(np.round, (1, 2))
 def round_(a: Any, decimals: int = 0, out: Any = None) -> Any:
     a, decimals = as_array(a), operator.index(decimals)
     if a.dtype.kind == "c":

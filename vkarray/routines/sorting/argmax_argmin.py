@@ -11,7 +11,6 @@ from numpy.lib.array_utils import normalize_axis_index
 from ... import graph
 from ...arrays import VkArray, as_array, deliver, implements, supported
 from ...kernels.ops.reducers import INDEX, FirstExtreme
-from ..indexing.bounds import bounded
 from ..math.cumsum_cumprod import without_nan
 from ..math.sum_prod_max_min import NO_VALUE, limit_of, reduced_axes
 
@@ -41,7 +40,7 @@ def _first_extreme(name: str, a: VkArray, axis: int | None, out: Any, keepdims: 
     counter = supported(np.uint32 if length < 1 << 32 else np.uint64)
     reducer = FirstExtreme("greater" if highest else "less", dtype, limit_of(dtype, highest=not highest), counter)
     indices = VkArray(graph.reduce(reducer, a._read(), axes, keepdims is not NO_VALUE and keepdims, INDEX))
-    return deliver(bounded(indices, length), out)
+    return deliver(indices, out)
 
 
 @implements(np.argmax)

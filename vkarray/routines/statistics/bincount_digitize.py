@@ -12,7 +12,7 @@ from ...arrays.eager import stored
 from ...arrays.loops import calls_for
 from ...graph.record import require_support
 from ...kernels.indexing.bincount import count_labels, most_weighted_bins, weigh_labels
-from ..indexing.bounds import extremes, known_below
+from ..indexing.bounds import extremes, known_within
 from ..indexing.keys import Key
 from ..math.ufunc_at_reduceat import apply_at, integer_vector
 from ..sorting.searchsorted import require_1d, searchsorted
@@ -26,7 +26,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> VkArray:
     labels, *given = arrays(x) if weights is None else arrays(x, weights)
     if not labels.size:
         return new_array(labels, (operator.index(minlength),), np.intp)
-    if known_below(x, operator.index(minlength)):
+    if known_within(x, 0, operator.index(minlength)):
         return tally(labels, operator.index(minlength), *given)
     ((lowest, highest),) = extremes([x])
     if lowest < 0:

@@ -1,0 +1,42 @@
+"""Checking each use of a template against the work that it stands for. A wrong guard need not show in a result."""
+
+import operator
+from contextlib import contextmanager
+from unittest import mock
+
+from vkarray.templates import Cache, Parametric, symbolic
+from vkarray.templates.structures import Packing
+
+
+def contents(result):
+    """All that is in a result, but for what an object works out on first use."""
+    if isinstance(result, Packing):
+        return result.call[0](*result.call[1:])
+    if isinstance(result, Parametric):
+        slots = result.__getstate__()[1]
+        return type(result), {name: contents(x) for name, x in slots.items() if name != "structure"}
+    if isinstance(result, operator.itemgetter):
+        return result.__reduce__()
+    return [*map(contents, result)] if isinstance(result, tuple | list) else result
+
+
+@contextmanager
+def templates_checked():
+    """Gives a list with an item for each use of a template."""
+    works, uses, learn, from_template = {}, [], Cache.learn, Cache.from_template
+
+    def noting_work(cache, key, structure, items, result, work):
+        works[id(cache), structure] = work
+        learn(cache, key, structure, items, result, work)
+
+    def checking(cache, key, structure, items):
+        found = from_template(cache, key, structure, items)
+        if found is not None and (work := works.get((id(cache), structure))):
+            with mock.patch.object(symbolic, "active", True):  # No cache is asked then, and no node joins the graph.
+                expected = work(items)
+            assert contents(found) == contents(expected)
+            uses.append(type(found))
+        return found
+
+    with mock.patch.multiple(Cache, learn=noting_work, from_template=checking):
+        yield uses

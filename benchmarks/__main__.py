@@ -18,7 +18,7 @@ import numpy as np
 
 import vkarray as vk
 
-from . import first_run, growth, more_workloads, operations, page, threshold, traced, workloads
+from . import first_run, growth, loops, more_workloads, operations, page, threshold, traced, workloads
 from .compare import Backend, programs_of, run_workload
 
 WORKLOADS = list(programs_of(workloads))
@@ -41,6 +41,10 @@ def _workloads(backends, large):
 
 def _more_workloads(backends, large):
     yield from _whole_programs(more_workloads, backends, large)
+
+
+def _loops(backends, large):
+    yield from _whole_programs(loops, backends, large)
 
 
 def _jax(backends, large):
@@ -74,7 +78,8 @@ def _threshold(backends, large):
 
 
 SECTIONS = {
-    f.__name__[1:]: f for f in (_workloads, _more_workloads, _jax, _operations, _threshold, _first_runs, _growth)
+    f.__name__[1:]: f
+    for f in (_workloads, _more_workloads, _loops, _jax, _operations, _threshold, _first_runs, _growth)
 }
 
 

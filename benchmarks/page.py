@@ -12,6 +12,7 @@ _COLOURS = {"numpy": "#b8b8b8", "cupy": "#76b900", "jax": "#5e97f6", "vkarray": 
 _PROGRAMS = {
     "workloads": ("Programs that vkarray was tuned on", "benchmarks/workloads.py"),
     "more_workloads": ("Programs that it was not tuned on", "benchmarks/more_workloads.py"),
+    "loops": ("Loops whose slices move", "benchmarks/loops.py"),
 }
 _FAR = 2  # A single operation is named on the page if it is this many times as slow as CuPy's.
 
@@ -172,7 +173,7 @@ def write():
     _chart({k: row for x in _PROGRAMS for k, row in figures.get(x, {}).items()}, name, DOCS / "benchmarks.svg")
     for section, heading in _PROGRAMS.items():
         parts += _programs(figures[section], _peer(figures), *heading) if figures.get(section) else ()
-    parts.append("![Times of both sets of programs](benchmarks.svg)\n")
+    parts.append("![Times of all these programs](benchmarks.svg)\n")
     for part in (_operations, _threshold, _first_runs, _growth):
         parts += part(rows, _peer(figures)) if (rows := figures.get(part.__name__[1:])) else ()
     parts += _other_devices(devices) if devices else ()

@@ -3,7 +3,7 @@
 import cases
 import pytest
 
-from benchmarks import compare, growth, more_workloads, workloads
+from benchmarks import compare, growth, loops, more_workloads, workloads
 
 
 def programs(module):
@@ -16,7 +16,7 @@ def test_case(case):
     compare.run_case(case, compare.Backend("vkarray"))
 
 
-@pytest.mark.parametrize("workload", programs(workloads) + programs(more_workloads))
+@pytest.mark.parametrize("workload", programs(workloads) + programs(more_workloads) + programs(loops))
 def test_workload(workload):
     expected = workload(compare.Backend("numpy").dev, False)()
     compare.run_workload(workload, compare.Backend("vkarray"), False, expected)

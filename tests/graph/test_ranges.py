@@ -73,6 +73,15 @@ def test_an_index_that_overflows_or_is_out_of_range_still_raises(indices):
     agree(lambda table, i: table[indices(i)], np.arange(100), np.arange(1000))
 
 
+def test_a_proof_outlasts_the_evaluation_of_the_indices():
+    table, chosen = vk.arange(100), vk.asarray(np.arange(1000) * 7) % 100
+    vk.evaluate(chosen)
+    with vk.profile() as counts:
+        vk.evaluate(found := table[chosen])
+    assert counts.downloaded == 0
+    assert found.tolist() == (np.arange(1000) * 7 % 100).tolist()
+
+
 def test_a_write_ends_a_proof():
     def program(table, i):
         chosen = i % 100

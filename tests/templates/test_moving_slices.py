@@ -53,28 +53,34 @@ def test_a_thousand_steps_make_few_plans(step):
     assert_same(device, list(host))
 
 
-def test_memory_stays_flat_while_slices_move():
+def test_moving_slices_leave_nothing_behind_but_in_the_bounded_caches():
     a, out = vk.asarray(np.arange(20_000.0)), vk.zeros(20_000)
 
     def blocks_after(steps):
         for i in steps:
             out[i : i + 64] = a[i + 1 : i + 65] - a[i : i + 64].max()
         vk.synchronize()
+        caches.clear()
         gc.collect()
         return sys.getallocatedblocks(), vk.memory().used
 
-    caches.clear()
     before, after = blocks_after(range(1000)), blocks_after(range(1000, 2000))
     assert after[1] == before[1]
-    assert after[0] - before[0] < 6 * 1000  # For each step, the hashes of what was not kept. A plan has hundreds.
+    assert after[0] - before[0] < 500  # Less than one object a step.
 
 
 def test_a_repeated_routine_is_not_run_again_for_new_sizes():
     a = vk.asarray(np.ones((400, 30)))
-    with tuned(), mock.patch.object(replay, "_observed", side_effect=replay._observed) as observed:
-        for n in range(100, 400):
-            a[:n].mean(0), a[:n].T @ a[:n, 0], np.diff(a[:n], axis=0), a[:n].var(), np.stack([a[:n], a[-n:]])
-    assert observed.call_count < 5 * 30
+
+    def runs(sizes):
+        with mock.patch.object(replay, "_observed", side_effect=replay._observed) as observed:
+            for n in sizes:
+                a[:n].mean(0), a[:n].T @ a[:n, 0], np.diff(a[:n], axis=0), a[:n].var(), np.stack([a[:n], a[-n:]])
+        return observed.call_count
+
+    with tuned():
+        assert runs(range(100, 130)) > 0
+        assert runs(range(130, 400)) == 0
 
 
 @pytest.mark.parametrize("shift", [-1, 1])

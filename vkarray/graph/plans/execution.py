@@ -7,10 +7,13 @@ from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ... import profiling
 from ...errors import DeviceError
 from ..backlog import backlog
 from ..nodes import Node
+from ..ranges import range_of
 from .graph_keys import key_of
 from .lookup import plan_for
 from .planner import Plan, Step, plan
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
     from ...kernels.fused.launches import Launch
 
 _SPEC = attrgetter("spec")
+_INDEX = np.dtype(np.int64)
 
 
 def run(roots: Iterable[Node], *, co_outputs: bool = False) -> bool:
@@ -60,6 +64,8 @@ def _take_step(step: Step, device: Device, touched: list[Node], blocks: list[Any
     outputs, scratch, timeline = [], [], profiling.timeline
     for n, donor in step.outputs:
         node = touched.pop()
+        if node.layout.dtype is _INDEX:
+            range_of(node)  # Once it is stored, nothing tells how it was made.
         memory: Any = node.layout.allocate() if donor is None else touched.pop().memory
         outputs.append((node, memory))
         blocks[n] = memory.block

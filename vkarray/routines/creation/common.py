@@ -24,9 +24,8 @@ Routine = TypeVar("Routine", bound=Callable[..., Any])
 
 
 def as_shape(shape: Any) -> Shape:
-    extents = tuple(
-        [n if type(n) is Symbol else operator.index(n) for n in (shape if np.iterable(shape) else (shape,))]
-    )
+    given = shape if np.iterable(shape) else (shape,)
+    extents: tuple[Any, ...] = tuple([n if type(n) is Symbol else operator.index(n) for n in given])
     if any(n < 0 for n in extents):
         raise ValueError("negative dimensions are not allowed")
     if len(extents) > MOST_AXES:

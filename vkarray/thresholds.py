@@ -21,6 +21,7 @@ BUSY_THREADS = 1 << 18  # As many as keep a large GPU busy,
 BUSY_SOFTWARE_THREADS = 1 << 11  # and a driver that runs on the CPU.
 LONGEST_ROUNDED_RUN = 256  # Steps of one thread. This bounds the rounding error of its sum.
 LONGEST_EXACT_RUN = 1024
+LONGEST_RESIDENT_RUN = 8  # Steps whose values a thread keeps in registers while its row is folded.
 
 # Indices and submissions.
 NARROW_INDICES = 1 << 31  # Half the range of 32 bits, so that stepping past the end of an array cannot wrap.

@@ -1,4 +1,4 @@
-"""Statements that are repeated while their slices move, grow, shrink and come to overlap; and masked updates."""
+"""Statements repeated while their slices move, grow, shrink and come to overlap; masked updates; and row totals."""
 
 from .exact import ExactStatements
 
@@ -38,6 +38,16 @@ MASKED = [
     "kept = y[{M}]; kept += kept; x[{M}] = kept",
     "kept = x[{M}]; x[...] = 1; x[{M}] = kept",
     "kept = x[{M}]; mask[...] = ~mask; kept = kept + 0",
+]
+# `K` reduces along some axes and keeps them. The order of summation cannot show in any of these.
+SPREAD = [
+    "x >= (y != 0).sum({K}) % 4",
+    "np.where(y > 1, x, (x + 0).max({K}))",
+    "(x + 0 == (x + 0).min({K})).sum({K})",
+    "(x > 1) / (1 + (y > 1).astype('f4').sum({K}))",
+    "((x > 1) - (x > 1).astype('f8').sum({K})).sum({K}) + (y > 2)",
+    "(x > 0) + x.argmax(-1, keepdims=True) + y.any({K})",
+    "np.flip(x) > np.flip((y > 1).sum({K}), 0)",
 ]
 
 
@@ -91,6 +101,18 @@ class LoopStatements(ExactStatements):
                 if self.random.random() < 2 * eagerness:
                     self.read(f"v{self.count}")
                     self.execute(f"del v{self.count}")
+        self.execute("del x, y")
+
+    def spread(self):
+        """Reductions whose results meet the rows that they came from."""
+        x = self.pair()
+        if x is None:
+            return
+        axes = self.random.choice([-1, -1, -1, 0, tuple(range(self.random.randrange(x.ndim), x.ndim))])
+        for form in self.random.sample(SPREAD, self.random.randint(1, 2)):
+            self.define(f"({form.format(K=f'{axes}, keepdims=True')}).copy()")
+        if self.random.random() < 0.3:
+            self.execute(f"x[...] = (x > 1) + (y > 1).sum({axes}, keepdims=True) % 3")
         self.execute("del x, y")
 
     def update_masked(self):

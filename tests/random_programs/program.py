@@ -26,7 +26,7 @@ class Program(LoopStatements):
         actions += [self.update, self.drop, self.repeat, self.scatter, self.round] * 2
         actions += [self.rearrange, self.create, self.read, self.evaluate, self.count_in_floats]
         if loops:
-            actions += [self.loop] * 14 + [self.update_masked] * 6
+            actions += [self.loop] * 14 + [self.update_masked, self.spread] * 6
             self.shrunk += ["PLANS_PER_TEMPLATE", "CALLS_PER_TEMPLATE"] if self.random.random() < 0.8 else []
         self.lines.append(f"# tuned(gpu={self.as_gpu}, shrunk={self.shrunk})")
         try:

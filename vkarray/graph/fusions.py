@@ -24,6 +24,13 @@ def slot_of(number: int, layout: Layout) -> Slot:
     return Slot(number, layout.dtype, layout.texture, layout.size)
 
 
+def _covers(axes: list[Term], position: Linear, size: int) -> bool:
+    view = View(position.constant, tuple(axis.extent for axis in axes), tuple(map(position.coefficient, axes)))
+    if view.size != size or len(position.terms) != len(axes):
+        return False
+    return size == 1 or coalesced(view) == [View(0, (size,), (1,))]
+
+
 class Fusion:
     """It loops over the elements of `view`. Fusions of a higher `stage` run earlier."""
 
@@ -92,11 +99,12 @@ class Fusion:
         vector = self.program.reduced.index(channel), min(4, channel.extent), False
         return vector == (orders[0].vector_axis, orders[0].vector_width, orders[0].spread)
 
-    def is_short_with(self, more: Footprint, orders: tuple[Order, ...] = ()) -> bool:
+    def is_short_with(self, more: Footprint, orders: tuple[Order, ...] = (), *, resident: bool = False) -> bool:
         """Whether it would still be quick to compile, at its least possible vector width."""
         orders = orders or self.program.orders
         width = 4 if self.program.channel else orders[0].vector_width if orders else 1
-        return (self.footprint.instructions + more.instructions) * width <= thresholds.KERNEL_LENGTH
+        copies = width * orders[0].run if resident or self.program.resident else width
+        return (self.footprint.instructions + more.instructions) * copies <= thresholds.KERNEL_LENGTH
 
     def loops_within(self, limit: int, more: Footprint, orders: tuple[Order, ...] = ()) -> bool:
         """Whether a thread would stay within a driver's limit on iterations. A fixed order fixes its steps too."""
@@ -108,6 +116,29 @@ class Fusion:
         if self.folded is None:
             self.folded, self.program.reduced = reduced, [new_axis(n) for n in reduced.shape]
         return [of(axis) for axis in self.program.reduced]
+
+    def has_rows(self, position: Linear, size: int, reduced: View) -> bool:
+        """Whether it runs along rows like `reduced`, and `position` gives each of them one of a node's elements."""
+        across = [axis for axis in self.program.kept if position.coefficient(axis)]
+        along = [axis for axis in self.program.kept if axis not in across]
+        if self.folded is None:
+            along.sort(key=lambda axis: -self.position.coefficient(axis))
+            row = View(0, tuple(axis.extent for axis in along), tuple(map(self.position.coefficient, along)))
+            fits = row == reduced and self.program.channel not in along
+        else:
+            fits = self.folded == reduced and not along
+        return fits and reduced.strides[-1] == 1 and _covers(across, position, size)
+
+    def keep_rows(self, position: Linear, view: View, reduced: View, orders: tuple[Order, ...]) -> None:
+        """Keep such rows in registers. A map becomes a loop over the rows, and all that it did goes inside."""
+        program = self.program
+        if self.folded is None:
+            along = [axis for axis in program.kept if not position.coefficient(axis)]
+            program.reduced = sorted(along, key=lambda axis: -self.position.coefficient(axis))
+            program.kept = [axis for axis in program.kept if axis not in along]
+            program.stores = [store._replace(inner=True) for store in program.stores]
+            self.view, self.position, self.folded = view, position, reduced
+        program.orders, program.resident = orders, True
 
     def can_store(self, layout: Layout, position: Linear, orders: tuple[Order, ...] = ()) -> bool:
         if len(self.stores) >= _MOST_STORES:
@@ -171,11 +202,7 @@ class Site(NamedTuple):
 
     def covers(self, size: int) -> bool:
         """Whether it comes to each of a node's elements exactly once."""
-        axes = self.axes
-        if self.visits != size or len(self.position.terms) != len(axes):
-            return False
-        view = View(self.position.constant, tuple(a.extent for a in axes), tuple(map(self.position.coefficient, axes)))
-        return size == 1 or coalesced(view) == [View(0, (size,), (1,))]
+        return _covers(self.axes, self.position, size)
 
     def at(self, position: Linear) -> Site:
         return Site(self.fusion, self.inner, position)

@@ -31,6 +31,7 @@ from .layouts import Layout
 
 LONGEST_UNROLLED = 8
 _BOOL = np.dtype(bool)
+_SUM = Reducer("add", np.dtype(np.float32), 0)
 Views: TypeAlias = tuple[View | None, ...]
 
 
@@ -181,7 +182,7 @@ class Reduce(_Strided):
         length = reduced.size
         unrolled = length <= LONGEST_UNROLLED
         super().__init__(layout, reducer.op, int(length) * reducer.cost if unrolled else 1, (kept,))
-        self.reducer, self._source, self._reduced = reducer, source, reduced
+        self.reducer, self._source, self._kept, self._reduced = reducer, source, kept, reduced
         self.visits = layout.size * length
         self.reads, self.folded = (int(length), None) if unrolled else (1, reduced)
         self.is_long = not unrolled and self.visits >= thresholds.LONG_REDUCTION
@@ -202,6 +203,13 @@ class Reduce(_Strided):
         term = self.element(Site(fusion, False, fusion.position), _Stored(self._source))
         fusion.store(1, self.layout, fusion.position, term, inner=False)
         return orders_of(fusion.program, self.layout.device)
+
+    @cached_property
+    def resident_orders(self) -> tuple[Order, ...]:
+        """Those for a kernel that keeps its rows in registers. If any order will do, it is that of a sum."""
+        if self.reducer.ordered:
+            return self.orders
+        return Reduce(self.layout, _SUM, self._source, self._kept, self._reduced).orders
 
     def element(self, site: Site, operands: Operands) -> Term:
         (start,), reducer, reduced = self._offsets(site), self.reducer, self._reduced

@@ -18,7 +18,7 @@ from ...kernels.fused.launches import Launch, prepare
 from ...kernels.fused.program import Kind, Slot, Store, Term
 from ..fusions import Fusion, Site, slot_of
 from ..nodes import CHEAP, LOAD_COST
-from ..specs import NodeSpec, Write
+from ..specs import Map, NodeSpec, Reduce, Write
 from .graph_keys import GraphKey
 
 _MOST_COPIES = 8  # Of an expression, in the code of one plan.
@@ -90,6 +90,7 @@ class _Planner:
         self._needed_later = [bool(interest) for interest in interests]
         # What one element costs, and the size of the largest stored node that it comes from.
         self._costs, self._sources = [LOAD_COST] * len(nodes), [layout.size for layout in self.layouts]
+        self._reductions: dict[int, Reduce] = {}  # One that a node is, or follows from element by element.
 
     def plan(self) -> Plan | None:
         order = list(TopologicalSorter(self._inputs).static_order())
@@ -98,7 +99,10 @@ class _Planner:
             if spec and spec.folded is None:
                 self._costs[n] = spec.cost + spec.reads * sum(self._cost_to(n, m) for m in self._inputs[n])
                 self._sources[n] = max((self._sources[m] for m in self._inputs[n]), default=0)
+            self._note_reduction(n, spec)
         for n in reversed(order):
+            if n in self._reductions and self.demands[n]:
+                self._hoist(n, self._reductions[n])
             self._place(n)
         self._fusions.sort(key=lambda fusion: -fusion.stage)
         last_readers = {n: fusion for fusion in self._fusions for n in fusion.loads}
@@ -114,12 +118,42 @@ class _Planner:
         broadcast = self.layouts[consumer].size >= max(16 * self.layouts[n].size, thresholds.WORTH_A_DISPATCH)
         return min(self._costs[n], LOAD_COST) if broadcast else self._costs[n]
 
+    def _note_reduction(self, n: int, spec: NodeSpec | None) -> None:
+        if type(spec) is Reduce and spec.folded:
+            self._reductions[n] = spec
+        for m in self._inputs[n] if type(spec) is Map else ():
+            if m in self._reductions and self.layouts[m].size == self.layouts[n].size:
+                self._reductions.setdefault(n, self._reductions[m])
+
+    def _hoist(self, n: int, reduction: Reduce) -> None:
+        """If a consumer spreads the node back over the rows that were reduced, let it compute it, once for each row."""
+        (fusion, _, position), *others = earliest = self._earliest(n)
+        layout, reduced = self.layouts[n], reduction.folded
+        spreads = any(site.visits > layout.size for site in earliest)
+        if not (reduced and spreads) or any(site.fusion is not fusion or site.position != position for site in others):
+            return
+        if not (fusion.has_rows(position, layout.size, reduced) and fusion.can_fold(reduced, reduction.orders)):
+            return
+        orders, more = fusion.program.orders or reduction.resident_orders, reduction.footprint
+        in_registers = len(orders) == 1 and orders[0].run <= thresholds.LONGEST_RESIDENT_RUN
+        has_room = in_registers and fusion.is_short_with(more, orders, resident=True)
+        if not (has_room and fusion.loops_within(self._loop_limit, more, orders) and fusion.can_fold(reduced, orders)):
+            return
+        if fusion.folded is None:
+            for demands in self.demands:
+                for site in [site for site in demands if site.fusion is fusion]:
+                    demands[site._replace(inner=True)] = demands.pop(site)
+        fusion.keep_rows(position, layout.view, reduced, orders)
+        alias = self.demands[n].pop(Site(fusion, True, position))
+        if (outer := self.demands[n].setdefault(Site(fusion, False, position), alias)) is not alias:
+            alias.args = (outer,)
+
     def _place(self, n: int) -> None:
         (spec, operands), demands, layout = self.nodes[n], self.demands[n], self.layouts[n]
         if spec:
             kept = self._worth_keeping(n)
             if kept or (demands and (spec.folded or self._repeats_work(n) or not self._fits_consumers(n, spec))):
-                site = self._host(n, spec) or self._new_site(n, spec)
+                site = self._host(n, spec, stored=kept or len(demands) > 1) or self._new_site(n, spec)
                 term = self._compute(spec, site, operands)
                 alias = demands.pop(site, None)
                 if alias:
@@ -175,18 +209,22 @@ class _Planner:
             return visits >= 2 * size or len(self.demands[n]) > _MOST_COPIES
         return cost > 2 * LOAD_COST and visits >= max(16 * size, thresholds.WORTH_A_DISPATCH)
 
-    def _accepts(self, site: Site, spec: NodeSpec) -> bool:
+    def _accepts(self, site: Site, spec: NodeSpec, *, stored: bool = True) -> bool:
         if spec.folded and (site.inner or not site.fusion.can_fold(spec.folded, spec.orders)):
             return False
         fusion, more, orders = site.fusion, spec.footprint, spec.orders
         has_room = fusion.is_short_with(more, orders) and fusion.loops_within(self._loop_limit, more, orders)
-        return has_room and fusion.can_store(spec.layout, site.position, orders)
+        return has_room and (not stored or fusion.can_store(spec.layout, site.position, orders))
 
-    def _host(self, n: int, spec: NodeSpec) -> Site | None:
-        """The site of the earliest consumer, if that can store the node for all later ones."""
+    def _earliest(self, n: int) -> list[Site]:
         stage = max((site.fusion.stage for site in self.demands[n]), default=0)
-        earliest = [site for site in self.demands[n] if site.fusion.stage == stage]
-        if len(earliest) == 1 and earliest[0].covers(spec.layout.size) and self._accepts(earliest[0], spec):
+        return [site for site in self.demands[n] if site.fusion.stage == stage]
+
+    def _host(self, n: int, spec: NodeSpec, *, stored: bool) -> Site | None:
+        """The site of the earliest consumer, if that can store the node for all later ones."""
+        earliest = self._earliest(n)
+        covers = len(earliest) == 1 and earliest[0].covers(spec.layout.size)
+        if covers and self._accepts(earliest[0], spec, stored=stored):
             return earliest[0]
         return None
 

@@ -52,7 +52,7 @@ class Context:
         return steps, exists
 
 
-def _inputs(instruction: Instruction) -> tuple[int, ...]:
+def inputs(instruction: Instruction) -> tuple[int, ...]:
     return (*instruction.args, *(number for index in instruction.indices for number, _ in index.terms))
 
 
@@ -88,7 +88,7 @@ class Body:
         """Emit as much of that as does not depend on axes without a step. Drivers move no load out of a loop."""
         for number in self._needed_by(consumers):
             instruction = self._instructions[number]
-            if instruction.kind is not Kind.AXIS and all(n in self.results for n in _inputs(instruction)):
+            if instruction.kind is not Kind.AXIS and all(n in self.results for n in inputs(instruction)):
                 self._emit(number)
 
     def load_across(self, repeats: Sequence[Body]) -> None:
@@ -106,7 +106,7 @@ class Body:
     def _needed_by(self, consumers: Iterable[Instruction]) -> list[int]:
         needed, unvisited = set(), list(consumers)
         while unvisited:
-            for number in _inputs(unvisited.pop()):
+            for number in inputs(unvisited.pop()):
                 if number not in needed and number not in self.results:
                     needed.add(number)
                     unvisited.append(self._instructions[number])

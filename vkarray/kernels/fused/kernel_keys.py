@@ -67,6 +67,7 @@ class Folding(NamedTuple):
     shift: int | None  # The word of log2(threads_per_row), if threads share a row.
     adjacent: bool
     batch: int
+    resident: int
     split: tuple[int, int] | None  # The axis, and the word of the length of a part.
 
 
@@ -179,6 +180,7 @@ class Encoder:
             self._word(tiling.threads_per_row.bit_length() - 1) if tiling.threads_per_row > 1 else None,
             tiling.threads_per_row > 1 and tiling.row_threads_adjacent,
             tiling.batch,
+            tiling.resident,
             (self._number_of[split], self._word(-(-tiling.length // split.extent))) if split else None,
         )
 

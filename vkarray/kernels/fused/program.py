@@ -124,6 +124,7 @@ class Program:
     channel: Term | None = None  # The axis along which stored textures share texels.
     split: Term | None = None  # A kept axis that tells which part of the reduced axes to fold.
     orders: tuple[Order, ...] = ()  # One for each pass, if the results depend on the order of folding.
+    resident: bool = False  # Each row stays in registers, so its elements may depend on its folds. Needs one order.
 
     def terms(self, roots: Iterable[Term] | None = None) -> list[Term]:
         """All that the roots (by default, the stores) depend on, each after its own inputs."""

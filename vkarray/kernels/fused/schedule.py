@@ -29,9 +29,9 @@ ORDERED_VECTOR_WIDTH = 4  # The largest in a fixed-order reduction. It cannot be
 class _Code:
     """The work of one step of a thread."""
 
-    def __init__(self, terms: list[Term]) -> None:
+    def __init__(self, terms: list[Term], copies: int) -> None:
         self.cost = sum(term.cost for term in terms)
-        footprint = sum((term.footprint for term in terms), Footprint())
+        footprint = sum((term.footprint for term in terms), Footprint()) * copies
         self.instructions, self.turns = footprint.instructions, footprint.turns
 
     def repeats(self, times: int, most_cost: int = _MOST_UNROLLED_COST) -> bool:
@@ -49,7 +49,8 @@ def tile(program: Program, terms: list[Term], device: Device, order: Order | Non
     heaviest = max(in_loop or loads or stores, key=lambda access: access.nbytes)
     # The access whose order in memory the threads follow.
     guide = heaviest if program.reduced else max(stores, key=lambda access: access.slot.texture)
-    ordered, code = any(fold.data.ordered for fold in folds), _Code(terms)
+    resident = int(order.run) if order and program.resident else 0
+    ordered, code = any(fold.data.ordered for fold in folds), _Code(terms, resident or 1)
 
     indices = [index for term in terms for index in term.indices] + [i for store in stores for i in store.indices]
     extents: dict[Term, int] = {}
@@ -62,7 +63,7 @@ def tile(program: Program, terms: list[Term], device: Device, order: Order | Non
     if program.split:
         extents[program.split] = program.split.extent
 
-    tiling = Tiling(extents, [], [], None, 1, False)
+    tiling = Tiling(extents, [], [], None, 1, False, resident=resident)
     nearest, free = guide.nearest(kept + reduced), kept if order else kept + reduced
     if order and order.vector_axis is not None:
         tiling.vector_axis, tiling.vector_width, tiling.spread = (
@@ -97,7 +98,7 @@ def tile(program: Program, terms: list[Term], device: Device, order: Order | Non
     # A light loop waits for memory, unless each thread has several loads on their way. Then fewer threads do.
     light = code.repeats(tiling.vector_width * _LONGEST_BATCH, 2 * _MOST_UNROLLED_COST)
     batched = light and tiling.rows * tiling.length >= thresholds.WORTH_BATCHING
-    batched = batched and not any(digit.side for digit in tiling.reduced)
+    batched = batched and not (resident or any(digit.side for digit in tiling.reduced))
     if order:
         tiling.threads_per_row = order.threads_per_row
     else:
@@ -105,6 +106,10 @@ def tile(program: Program, terms: list[Term], device: Device, order: Order | Non
         longest_run = _longest_run(folds, code.turns * tiling.vector_width, device)
         # Merging across threads costs a round for each state that a thread keeps, so many states call for longer runs.
         shortest_run = 4 if sum(fold.kind is Kind.FOLD for fold in folds) <= 4 else 16
+        steps = thresholds.LONGEST_RESIDENT_RUN
+        if ordered and tiling.row_threads_adjacent and not (device.software or program.split):
+            # Every kernel keeps to this order, so it must suit those that keep the row in registers too.
+            longest_run = min(longest_run, steps) if tiling.length <= steps * device.limits.group_size else longest_run
         _choose_threads_per_row(tiling, program, min(shortest_run, longest_run), longest_run, enough, device)
     run = tiling.length // (tiling.threads_per_row * (program.split.extent if program.split else 1))
     crowded = tiling.vector_width > 4 and tiling.vector_axis in kept  # Each component's state has registers of its own.

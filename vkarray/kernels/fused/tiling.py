@@ -56,6 +56,7 @@ class Tiling:
     threads_per_row: int = 1  # How many share a row, which is all that is folded into one result.
     row_threads_adjacent: bool = False
     batch: int = 1  # Steps of the loop whose loads are all started before any is used.
+    resident: int = 0  # If not zero, there is no loop: a thread takes so many steps side by side.
     splits: int = 1  # Above one, the program has to be split into two passes.
 
     @property
@@ -119,4 +120,5 @@ def require_exact_cover(program: Program, tiling: Tiling) -> None:
     if axis_repeated := tiling.repeat_axis:
         whole = axis_repeated is not tiling.vector_axis and tiling.extents[axis_repeated] % tiling.repeats == 0
         require(whole, "repeats past the end of an axis")
+    require(not tiling.resident or tiling.resident * tiling.threads_per_row >= tiling.length, "drops the end of a row")
     require(tiling.threads_per_row & tiling.threads_per_row - 1 == 0, "cannot merge its threads' totals by halving")

@@ -18,7 +18,7 @@ import numpy as np
 
 import vkarray as vk
 
-from . import first_run, growth, loops, more_workloads, operations, page, threshold, traced, workloads
+from . import first_run, growth, loops, more_workloads, operations, other_sciences, page, threshold, traced, workloads
 from .compare import Backend, programs_of, run_workload
 
 WORKLOADS = list(programs_of(workloads))
@@ -45,6 +45,10 @@ def _more_workloads(backends, large):
 
 def _loops(backends, large):
     yield from _whole_programs(loops, backends, large)
+
+
+def _other_sciences(backends, large):
+    yield from _whole_programs(other_sciences, backends, large)
 
 
 def _jax(backends, large):
@@ -79,7 +83,7 @@ def _threshold(backends, large):
 
 SECTIONS = {
     f.__name__[1:]: f
-    for f in (_workloads, _more_workloads, _loops, _jax, _operations, _threshold, _first_runs, _growth)
+    for f in (_workloads, _more_workloads, _loops, _other_sciences, _jax, _operations, _threshold, _first_runs, _growth)
 }
 
 

@@ -9,8 +9,8 @@ from collections import defaultdict
 
 from vkarray import profiling
 
-from . import workloads
-from .compare import Backend, timed
+from . import loops, more_workloads, other_sciences, workloads
+from .compare import Backend, programs_of, timed
 
 
 def report(name, run, backend, rows=8):
@@ -33,8 +33,9 @@ def main():
     parser.add_argument("names", nargs="+")
     parser.add_argument("--large", action="store_true")
     args, backend = parser.parse_args(), Backend("vkarray")
+    programs = programs_of(vars(workloads) | vars(more_workloads) | vars(loops) | vars(other_sciences))
     for name in args.names:
-        report(name, getattr(workloads, name)(backend.dev, args.large), backend)
+        report(name, programs[name](backend.dev, args.large), backend)
 
 
 if __name__ == "__main__":

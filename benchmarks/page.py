@@ -11,8 +11,9 @@ _LIBRARIES = {"numpy": "NumPy", "cupy": "CuPy", "jax": "jax.jit", "vkarray": "vk
 _COLOURS = {"numpy": "#b8b8b8", "cupy": "#76b900", "jax": "#5e97f6", "vkarray": "#a41e22"}
 _PROGRAMS = {
     "workloads": ("Programs that vkarray was tuned on", "benchmarks/workloads.py"),
-    "more_workloads": ("Programs that it was not tuned on", "benchmarks/more_workloads.py"),
+    "more_workloads": ("Programs that guided its design", "benchmarks/more_workloads.py"),
     "loops": ("Loops whose slices move", "benchmarks/loops.py"),
+    "other_sciences": ("Programs that it was not tuned on", "benchmarks/other_sciences.py"),
 }
 _FAR = 2  # A single operation is named on the page if it is this many times as slow as CuPy's.
 
@@ -170,11 +171,14 @@ def write():
     for program, seconds in figures.get("jax", {}).items():
         figures["workloads"][program]["jax"] = seconds
     parts = ["# Benchmarks\n", _paragraph(f"Measured on an {_machine(name, figures)}."), _METHOD]
-    _chart({k: row for x in _PROGRAMS for k, row in figures.get(x, {}).items()}, name, DOCS / "benchmarks.svg")
+    programs, peer = {k: row for x in _PROGRAMS for k, row in figures.get(x, {}).items()}, _peer(figures)
+    _chart(programs, name, DOCS / "benchmarks.svg")
+    mean = f"**{_speedup(programs, peer):.2f}x {_LIBRARIES[peer]}**"
+    parts.append(f"The geometric mean over all {len(programs)} programs below is {mean}.\n")
     for section, heading in _PROGRAMS.items():
-        parts += _programs(figures[section], _peer(figures), *heading) if figures.get(section) else ()
+        parts += _programs(figures[section], peer, *heading) if figures.get(section) else ()
     parts.append("![Times of all these programs](benchmarks.svg)\n")
     for part in (_operations, _threshold, _first_runs, _growth):
-        parts += part(rows, _peer(figures)) if (rows := figures.get(part.__name__[1:])) else ()
+        parts += part(rows, peer) if (rows := figures.get(part.__name__[1:])) else ()
     parts += _other_devices(devices) if devices else ()
     (DOCS / "benchmarks.md").write_text("\n".join(parts))

@@ -80,6 +80,24 @@ def offset_to_index(offset: Linear, whole: View) -> tuple[Linear, ...] | None:
     return index if all(i.within(n) for i, n in zip(index, whole.shape)) else None
 
 
+def _never_equal(a: Linear, b: Linear) -> bool:
+    """Their ranges are apart, or they interleave as the even and the odd numbers do."""
+    (a_low, a_high), (b_low, b_high) = a.bounds, b.bounds
+    if a_high < b_low or b_high < a_low:
+        return True
+    steps = [abs(coefficient) for _, coefficient in (*a.terms, *b.terms)]
+    least = min(steps, default=1)
+    return least > 1 and all(step % least == 0 for step in steps) and (a.constant - b.constant) % least != 0
+
+
+def may_meet(a: Linear, b: Linear, whole: View) -> bool:
+    """False only if these offsets of a dense view have no value in common, with their variables chosen apart."""
+    if _never_equal(a, b):
+        return False
+    first, second = offset_to_index(a, whole), offset_to_index(b, whole)
+    return first is None or second is None or not any(map(_never_equal, first, second))
+
+
 def bounding_box(view: View, whole: View) -> list[tuple[int, int]]:
     """For each axis of a dense view, the lowest and highest index that `view` may touch."""
     index = offset_to_index(index_to_offset([of(Variable(n)) for n in view.shape], view), whole)

@@ -16,6 +16,7 @@ from ...kernels.common.elements import DType
 from ...kernels.common.launch import Picker, picker
 from ...kernels.fused.launches import Launch, prepare
 from ...kernels.fused.program import Kind, Slot, Store, Term
+from ...layout.linear import may_meet
 from ..fusions import Fusion, Site, slot_of
 from ..nodes import CHEAP, LOAD_COST
 from ..specs import Map, NodeSpec, Reduce, Write
@@ -242,10 +243,9 @@ class _Planner:
         return Site(fusion, False, fusion.position)
 
     def _write_races(self) -> bool:
-        fusion = self._fusions[-1]
-        low, high = fusion.position.bounds
-        others = [read.bounds for read in fusion.loads.get(self.nodes[0][1][0], ()) if read != fusion.position]
-        return any(first <= high and last >= low for first, last in others)
+        fusion, whole = self._fusions[-1], self.layouts[0].view
+        reads = fusion.loads.get(self.nodes[0][1][0], ())
+        return any(read != fusion.position and may_meet(read, fusion.position, whole) for read in reads)
 
     def _step(self, fusion: Fusion, read_last: list[int]) -> Step:
         first_scratch, outputs = len(self._scratch), []

@@ -65,12 +65,8 @@ def _long_running_product(multiply: Call, factors: Any, axis: int) -> Any:
     product near one.
     """
     dtype, length = factors.dtype, factors.shape[axis]
-    fraction, exponent = np.frexp(cast(abs(factors), np.result_type(np.finfo(dtype).dtype, np.float32)))
-    log_fraction = np.log2(np.where(np.isfinite(fraction) & (fraction > 0), fraction, 1))
-    logs = (exponent.astype(np.int64) << 32) + (log_fraction * 2.0**32).astype(np.int64)
-    powers = cast(cumsum(logs, axis) >> 32, np.int32)
-    steps = np.diff(powers, axis=axis, prepend=np.int32(0))
-    near_one = _scan(multiply, _times_power_of_two(factors, -steps), axis)
+    powers = cast(cumsum(_fixed_point_logs(factors), axis) >> 32, np.int32)
+    near_one = _scan(multiply, _times_power_of_two(factors, -np.diff(powers, axis=axis, prepend=np.int32(0))), axis)
     products = _times_power_of_two(near_one, powers)
 
     # NumPy's product never recovers from zero or infinity: later factors only change its sign, or make it NaN.
@@ -83,6 +79,13 @@ def _long_running_product(multiply: Call, factors: Any, axis: int) -> Any:
     result: Any = np.empty_like(factors)  # For the order of its axes in memory.
     result[...] = select(place > np.minimum(first_zero, first_infinity), stuck_at * near_one, products, dtype)
     return result
+
+
+def _fixed_point_logs(x: Any) -> Any:
+    """Of the magnitudes, to base two, with 32 bits after the point."""
+    fraction, exponent = np.frexp(cast(abs(x), np.result_type(np.finfo(x.dtype).dtype, np.float32)))
+    log_fraction = np.log2(np.where(np.isfinite(fraction) & (fraction > 0), fraction, 1))
+    return (exponent.astype(np.int64) << 32) + (log_fraction * 2.0**32).astype(np.int64)
 
 
 def _times_power_of_two(x: Any, exponent: Any) -> Any:

@@ -2,8 +2,12 @@
 
 import operator
 from contextlib import contextmanager
+from functools import partial
 from unittest import mock
 
+from vkarray import VkArray
+from vkarray.arrays import replay
+from vkarray.graph.nodes import Base, Node
 from vkarray.templates import Cache, Parametric, symbolic
 from vkarray.templates.structures import Packing
 
@@ -20,13 +24,33 @@ def contents(result):
     return [*map(contents, result)] if isinstance(result, tuple | list) else result
 
 
+def without_elements(work):
+    """The work of a routine refers to its arrays. Holding those would store them, and so keep them from being fused."""
+    if getattr(work, "func", None) is not replay._rehearse:
+        return work
+    bases = {}
+
+    def hollow(x):
+        if type(x) in (tuple, list):
+            return type(x)(map(hollow, x))
+        if type(x) is dict:
+            return {name: hollow(item) for name, item in x.items()}
+        if not isinstance(x, VkArray):
+            return x
+        twin = VkArray(bases.setdefault(id(x._base), Base(Node(x._base.layout))), x._scalar)
+        twin._dtype, twin._writeable = x._dtype, x._writeable
+        return twin
+
+    return partial(work.func, *hollow(work.args))
+
+
 @contextmanager
 def templates_checked():
     """Gives a list with an item for each use of a template."""
     works, uses, learn, from_template = {}, [], Cache.learn, Cache.from_template
 
     def noting_work(cache, key, structure, items, result, work):
-        works[id(cache), structure] = work
+        works[id(cache), structure] = without_elements(work)
         learn(cache, key, structure, items, result, work)
 
     def checking(cache, key, structure, items):

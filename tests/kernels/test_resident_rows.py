@@ -4,6 +4,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from oracles import templates_checked
 from support import agree, assert_same, sample
 from tuning import tuned
 
@@ -65,6 +66,14 @@ def test_so_are_the_library_functions(storage, function):
     with tuned(), vk.profile() as profile:
         stored(function(x))
     assert profile.dispatches == 1
+
+
+def test_the_check_of_templates_in_random_programs_keeps_nothing_from_fusing():
+    x = stored(vk.asarray(rows((50, 1000), "f4")))
+    with tuned(), templates_checked():
+        before = vk.memory().used
+        total = stored(np.exp(x).sum(1))
+        assert vk.memory().used - before < 2 * max(total.nbytes, 256)
 
 
 def test_the_input_is_read_once(monkeypatch, tmp_path):

@@ -5,7 +5,7 @@ planned, never while a kernel is generated; `caches.clear()` makes a change take
 """
 
 # Recording and planning.
-PENDING_WEIGHT = 192  # About this many light operations may wait, and at most twice as many.
+PENDING_WEIGHT = 192  # About this many light operations may wait, and at most three times as many.
 PLANS_PER_TEMPLATE = 4  # For one structure. Making a template takes about as long as making so many plans,
 CALLS_PER_TEMPLATE = 16  # or as working out so many calls.
 LONG_REDUCTION = 1 << 24  # Elements that keep a fast device busy for longer than an evaluation takes.

@@ -153,6 +153,32 @@ def test_a_selection_lets_go_of_its_source_at_the_next_evaluation():
     assert few.tolist() == [0, 2, 4, 6, 8]
 
 
+@pytest.mark.parametrize("step", ["x = np.sin(x)", "x += 1", "x = np.cumsum(x) % 3", "x[1:-1] = x[2:] - x[:-2]"])
+def test_selections_that_are_collected_do_not_keep_their_sources(step):
+    x = vk.asarray(np.linspace(0, 1, 1 << 16))
+    names, pool = {"np": np, "x": x, "m": vk.asarray(np.arange(x.size) % 10_000 == 0), "kept": []}, x.device.pool
+    before = pool.peak = vk.memory().used
+    exec(f"for _ in range(60): {step}; kept.append(x[m] * 2)", names)
+    assert np.concatenate(names["kept"]).size == 60 * 7
+    assert vk.memory().peak - before < 20 * x.nbytes
+
+
+def test_a_noted_call_does_not_report_its_overflow_again():
+    x = vk.arange(6, dtype="f2")
+    with np.errstate(over="ignore"):
+        kept = np.minimum(x[x > 2], 1e9)
+    with np.errstate(all="raise"):
+        assert float(vk.ones(4).sum()) == 4 and kept.tolist() == [3, 4, 5]
+
+
+def test_the_source_and_the_mask_can_be_resized():
+    a = vk.arange(6.0)
+    m = a > 2
+    kept = a[m]
+    a.resize(8), m.resize(2)
+    assert (a.size, m.size, kept.tolist()) == (8, 2, [3, 4, 5])
+
+
 def test_a_selection_for_which_there_is_no_room_holds_up_no_other_array():
     host = arrays()
     a, b, m = map(vk.asarray, host)

@@ -129,5 +129,9 @@ def test_new_numbers_take_the_short_cut_of_clip_and_where(dtype):
     assert_same(results, [(np.clip(host, 0.125, x), np.where(host > 1, host, x)) for x in numbers])
 
 
+def test_a_bound_at_the_end_of_a_dtype_is_dropped_after_other_calls_too():
+    agree(lambda a: [np.clip(a, 200.5, high) for high in (100, 127, 100, 127)], sample("i1", 50))
+
+
 def test_integers_that_do_not_fit_leave_the_short_cut():
     agree(lambda a: [np.clip(a, low, high) for low, high in [(1, 5), (2, 6), (-7, 300), (0, 255)]], sample("u1", 50))

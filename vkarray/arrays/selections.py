@@ -15,6 +15,7 @@ from weakref import ref
 import numpy as np
 
 from ..graph.backlog import backlog
+from ..graph.evaluation import select_unsized
 from ..graph.nodes import Node
 from ..layout.views import Shape, View
 from .array import VkArray
@@ -25,10 +26,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 _CONSTANTS = (int, float, complex, str, type, np.generic, np.dtype, np.ufunc, type(None))
 _DEEPEST_MASK = 6
 _MOST_CALLS = 32
+_MOST_SOURCES = 8  # Arrays that unsized selections keep alive. Those before the last have at most 1/8 of the memory.
 
 
 class _Snapshot:
-    """An array as it is now. The copy stays pending, and is only used if the array is written to."""
+    """An array as it is now. The copy is only used if the array is written to."""
 
     def __init__(self, array: VkArray) -> None:
         self.copy = array._detached()
@@ -81,7 +83,8 @@ class _Unsized:
 
     def select(self, known: dict[int, Any]) -> None:
         if (array := self._array()) is not None:
-            result = self.expression.selected(known)
+            with np.errstate(all="ignore"):  # Scalars that overflow were reported when the calls were noted.
+                result = self.expression.selected(known)
             if id(array) in backlog.unsized:
                 array._base, array._view = result._base, result._view
                 del backlog.unsized[id(array)]
@@ -101,6 +104,12 @@ def _expression_of(x: object) -> _Expression | None:
 
 def selection(select: Callable[..., VkArray], array: VkArray, mask: VkArray, place: int) -> VkArray:
     """`select(array, mask, place)`, once that is needed. The mask's axes are the array's from `place` on."""
+    sources, layout = backlog.selected_bytes, array._base.layout
+    if len(sources) >= _MOST_SOURCES or sum(sources) > layout.device.pool.capacity // _MOST_SOURCES:
+        select_unsized()
+    if not backlog.unsized:
+        sources.clear()
+    sources.append(layout.nbytes)
     elements, flags = _Snapshot(array), _Snapshot(mask)
     return _unsized(_Expression(select, (elements, flags, place), elements.copy, flags, place, 1))
 

@@ -41,6 +41,7 @@ class Backlog:
         # the statement's temporaries are gone, and the rest of a step that was interrupted. Each may safely run twice.
         self.deferred: list[Callable[[], None]] = []
         self.unsized: dict[int, Unsized] = {}  # By `id`, the selections whose masks have not been counted.
+        self.selected_bytes: list[int] = []  # Of each array that they select from, and so keep alive.
         self.is_selecting = False
         self.interrupted = False  # The last deferred work is the rest of a step, so nothing else may run before it.
 

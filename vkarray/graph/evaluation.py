@@ -23,15 +23,14 @@ def evaluate(bases: Iterable[Base]) -> None:
     """Start the pending work for these bases, together."""
     with LOCK:
         backlog.settle()
-        if backlog.unsized:
-            select_unsized()
+        select_unsized()
         if roots := [base.node for base in bases if base.node.spec]:
             catch_up(roots)
 
 
 def select_unsized() -> None:
     """Make the selections that were put off, before the device stores what they would only keep a part of."""
-    if not backlog.is_selecting:
+    if backlog.unsized and not backlog.is_selecting:
         backlog.is_selecting = True
         known: dict[int, Any] = {}
         try:
@@ -69,13 +68,12 @@ def make_room(for_long: bool) -> None:
     is_good_place = backlog.recent == backlog.before_last_flush and not backlog.unsized
     if backlog.overdue and (is_good_place or backlog.weight >= (3 if backlog.unsized else 2) * budget):
         backlog.before_last_flush = backlog.recent.copy()
-        select_unsized()
         _flush()
 
 
 def release_retained(at_least: int = 0) -> None:
     """Flush if pending nodes keep too much memory from being freed."""
-    if (nodes := backlog.alive()) and (kept := retained(operands_of(nodes))):
+    if not backlog.is_selecting and (nodes := backlog.alive()) and (kept := retained(operands_of(nodes))):
         sizes = [node.layout.nbytes for node in kept]
         affordable = min(node.layout.device.pool.capacity for node in kept) // 4
         if sum(sizes) > min(affordable, max(at_least, _MOST_RETAINED * max(sizes))):
@@ -85,6 +83,7 @@ def release_retained(at_least: int = 0) -> None:
 
 
 def _flush() -> None:
+    select_unsized()
     _store_on_each_device([node for node in backlog.alive() if node.held])
 
 

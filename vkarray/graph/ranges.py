@@ -59,13 +59,13 @@ _RULES: dict[str, Callable[..., Range | None]] = {
 
 
 @cached(32)
-def _limits(dtype: DType) -> Range:
+def limits(dtype: DType) -> Range:
     return (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
 
 
 def _as(dtype: DType, exact: Range | None) -> Range:
     """If any number of a range does not fit the dtype, it wraps, and could be anything."""
-    low, high = _limits(dtype)
+    low, high = limits(dtype)
     return exact if exact and low <= exact[0] and exact[1] <= high else (low, high)
 
 
@@ -76,7 +76,7 @@ def range_of(node: Node, depth: int = _DEEPEST) -> Range | None:
         return None
     if node.facts.range is None and spec and depth:
         node.facts.range = _as(dtype, _derived(node, depth - 1))
-    return node.facts.range or _limits(dtype)
+    return node.facts.range or limits(dtype)
 
 
 def _derived(node: Node, depth: int) -> Range | None:

@@ -77,6 +77,7 @@ def buffer_of(window: Window) -> tuple[Memory, View]:
     (base, view), layout = window, window[0].layout
     with LOCK:
         backlog.settle()
+        select_unsized()
         if layout.texture or (base.node.spec and not base.node.operands and view.footprint < layout.size):
             once = view.indexed([slice(None if stride else 1) for stride in view.strides])
             base = apply(

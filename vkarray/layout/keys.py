@@ -50,7 +50,10 @@ def plain_view(view: View, key: Any) -> View | None:
     strides: Shape = ()
     for item, n, stride in zip(key, extents, steps):  # Loops spend their time on the commonest kinds of item.
         if type(item) is slice and type(n) is int:
-            start, stop, step = item.indices(n)
+            try:
+                start, stop, step = item.indices(n)
+            except (TypeError, ValueError):  # NumPy complains of a bad item elsewhere in the key first.
+                break
             if step != 1 or stop <= start:
                 break
             offset += start * stride

@@ -157,3 +157,8 @@ def test_indices_are_checked_together_and_again_only_once_changed():
     for changed in (i, j):
         with pytest.raises(IndexError):
             a[changed]
+
+
+@pytest.mark.parametrize("key", [np.s_[0.0:, 0.0], np.s_[0.0:, 0], np.s_[::0, 0.0], np.s_[::0, 0], np.s_[0, 1.5:]])
+def test_a_key_with_a_bad_slice_raises_what_numpy_does(key):
+    agree(lambda a: a[key], np.ones((3, 4)))

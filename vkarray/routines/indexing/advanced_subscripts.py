@@ -46,7 +46,7 @@ def _select_now(array: VkArray, mask: VkArray, place: int) -> VkArray:
 
 
 def getitem(array: Any, mask: Any, place: int) -> Any:
-    """What stands in for it on the host."""
+    """`_select_now` in NumPy, for a fallback. Its warning gives this name."""
     return array[(*[slice(None)] * place, mask)]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...arrays import VkArray, as_array, implements, new_array
+from ...graph.evaluation import select_unsized
 from ..creation.common import as_shape
 from ..indexing.advanced_subscripts import cycled
 from .concatenate_stack import concatenate
@@ -26,6 +27,7 @@ def resize(a: Any, new_shape: Any) -> Any:
 @implements(np.ndarray.resize)
 def resize_in_place(a: VkArray, new_shape: Any, *, refcheck: bool = True) -> None:
     """A new size takes a new base. `refcheck` refuses that if there are views, which would stay with the old one."""
+    select_unsized()  # A selection that is put off has a view of its own.
     shape, has_views = as_shape(new_shape), sys.getrefcount(a._base) > 2  # The array's reference, and the argument.
     if not a.flags.forc:
         raise ValueError("resize only works on single-segment arrays")

@@ -11,6 +11,7 @@ from ...arrays import VkArray, as_array, cast, deliver, implements
 from ...arrays.loops import CLIP
 from ...arrays.selections import keeps_unsized
 from ...arrays.shortcuts import repeat_map
+from ...graph.ranges import limits
 from .real_imag_angle import from_parts
 
 
@@ -22,15 +23,18 @@ def clip(
     if (a_min is not None or a_max is not None) and (min is not None or max is not None):
         raise ValueError("Passing `min` or `max` keyword argument when `a_min` and `a_max` are provided is forbidden.")
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
-    if out is None and not kwargs and (result := repeat_map(CLIP, VkArray, (a, low, high))) is not None:
-        return result
-    a = as_array(a, next((x for x in (low, high, out) if isinstance(x, VkArray)), None))
+    if type(a) is not VkArray:
+        a = as_array(a, next((x for x in (low, high, out) if isinstance(x, VkArray)), None))
     if a.dtype.kind in "iu":  # A bound beyond the dtype's range clips nothing.
-        low = None if type(low) is int and low <= np.iinfo(a.dtype).min else low
-        high = None if type(high) is int and high >= np.iinfo(a.dtype).max else high
+        least, greatest = limits(a.dtype)
+        low = None if type(low) is int and low <= least else low
+        high = None if type(high) is int and high >= greatest else high
     if low is None:
         return np.positive(a, out=out, **kwargs) if high is None else np.minimum(a, high, out=out, **kwargs)
-    return np.maximum(a, low, out=out, **kwargs) if high is None else CLIP(a, low, high, out=out, **kwargs)
+    if high is None:
+        return np.maximum(a, low, out=out, **kwargs)
+    result = repeat_map(CLIP, VkArray, (a, low, high)) if out is None and not kwargs else None
+    return CLIP(a, low, high, out=out, **kwargs) if result is None else result
 
 
 @implements(np.round, np.around)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import VkArray, as_array, cast, eager, implements, new_array
+from ...graph.evaluation import select_unsized
 from ...kernels.common.tiles import index_dtype
 from ...kernels.indexing.compact import Selection
 from ..indexing.bounds import bounded
@@ -16,6 +17,7 @@ from ..math.sum_prod_max_min import sum_
 
 def selection_of(mask: VkArray) -> Selection:
     """A mask that selects from several arrays is counted, and waited for, only once."""
+    select_unsized()  # Those that were put off may count this very mask.
     facts = mask._base.node.facts
     if facts.selection and facts.selection[0] == mask._view and mask.dtype == bool:
         return facts.selection[1]

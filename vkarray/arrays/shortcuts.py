@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..caches import Table
+from ..caches import Table, cached
 from ..errors import NoKernel
 from ..graph import LOCK, Base
 from ..graph.backlog import backlog
@@ -37,6 +37,7 @@ _loops: Table[tuple[Any, ...], _Loop] = Table(f"{__name__}._loops", _MOST)  # By
 _specs: Cache[_Known] = Cache(f"{__name__}._specs", _MOST)
 
 
+@cached(256)  # A template's result is compared with the work's, and functions are compared by identity.
 def packer(kind: type, dtype: DType) -> Packer:
     """How to make a launch parameter from a number of this type."""
     quick = _PACKERS.get(dtype) if kind in (int, float, np.float64) else None

@@ -120,7 +120,7 @@ def seir_districts(dev, large):
             travel = commuting if day % 7 < 5 else commuting / 3
             caution = 1 / (1 + 200 * in_hospital / residents)
             force = transmission * caution[:, None] * (((1 - travel) * prevalence + travel * away) @ contacts.T)
-            infections = susceptible * (1 - np.exp(-force))
+            infections = susceptible * -np.expm1(-force)
             cases, recoveries = onset * exposed, recovery * infectious
             susceptible -= infections
             exposed += infections - cases

@@ -18,9 +18,9 @@ _PROGRAMS = {
 _FAR = 2  # A single operation is named on the page if it is this many times as slow as CuPy's.
 
 _METHOD = """\
-Times are in milliseconds: medians after a warm-up, with inputs and results on the device. NumPy's are of one run each,
-several at once. A table's libraries ran on one machine in one run. A ratio is the other library's time over vkarray's,
-so above 1 vkarray is faster. [Performance](performance.md) explains the figures.
+Times are in milliseconds: medians after a warm-up, with inputs and results on the device. A table's libraries ran on
+one machine in one run. A ratio is the other library's time over vkarray's, so above 1 vkarray is faster.
+[Performance](performance.md#reading-the-benchmarks) explains the figures.
 
 `make bench` measures the machine it runs on, adds it to [benchmarks.json](benchmarks.json), and writes this page. That
 file has every table in full, a row to a line, in seconds and bytes.
@@ -89,10 +89,9 @@ def _chart(rows, title, path):
 
 def _programs(rows, peer, title, source):
     libraries = [library for library in _LIBRARIES if any(library in row for row in rows.values())]
-    means = ", ".join(
-        f"**{_speedup(rows, x):,.{0 if x != peer else 2}f}x {_LIBRARIES[x]}**" for x in {peer: 0, "numpy": 0}
-    )
-    text = f"Those of `{source}`. Geometric means: {means}."
+    others = [x for x in {peer: 0, "numpy": 0} if x in libraries]
+    means = ", ".join(f"**{_speedup(rows, x):,.{0 if x != peer else 2}f}x {_LIBRARIES[x]}**" for x in others)
+    text = f"Those of `{source}`. As a geometric mean: {means}."
     if traced := [row for row in rows.values() if "jax" in row]:
         wins = sum(row["jax"] < row["vkarray"] for row in traced)
         text += (
@@ -160,7 +159,7 @@ def _other_devices(devices):
         peer, measured = _peer(figures), [section for section in _PROGRAMS if figures.get(section)]
         means = [f"{_speedup(figures[x], peer):.2f}x {_LIBRARIES[peer]} on `{x}.py`" for x in measured]
         sizes = "" if figures["large"] else ", at small sizes. It runs on the CPU"
-        yield _paragraph(f"{_machine(name, figures)}: {' and '.join(means) or 'no whole programs'}{sizes}.")
+        yield _paragraph(f"{_machine(name, figures)}: {', '.join(means) or 'no whole programs'}{sizes}.")
 
 
 def write():

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from functools import partial
 from unittest import mock
 
-from vkarray import VkArray
+from vkarray import VkArray, caches
 from vkarray.arrays import replay
+from vkarray.device import default_device, pipelines
 from vkarray.graph.nodes import Base, Node
 from vkarray.templates import Cache, Parametric, symbolic
 from vkarray.templates.structures import Packing
@@ -62,5 +63,7 @@ def templates_checked():
             uses.append(type(found))
         return found
 
+    if len(default_device().pipelines._compiled) > pipelines._MOST_PIPELINES // 2:
+        caches.clear(compiled=True)  # A kernel that was evicted and compiled again would differ from a template's.
     with mock.patch.multiple(Cache, learn=noting_work, from_template=checking):
         yield uses

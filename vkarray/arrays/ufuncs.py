@@ -11,7 +11,6 @@ from numpy.typing import DTypeLike
 from .. import graph
 from ..kernels.common.elements import DType, to_words
 from ..kernels.ops import OPS, Call
-from ..kernels.ops.moves import WHERE
 from ..layout.views import as_order, broadcast_shapes, dense
 from ..templates import Symbol, packing
 from .array import VkArray
@@ -37,7 +36,6 @@ _COMPARISONS = {np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.g
 # NumPy takes the same short cuts, which differ from pow() at negative zero and infinity.
 _POWERS = {2: "square", 1: "positive", 0.5: "sqrt", -1: "reciprocal"}
 _SMALL_POWERS = {3: OPS["cube"], 4: OPS["fourth power"]}
-_BOOL = supported(bool)
 
 
 def operand(x: object, like: object = None) -> Any:
@@ -67,13 +65,8 @@ def elementwise(call: Call, inputs: Sequence[Any]) -> VkArray:
     return VkArray(graph.apply(call, windows, layout))
 
 
-def select_call(dtype: DType) -> Call:
-    """It takes the condition last."""
-    return Call(WHERE, (dtype, dtype, _BOOL), dtype)
-
-
 def select(condition: Any, if_true: Any, if_false: Any, dtype: DType) -> VkArray:
-    return elementwise(select_call(dtype), (if_true, if_false, condition))
+    return elementwise(graph.select_call(dtype), (if_true, if_false, condition))
 
 
 def _power(call: Call, base: Any, exponent: Any, mask: Any) -> VkArray:

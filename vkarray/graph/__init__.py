@@ -11,7 +11,7 @@ from .nodes import Base, Window
 from .prologues import prologue
 from .record import Lookup, apply, copy, fill, gather, positions, reduce, roll
 from .reinterpret import read_as, write_as
-from .specs import copy_call
+from .specs import copy_call, select_call
 from .storage import buffer_of, download, modified, texels, upload, wrap
 from .writes import write
 
@@ -38,6 +38,7 @@ __all__ = [
     "reduce",
     "result_layout",
     "roll",
+    "select_call",
     "texels",
     "upload",
     "wrap",

@@ -117,12 +117,16 @@ class Fusion:
             self.folded, self.program.reduced = reduced, [new_axis(n) for n in reduced.shape]
         return [of(axis) for axis in self.program.reduced]
 
-    def has_rows(self, position: Linear, size: int, reduced: View) -> bool:
-        """Whether it runs along rows like `reduced`, and `position` gives each of them one of a node's elements."""
+    def _across_and_along(self, position: Linear) -> tuple[list[Term], list[Term]]:
+        """The kept axes on which the position depends, and the others, the slowest first."""
         across = [axis for axis in self.program.kept if position.coefficient(axis)]
         along = [axis for axis in self.program.kept if axis not in across]
+        return across, sorted(along, key=lambda axis: -self.position.coefficient(axis))
+
+    def has_rows(self, position: Linear, size: int, reduced: View) -> bool:
+        """Whether it runs along rows like `reduced`, and `position` gives each of them one of a node's elements."""
+        across, along = self._across_and_along(position)
         if self.folded is None:
-            along.sort(key=lambda axis: -self.position.coefficient(axis))
             row = View(0, tuple(axis.extent for axis in along), tuple(map(self.position.coefficient, along)))
             fits = row == reduced and self.program.channel not in along
         else:
@@ -133,9 +137,7 @@ class Fusion:
         """Keep such rows in registers. A map becomes a loop over the rows, and all that it did goes inside."""
         program = self.program
         if self.folded is None:
-            along = [axis for axis in program.kept if not position.coefficient(axis)]
-            program.reduced = sorted(along, key=lambda axis: -self.position.coefficient(axis))
-            program.kept = [axis for axis in program.kept if axis not in along]
+            program.kept, program.reduced = self._across_and_along(position)
             program.stores = [store._replace(inner=True) for store in program.stores]
             self.view, self.position, self.folded = view, position, reduced
         program.orders, program.resident = orders, True

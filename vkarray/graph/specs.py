@@ -57,6 +57,11 @@ def copy_call(dtype: DType) -> Call:
     return Call(COPY, (dtype,), dtype)
 
 
+def select_call(dtype: DType) -> Call:
+    """It takes the condition last."""
+    return Call(WHERE, (dtype, dtype, _BOOL), dtype)
+
+
 def _cast(term: Term, dtype: DType) -> Term:
     return term if term.dtype == dtype else Term(Kind.CAST, dtype, [term])
 
@@ -256,7 +261,7 @@ class Patch(NodeSpec):
         if not tests:
             return _cast(new, dtype)
         inside = reduce(lambda a, b: _apply(Call(AND, (_BOOL, _BOOL), _BOOL), a, b), tests)
-        return _apply(Call(WHERE, (dtype, dtype, _BOOL), dtype), new, operands.element(0, site), inside)
+        return _apply(select_call(dtype), new, operands.element(0, site), inside)
 
 
 class Write(Patch):

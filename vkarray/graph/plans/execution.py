@@ -7,10 +7,9 @@ from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ... import profiling
 from ...errors import DeviceError
+from ...kernels.ops.reducers import INDEX
 from ..backlog import backlog
 from ..nodes import Node
 from ..ranges import range_of
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from ...kernels.fused.launches import Launch
 
 _SPEC = attrgetter("spec")
-_INDEX = np.dtype(np.int64)
 
 
 def run(roots: Iterable[Node], *, co_outputs: bool = False) -> bool:
@@ -64,7 +62,7 @@ def _take_step(step: Step, device: Device, touched: list[Node], blocks: list[Any
     outputs, scratch, timeline = [], [], profiling.timeline
     for n, donor in step.outputs:
         node = touched.pop()
-        if node.layout.dtype is _INDEX:
+        if node.layout.dtype is INDEX:
             range_of(node)  # Once it is stored, nothing tells how it was made.
         memory: Any = node.layout.allocate() if donor is None else touched.pop().memory
         outputs.append((node, memory))

@@ -49,6 +49,11 @@ def extremes(indices: Sequence[Any]) -> list[tuple[int, int]]:
     return [ends or measured.pop(0) for ends in found]
 
 
+def all_below(x: VkArray, stop: int) -> bool:
+    """Whether these integers, at least one, lie in `range(stop)`. Waits for the device unless the graph proves it."""
+    return known_within(x, 0, stop) or all(0 <= end < stop for end in extremes([x])[0])
+
+
 def require_in_bounds(lookups: Iterable[tuple[Any, int, int]]) -> None:
     """Each is an array of indices, an axis and its extent. Raise unless they lie in `range(-extent, extent)`."""
     unknown = [(x, axis, extent) for x, axis, extent in lookups if x.size and not known_within(x, -extent, extent)]

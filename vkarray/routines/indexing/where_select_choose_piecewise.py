@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ... import graph
 from ...arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array, supported, ufuncs
 from ...arrays.selections import keeps_unsized
 from ...arrays.shortcuts import remember_loop, repeat_map
 from ...kernels.common.elements import DType
 from ...layout.views import broadcast_shapes
-from .bounds import extremes, known_within
+from .bounds import all_below
 from .take import checked_indices, take_along_unchecked
 
 _MOST_CHAINED = 8  # A chain of selections computes every alternative, where a lookup has to store them all.
@@ -58,7 +59,7 @@ def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
     index = index.astype(np.intp, casting="safe", copy=False)
     if mode != "raise":
         index = checked_indices(index, index, count, 0, mode)
-    elif index.size and not (known_within(index, 0, count) or all(0 <= end < count for end in extremes([index])[0])):
+    elif index.size and not all_below(index, count):
         raise ValueError(f"invalid entry in choice array: there are {count} choices")
     if not stacked and count <= _MOST_CHAINED:
         return deliver(_first_true([index == i for i in range(count)], choices, choices[-1], index), out)
@@ -111,7 +112,7 @@ def where(condition: Any, x: Any = _UNSET, y: Any = _UNSET, /) -> Any:
         return result
     condition, x, y = ufuncs.operands((condition, x, y))
     dtype = supported(np.result_type(x, y))
-    remember_loop(np.where, given, ufuncs.select_call(dtype), gives_scalars=False)
+    remember_loop(np.where, given, graph.select_call(dtype), gives_scalars=False)
     # A Python integer that does not fit wraps around or is refused, depending on NumPy's release.
     x, y = (np.where(True, v, dtype.type())[()] if type(v) is int and dtype.kind in "iu" else v for v in (x, y))
     return ufuncs.select(condition, x, y, dtype)

@@ -10,7 +10,7 @@ import numpy as np
 from ...arrays import VkArray, arrays, deliver, eager, implements, new_array
 from ...arrays.eager import require_one_device
 from ...kernels.sort import search
-from ..indexing.bounds import bounded, extremes, known_within
+from ..indexing.bounds import all_below, bounded
 
 
 def require_1d(shape: Sequence[int]) -> None:
@@ -23,7 +23,7 @@ def _check_sorter(sorter: VkArray, length: int) -> None:
         raise TypeError(f"sorter must be a 1-d array of integers, not {sorter.dtype} of shape {sorter.shape}")
     if sorter.size != length:
         raise ValueError("sorter.size must equal a.size")
-    if length and not known_within(sorter, 0, length) and not all(0 <= end < length for end in extremes([sorter])[0]):
+    if length and not all_below(sorter, length):
         raise ValueError("Sorter index out of range.")
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from unittest import mock
 
 from vkarray import VkArray, caches
-from vkarray.arrays import replay
+from vkarray.arrays.repeats import replay
 from vkarray.device import default_device, pipelines
 from vkarray.graph.nodes import Base, Node
 from vkarray.templates import Cache, Parametric, symbolic

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from vkarray import caches, graph
-from vkarray.arrays import registry, shortcuts
+from vkarray.arrays import registry
+from vkarray.arrays.repeats import shortcuts
 from vkarray.caches import Table
 from vkarray.device.pipelines import Pipelines
 from vkarray.errors import NoKernel

@@ -12,7 +12,8 @@ from tuning import tuned
 
 import vkarray as vk
 from vkarray import caches
-from vkarray.arrays import replay, ufuncs
+from vkarray.arrays import ufuncs
+from vkarray.arrays.repeats import replay
 from vkarray.graph.plans import lookup
 
 N = 1100

@@ -14,7 +14,7 @@ from ..kernels.common.elements import DTYPES
 from ..templates import Symbol
 from .methods import Method
 from .registry import ROUTINES
-from .shortcuts import repeat_binary, repeat_map, repeat_unary
+from .repeats.shortcuts import repeat_binary, repeat_map, repeat_unary
 
 _CALL = np.ufunc.__call__
 PLAIN = {bool, int, float, complex, Symbol, np.ndarray, *(dtype.type for dtype in DTYPES)}

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..errors import NoKernel, is_ours
 from ..graph import LOCK
-from .replay import REPEATABLE, repeated
+from .repeats.replay import REPEATABLE, repeated
 from .trees import leaves
 
 P = ParamSpec("P")

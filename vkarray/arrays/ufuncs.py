@@ -27,8 +27,8 @@ from .convert import (
 )  # fmt: skip
 from .loops import resolve
 from .registry import dispatch, implements
+from .repeats.shortcuts import packer, remember_loop
 from .selections import keeps_unsized
-from .shortcuts import packer, remember_loop
 
 _WEAK = {int: int, float: float, complex: complex, Symbol: int}
 _ARRAYS = (VkArray, np.ndarray, np.generic)

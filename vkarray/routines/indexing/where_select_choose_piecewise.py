@@ -9,8 +9,8 @@ import numpy as np
 
 from ... import graph
 from ...arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array, supported, ufuncs
+from ...arrays.repeats.shortcuts import remember_loop, repeat_map
 from ...arrays.selections import keeps_unsized
-from ...arrays.shortcuts import remember_loop, repeat_map
 from ...kernels.common.elements import DType
 from ...layout.views import broadcast_shapes
 from .bounds import all_below

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...arrays import VkArray, as_array, cast, deliver, implements
 from ...arrays.loops import CLIP
+from ...arrays.repeats.shortcuts import repeat_map
 from ...arrays.selections import keeps_unsized
-from ...arrays.shortcuts import repeat_map
 from ...graph.ranges import limits
 from .real_imag_angle import from_parts
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import VkArray, arrays, as_array, cast, implements, new_array
-from ...arrays.replay import repeated
+from ...arrays.repeats.replay import repeated
 from ...errors import NoKernel, warn_at_user
 from ..indexing.take import take_unchecked
 from ..math.real_imag_angle import from_parts

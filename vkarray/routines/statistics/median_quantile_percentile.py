@@ -17,7 +17,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ... import thresholds
 from ...arrays import VkArray, as_array, cast, deliver, eager, implements
 from ...arrays.host import is_numeric
-from ...arrays.replay import repeated
+from ...arrays.repeats.replay import repeated
 from ...errors import NoKernel
 from ...kernels.sort.order_statistics import MOST_RANKS, order_statistics
 from ...layout.views import Shape

@@ -9,13 +9,13 @@ from weakref import ref
 
 import numpy as np
 
-from ..graph import Base, Layout
-from ..graph.backlog import backlog
-from ..graph.nodes import Node
-from ..graph.traces import Trace, trace_of
-from ..kernels.common.elements import DType
-from ..layout.views import View
-from ..templates import Cache, structure_of, symbolic
+from ...graph import Base, Layout
+from ...graph.backlog import backlog
+from ...graph.nodes import Node
+from ...graph.traces import Trace, trace_of
+from ...kernels.common.elements import DType
+from ...layout.views import View
+from ...templates import Cache, structure_of, symbolic
 
 _LONGEST_SEQUENCE = 32
 _LITERALS = {int, bool, str, type, np.ufunc, type(None), type(np._NoValue)}

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..caches import Table, cached
-from ..errors import NoKernel
-from ..graph import LOCK, Base
-from ..graph.backlog import backlog
-from ..graph.record import map_spec, pending
-from ..graph.specs import NodeSpec
-from ..kernels.common.elements import DType, to_words
-from ..kernels.ops import Call
-from ..templates import Cache, symbolic
+from ...caches import Table, cached
+from ...errors import NoKernel
+from ...graph import LOCK, Base
+from ...graph.backlog import backlog
+from ...graph.record import map_spec, pending
+from ...graph.specs import NodeSpec
+from ...kernels.common.elements import DType, to_words
+from ...kernels.ops import Call
+from ...templates import Cache, symbolic
 
 _MOST = 4096
 _UNSIZED = backlog.unsized  # A look at the view of one of these would wait for the device.

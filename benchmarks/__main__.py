@@ -11,15 +11,18 @@ import importlib.util
 import json
 import os
 import platform
+import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 
 import numpy as np
 
 import vkarray as vk
 
-from . import first_run, growth, loops, more_workloads, operations, other_sciences, page, threshold, traced, workloads
+from . import first_run, growth, operations, page, threshold, traced
 from .compare import Backend, programs_of, run_workload
+from .programs import SETS, workloads
 
 WORKLOADS = list(programs_of(workloads))
 _SIDE_BY_SIDE = max(1, os.cpu_count() // 3)  # Processes, for what takes seconds.
@@ -27,28 +30,14 @@ _SIDE_BY_SIDE = max(1, os.cpu_count() // 3)  # Processes, for what takes seconds
 
 def _whole_programs(module, backends, large):
     programs = programs_of(module)
-    with ProcessPoolExecutor(_SIDE_BY_SIDE, get_context("spawn")) as pool:
-        on_numpy = list(pool.map(first_run.on_numpy, programs.values(), [large] * len(programs)))
-    for (name, program), seconds in zip(programs.items(), on_numpy):
+    on_numpy = {}
+    if backends[-1].name == "numpy" or "--without-numpy" not in sys.argv:
+        with ProcessPoolExecutor(_SIDE_BY_SIDE, get_context("spawn")) as pool:
+            on_numpy = dict(zip(programs, pool.map(first_run.on_numpy, programs.values(), [large] * len(programs))))
+    for name, program in programs.items():
         expected = backends[-1].download(program(backends[-1].dev, large)())
         row = {b.name: run_workload(program, b, large, expected)[1] for b in backends if b.name != "numpy"}
-        yield name, {"numpy": seconds} | row
-
-
-def _workloads(backends, large):
-    yield from _whole_programs(workloads, backends, large)
-
-
-def _more_workloads(backends, large):
-    yield from _whole_programs(more_workloads, backends, large)
-
-
-def _loops(backends, large):
-    yield from _whole_programs(loops, backends, large)
-
-
-def _other_sciences(backends, large):
-    yield from _whole_programs(other_sciences, backends, large)
+        yield name, {"numpy": on_numpy[name]} | row if on_numpy else row
 
 
 def _jax(backends, large):
@@ -81,15 +70,14 @@ def _threshold(backends, large):
     yield from threshold.ratios()
 
 
-SECTIONS = {
-    f.__name__[1:]: f
-    for f in (_workloads, _more_workloads, _loops, _other_sciences, _jax, _operations, _threshold, _first_runs, _growth)
-}
+SECTIONS = {name: partial(_whole_programs, module) for name, module in SETS.items()}
+SECTIONS |= {f.__name__[1:]: f for f in (_jax, _operations, _threshold, _first_runs, _growth)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; or `page` alone")
+    parser.add_argument("--without-numpy", action="store_true", help="beside CuPy, skip NumPy, which takes minutes")
     sections = parser.parse_args().sections or list(SECTIONS)
     if sections == ["page"]:
         return page.write()

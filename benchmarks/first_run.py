@@ -12,8 +12,8 @@ import tempfile
 
 import numpy as np
 
-from . import workloads
 from .compare import Backend, timed
+from .programs import workloads
 
 # vkarray's, CuPy's, and those of the NVIDIA and Mesa drivers.
 _CACHES = (

@@ -9,8 +9,8 @@ from collections import defaultdict
 
 from vkarray import profiling
 
-from . import loops, more_workloads, other_sciences, workloads
 from .compare import Backend, programs_of, timed
+from .programs import SETS
 
 
 def report(name, run, backend, rows=8):
@@ -33,7 +33,7 @@ def main():
     parser.add_argument("names", nargs="+")
     parser.add_argument("--large", action="store_true")
     args, backend = parser.parse_args(), Backend("vkarray")
-    programs = programs_of(vars(workloads) | vars(more_workloads) | vars(loops) | vars(other_sciences))
+    programs = {name: program for module in SETS.values() for name, program in programs_of(module).items()}
     for name in args.names:
         report(name, programs[name](backend.dev, args.large), backend)
 

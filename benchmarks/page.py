@@ -10,10 +10,11 @@ FIGURES = DOCS / "benchmarks.json"
 _LIBRARIES = {"numpy": "NumPy", "cupy": "CuPy", "jax": "jax.jit", "vkarray": "vkarray"}
 _COLOURS = {"numpy": "#b8b8b8", "cupy": "#76b900", "jax": "#5e97f6", "vkarray": "#a41e22"}
 _PROGRAMS = {
-    "workloads": ("Programs that vkarray was tuned on", "benchmarks/workloads.py"),
-    "more_workloads": ("Programs that guided its design", "benchmarks/more_workloads.py"),
-    "loops": ("Loops whose slices move", "benchmarks/loops.py"),
-    "other_sciences": ("Programs that it was not tuned on", "benchmarks/other_sciences.py"),
+    "workloads": "Programs that vkarray was tuned on",
+    "more_workloads": "Programs that guided its design",
+    "loops": "Loops whose slices move",
+    "other_sciences": "Programs from other sciences, on which it was profiled",
+    "further_sciences": "Programs that it was not tuned on",
 }
 _FAR = 2  # A single operation is named on the page if it is this many times as slow as CuPy's.
 
@@ -174,8 +175,12 @@ def write():
     _chart(programs, name, DOCS / "benchmarks.svg")
     mean = f"**{_speedup(programs, peer):.2f}x {_LIBRARIES[peer]}**"
     parts.append(f"The geometric mean over all {len(programs)} programs below is {mean}.\n")
-    for section, heading in _PROGRAMS.items():
-        parts += _programs(figures[section], peer, *heading) if figures.get(section) else ()
+    for section, title in _PROGRAMS.items():
+        parts += (
+            _programs(figures[section], peer, title, f"benchmarks/programs/{section}.py")
+            if figures.get(section)
+            else ()
+        )
     parts.append("![Times of all these programs](benchmarks.svg)\n")
     for part in (_operations, _threshold, _first_runs, _growth):
         parts += part(rows, peer) if (rows := figures.get(part.__name__[1:])) else ()

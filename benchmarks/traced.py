@@ -4,7 +4,7 @@ import statistics
 import timeit
 from unittest import mock
 
-from . import workloads
+from .programs import workloads
 
 # The others change arrays in place, or branch on their values.
 TRACEABLE = ("black_scholes", "mandelbrot", "nbody", "attention", "layer_norm_gelu", "image_pipeline")

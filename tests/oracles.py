@@ -9,14 +9,13 @@ from vkarray import VkArray, caches
 from vkarray.arrays.repeats import replay
 from vkarray.device import default_device, pipelines
 from vkarray.graph.nodes import Base, Node
-from vkarray.templates import Cache, Parametric, symbolic
-from vkarray.templates.structures import Packing
+from vkarray.templates import Cache, Later, Parametric, symbolic
 
 
 def contents(result):
     """All that is in a result, but for what an object works out on first use."""
-    if isinstance(result, Packing):
-        return result.call[0](*result.call[1:])
+    if isinstance(result, Later):
+        return contents(result.call[0](*result.call[1:]))
     if isinstance(result, Parametric):
         slots = result.__getstate__()[1]
         return type(result), {name: contents(x) for name, x in slots.items() if name != "structure"}

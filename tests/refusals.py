@@ -1,24 +1,22 @@
 """Making the device refuse calls that it has kernels for, so that any call can be sent through the fallback door."""
 
-import inspect
-import os
 from contextlib import contextmanager
 from unittest import mock
 
 import numpy as np
 import pytest
 
-from vkarray import caches, graph
+from vkarray import caches
 from vkarray.arrays import registry
 from vkarray.arrays.repeats import shortcuts
 from vkarray.caches import Table
-from vkarray.device.pipelines import Pipelines
 from vkarray.errors import NoKernel
+from vkarray.graph import record, writes
+from vkarray.graph.backlog import backlog
 from vkarray.graph.nodes import Node
 from vkarray.kernels.ops.moves import MOVES
 
 _MOVES = {"gather", "roll", "positions", "reinterpret", *(op.name for op in MOVES)}
-_GRAPH = os.path.dirname(graph.__file__)
 
 
 class _Forgetful(Table):
@@ -63,39 +61,29 @@ def _computes(layout, spec, operands):
     return spec.name not in _MOVES
 
 
-def _is_evaluating():
-    frame = inspect.currentframe()
-    while frame and not frame.f_code.co_filename.startswith(_GRAPH):
-        frame = frame.f_back
-    return frame is not None
+def _is_selecting():
+    """A selection that was put off is no step of the call that happens to make it."""
+    return backlog.is_selecting
 
 
 @contextmanager
 def steps_refused(is_refused=lambda number: True):
-    """Refuse steps by their number. A step is an operation being recorded, or a kernel launched that is not fused.
+    """Refuse steps by their number. A step is an operation being recorded.
 
     The list that this gives has an item for each step that has been tried.
     """
-    steps, record, launch = [], Node.__init__, Pipelines.dispatch
+    steps, pending = [], record.pending
 
-    def step(name):
-        steps.append(name)
-        if is_refused(len(steps) - 1):
-            raise NoKernel(f"the test refuses step {len(steps) - 1}, {name}")
-
-    def refusing_record(self, layout, spec=None, operands=(), *args, **kwargs):
-        if spec and _computes(layout, spec, operands):
-            step(spec.name)
-        record(self, layout, spec, operands, *args, **kwargs)
-
-    def refusing_launch(self, pipeline, *args, **kwargs):
-        if not _is_evaluating():
-            step(pipeline.name)
-        launch(self, pipeline, *args, **kwargs)
+    def refusing(spec, operands):
+        if spec.layout.size and _computes(spec.layout, spec, operands) and not _is_selecting():
+            steps.append(spec.name)
+            if is_refused(len(steps) - 1):
+                raise NoKernel(f"the test refuses step {len(steps) - 1}, {spec.name}")
+        return pending(spec, operands)
 
     with (
         _through_the_door(),
-        mock.patch.object(Node, "__init__", refusing_record),
-        mock.patch.object(Pipelines, "dispatch", refusing_launch),
+        mock.patch.object(record, "pending", refusing),
+        mock.patch.object(writes, "pending", refusing),
     ):
         yield steps

@@ -4,6 +4,7 @@ import numpy as np
 
 from spirv import BOOL, F32, F64, I32, I64, U32, U64, Complex, Kernel
 from vkarray.device import default_device
+from vkarray.device.commands import Binding, Command, picker
 from vkarray.kernels.common.access import Buffer
 
 DTYPE_OF = {BOOL: "?", I32: "i4", I64: "i8", U32: "u4", U64: "u8", F32: "f4", F64: "f8"}
@@ -25,9 +26,9 @@ def run(function, *arrays, target=None):
     blocks = [memory.block for memory in memories]
     for array, block in zip(arrays, blocks):
         device.transfers.upload(np.ascontiguousarray(array).view(np.uint8), block)
-    parameters = b"".join([*(block.address for block in blocks), count.to_bytes(4, "little")])
-    pipeline = device.pipelines.get(code, 0, lambda: code)
-    device.pipelines.dispatch(pipeline, -(-count // 64), parameters, (), blocks[:-1], blocks[-1:], out.nbytes)
+    table = [*(block.address for block in blocks), count.to_bytes(4, "little")]
+    binding = Binding(device.pipelines.get(code, 0, lambda: code), picker(range(len(table))), None, True, 0)
+    device.dispatcher.run([Command(binding, -(-count // 64), out.nbytes, ())], memories, table)
     device.transfers.download(blocks[-1], 0, out.view(np.uint8))
     return out
 

@@ -3,7 +3,8 @@
 import cases
 import pytest
 
-from benchmarks import compare, growth, loops, more_workloads, other_sciences, workloads
+from benchmarks import compare, growth
+from benchmarks.programs import SETS
 
 
 def programs(module):
@@ -16,9 +17,7 @@ def test_case(case):
     compare.run_case(case, compare.Backend("vkarray"))
 
 
-@pytest.mark.parametrize(
-    "workload", [p for x in (workloads, more_workloads, loops, other_sciences) for p in programs(x)]
-)
+@pytest.mark.parametrize("workload", [p for x in SETS.values() for p in programs(x)])
 def test_workload(workload):
     expected = workload(compare.Backend("numpy").dev, False)()
     compare.run_workload(workload, compare.Backend("vkarray"), False, expected)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar, cast
@@ -17,6 +18,11 @@ class _Cache(NamedTuple):
     compiled: bool
 
 
+class _Symbolic(threading.local):
+    active = False  # This thread is working on symbols, which no cache can hold. See `templates`.
+
+
+symbolic = _Symbolic()
 _registry: dict[str, _Cache] = {}
 
 

@@ -8,6 +8,8 @@ from types import FrameType
 
 _OURS = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
 
+warnings_given = 0
+
 
 class DeviceError(RuntimeError):
     """There is no usable Vulkan device, or it was lost."""
@@ -41,4 +43,6 @@ def user_frame() -> tuple[FrameType, int]:
 
 
 def warn_at_user(message: str, category: type[Warning]) -> None:
+    global warnings_given
+    warnings_given += 1
     warnings.warn(message, category, stacklevel=user_frame()[1] + 1)

@@ -9,8 +9,9 @@ PENDING_WEIGHT = 192  # About this many light operations may wait, and at most t
 PLANS_PER_TEMPLATE = 4  # For one structure. Making a template takes about as long as making so many plans,
 CALLS_PER_TEMPLATE = 16  # or as working out so many calls.
 LONG_REDUCTION = 1 << 24  # Elements that keep a fast device busy for longer than an evaluation takes.
+LARGE_RESULT = 1 << 21  # Elements from a product, sort, scan or FFT. Only a few such results are left pending.
 WORTH_A_DISPATCH = 1 << 16  # Elements.
-WORTH_INLINING = 1 << 20  # Elements that repay compiling a scan or FFT that computes its own input.
+WORTH_INLINING = 1 << 20  # Elements that repay compiling a scan or FFT with a prologue, or a product with an epilogue.
 KERNEL_LENGTH = 8000  # SPIR-V instructions, which lavapipe compiles in about a second.
 
 # Fused maps and reductions.
@@ -43,6 +44,7 @@ LONGEST_RADIX_PART = 256  # In tiles. Bounds a thread's iterations, and keeps a 
 SHORTEST_SELECTED = 2048  # A quantile of a shorter row comes from a sort, which then takes one dispatch.
 COUNTING_TURNS = 4096  # Bounds the iterations of one thread, and the rounding error of one weighted count.
 SELECTING_TURNS = 512  # Each key may loop over the ranks, and lavapipe stops a thread at 65,535 iterations.
+COMPARED_ROWS = 256  # Up to this many rows of a scatter find their repeats by comparing, in the same dispatch.
 RANKED_ROWS = 1 << 31  # Rows of a scatter that 32-bit atomics can rank at once.
 
 # Matrix products and convolutions.

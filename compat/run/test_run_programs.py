@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from running import assert_same_text, events, output, python, run, write
 
-from benchmarks import workloads
 from benchmarks.compare import WORKLOAD_TOLERANCE
+from benchmarks.programs import workloads
 
 SCRIPTS = sorted((Path(__file__).parent / "scripts").glob("*.py"))
 WORKLOADS = [name for name, x in vars(workloads).items() if inspect.isfunction(x) and name[0] != "_"]

@@ -12,7 +12,7 @@ from support import agree, assert_same, sample
 
 import vkarray as vk
 from vkarray.graph.backlog import backlog
-from vkarray.kernels.indexing.compact import Selection
+from vkarray.routines.sorting import nonzero_argwhere
 
 UPDATES = [
     "a[m] *= -1",
@@ -40,7 +40,7 @@ def running(statement):
 
 @pytest.mark.parametrize("statement", UPDATES)
 def test_an_update_through_a_mask_takes_no_count(storage, statement):
-    with mock.patch.object(Selection, "__init__", side_effect=AssertionError("the mask was counted")):
+    with mock.patch.object(nonzero_argwhere, "_counted", side_effect=AssertionError("the mask was counted")):
         agree(running(statement), *arrays(), storage=storage)
 
 
@@ -183,7 +183,7 @@ def test_a_selection_for_which_there_is_no_room_holds_up_no_other_array():
     host = arrays()
     a, b, m = map(vk.asarray, host)
     kept = a[m]
-    with mock.patch.object(Selection, "elements", side_effect=MemoryError):
+    with mock.patch.object(nonzero_argwhere, "_kept", side_effect=MemoryError):
         a += b
         assert_same(a, host[0] + host[1])
         with pytest.raises(MemoryError):

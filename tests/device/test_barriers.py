@@ -2,8 +2,9 @@
 
 import itertools
 
+import numpy as np
 import pytest
-from random_programs import Program
+from support import assert_same, sample
 
 import vkarray as vk
 from vkarray.device import default_device, stream
@@ -11,103 +12,97 @@ from vkarray.device import default_device, stream
 
 @pytest.fixture
 def commands(monkeypatch):
-    """What reaches the real driver from now on: None for a barrier, or the blocks that a command reads and writes."""
-    log, queue, real = [], default_device().stream, stream.lib
-    record = queue.record
+    """What reaches the real driver from now on: None for a barrier, or the blocks that a kernel is given and changes.
+
+    Kernels are run one at a time, and memory is compared before and after, so this does not rely on what plans say.
+    """
+    log, device, real, is_listening = [], default_device(), stream.lib, [False]
+    run = device.dispatcher.run
 
     class Listener:
         def __getattr__(self, name):
             return getattr(real, name)
 
         def vkCmdPipelineBarrier(self, *args):
-            if args[5] == queue._to_device:
+            if is_listening[0] and args[5] == device.stream._to_device:
                 log.append(None)
             real.vkCmdPipelineBarrier(*args)
 
-    def listen(reads, writes):
-        buffer = record(reads, writes)
-        if reads or writes:
-            log.append((set(reads), set(writes)))
-        return buffer
+    def contents(block):
+        device.transfers.download(block, 0, data := np.empty(block.size, np.uint8))
+        return data.tobytes()
+
+    def one_at_a_time(planned, memories, table, origins):
+        for command in planned:
+            parameters = command.binding.parameters(table)
+            before = {x.block: contents(x.block) for x in memories if x.block.address in parameters}
+            is_listening[0] = True
+            run([command], memories, table, origins)
+            is_listening[0] = False
+            log.append((set(before), {block for block, data in before.items() if contents(block) != data}))
 
     vk.synchronize()
     monkeypatch.setattr(stream, "lib", Listener())
-    monkeypatch.setattr(queue, "record", listen)
+    monkeypatch.setattr(device.dispatcher, "run", one_at_a_time)
     return log
 
 
-def hazards(first, second):
-    kinds = {
-        "read after write": first[1] & second[0],
-        "write after read": first[0] & second[1],
-        "write after write": first[1] & second[1],
-    }
-    return {kind for kind, blocks in kinds.items() if blocks}
+def epochs(commands):
+    return [list(group) for is_command, group in itertools.groupby(commands, bool) if is_command]
 
 
-def last_two(commands):
-    """The hazards between the last two commands, and whether a barrier stands between them."""
-    first, second = [command for command in commands if command][-2:]
-    return hazards(first, second), commands[-2] is None
+def independent_sums(a, b):
+    return a.sum(0), b[:50].max(1), (a[7:] * 2).min(0)
 
 
-def stored(count):
-    arrays = [vk.arange(1000.0) + i for i in range(count)]
-    vk.evaluate(*arrays)
-    vk.evaluate(arrays[0] + arrays[-1])  # Its barrier ends their history.
-    return arrays
+def temporaries_that_hand_their_memory_on(a, b):
+    for _ in range(3):
+        a, b = np.cumsum(a - a.max(0), 0) % 7, np.sort(b + b[::-1], 0)
+    return a, b
 
 
-def test_a_read_waits_for_the_write(commands):
-    (x,) = stored(1)
+def writes_after_reads(a, b):
+    first, total = a[0] * 2, b.sum(1)
+    a[0], b[:, 3] = b[1], total
+    a[1:9] = a[:8]
+    b[a[2] % 5] = first
+    return a, b, first
+
+
+def long_sorts_and_products(a, b):
+    return np.argsort(np.tile(a, 3), None, stable=True), np.sort(b, None), a @ b.T
+
+
+@pytest.mark.parametrize(
+    "program", [independent_sums, temporaries_that_hand_their_memory_on, writes_after_reads, long_sorts_and_products]
+)
+def test_no_hazard_goes_without_a_barrier(program, commands):
+    host = [sample("i4", (70, 60), seed) for seed in range(2)]
+    results = program(*map(vk.asarray, host))
+    vk.evaluate(*results)
+    assert commands[0] is None and any(changed for _, changed in filter(None, commands))
+    for epoch in epochs(commands):
+        for (given, changed), (other_given, other_changed) in itertools.combinations(epoch, 2):
+            assert changed.isdisjoint(other_given) and other_changed.isdisjoint(given)
+    assert_same(results, program(*host))
+
+
+def test_independent_kernels_of_one_plan_run_without_a_barrier(commands):
+    vk.evaluate(*independent_sums(*[vk.asarray(sample("i4", (70, 60)))] * 2))
+    assert [*map(len, epochs(commands))] == [3]
+
+
+def test_each_plan_waits_for_those_before_it(commands):
+    x = vk.asarray(np.arange(1000.0))
     vk.evaluate(y := x + 1)
-    vk.evaluate(y + 1)
-    assert last_two(commands) == ({"read after write"}, True)
-
-
-def test_a_write_waits_for_the_read(commands):
-    (x,) = stored(1)
-    vk.evaluate(_kept := x + 1)
     x[:5] = 0
-    vk.evaluate(x)
-    assert last_two(commands) == ({"write after read"}, True)
+    vk.evaluate(x, y)
+    assert [*map(len, epochs(commands))] == [1, 1]
 
 
-def test_a_write_waits_for_the_write(commands):
-    (x,) = stored(1)
-    x[:5] = 0
-    x[3:9] = 1
-    vk.evaluate(x)
-    assert last_two(commands) == ({"write after write"}, True)
-
-
-def test_pooled_memory_waits_for_its_last_reader(commands):
-    (x,) = stored(1)
-    vk.evaluate(_kept := x + 1)
-    del x
-    vk.evaluate(vk.ones(1000))
-    assert last_two(commands) == ({"write after read"}, True)
-
-
-def test_a_scalar_is_read_where_it_lies_once_its_kernel_has_ended(commands):
-    (x,) = stored(1)
+def test_a_scalar_is_read_where_it_lies_once_its_kernel_has_ended(monkeypatch):
+    x, device = vk.asarray(np.arange(1000.0)), default_device()
+    if device.pool._shows_scalars:
+        monkeypatch.setattr(device.transfers, "_fetch", lambda *_: pytest.fail("the scalar was copied"))
     for step in range(50):
-        del commands[:]
         assert float((x + step).sum()) == 499_500 + 1000 * step
-        assert len([command for command in commands if command]) == 2 - default_device().pool._shows_scalars
-
-
-def test_independent_kernels_run_without_a_barrier(commands):
-    x, y = stored(2)
-    vk.evaluate(_first := x + 1)
-    vk.evaluate(_second := x + y)
-    assert last_two(commands) == (set(), False)
-
-
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_no_hazard_of_a_random_program_goes_without_a_barrier(commands):
-    for seed in range(3):
-        Program(seed).run()
-    epochs = [list(group) for is_command, group in itertools.groupby(commands, bool) if is_command]
-    assert max(map(len, epochs)) > 1
-    assert not [pair for epoch in epochs for pair in itertools.combinations(epoch, 2) if hazards(*pair)]

@@ -3,7 +3,6 @@
 import random
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,9 +10,8 @@ from support import assert_same, run_python
 
 import vkarray as vk
 from vkarray import thresholds
-from vkarray.device import default_device, pipelines
+from vkarray.device import default_device, dispatcher, pipelines
 from vkarray.graph.plans import graph_keys
-from vkarray.kernels.fused import launches
 
 
 def test_exhausted_memory_loses_nothing_and_work_goes_on():
@@ -23,7 +21,9 @@ def test_exhausted_memory_loses_nothing_and_work_goes_on():
     vk.evaluate(*[vk.ones(n * MIB, "u1") for n in (3, 5, 7)])  # Only trimming the pool makes room for what follows.
     kept = [vk.asarray(np.full(4 * MIB, i, "u1")) for i in range(5)]
     waiting, image = kept[0] + kept[1], kept[2].reshape(4, 1024, 1024)
-    for failing in (lambda: vk.evaluate(waiting), lambda: np.sort(kept[1]), lambda: vk.asarray(np.asarray(image))):
+    for failing in (
+        lambda: vk.evaluate(waiting), lambda: vk.evaluate(np.sort(kept[1])), lambda: vk.asarray(np.asarray(image))
+    ):
         with pytest.raises(MemoryError, match="4,194,304 bytes.* 2.,...,... in use.*VKARRAY_MEMORY_LIMIT"):
             failing()
     assert [np.unique(np.asarray(x)).tolist() for x in kept] == [[i] for i in range(5)]
@@ -63,10 +63,9 @@ def test_old_pipelines_are_destroyed(monkeypatch):
 
 @pytest.mark.parametrize("most_groups", [65535, 100])
 def test_a_long_kernel_is_submitted_in_parts(most_groups, monkeypatch):
-    size, adapter = 9_000_017, default_device().adapter
-    lowered = replace(adapter, limits=replace(adapter.limits, groups=most_groups))
-    monkeypatch.setattr(default_device().pipelines, "_adapter", lowered)
-    monkeypatch.setattr(pipelines, "_GRID_ROW", 64)
+    size = 9_000_017
+    monkeypatch.setattr(default_device().dispatcher, "_most_groups", most_groups)
+    monkeypatch.setattr(dispatcher, "_GRID_ROW", 64)
     monkeypatch.setattr(thresholds, "LONGEST_DISPATCH", size)
     stream, x = default_device().stream, vk.arange(size, dtype="i4")[::-1].astype("u1")
     before = stream.submitted
@@ -78,7 +77,7 @@ def test_a_long_kernel_is_submitted_in_parts(most_groups, monkeypatch):
 def test_the_parts_of_a_reduction_do_not_make_it_count_as_long(monkeypatch):
     x = vk.asarray(np.ones(1 << 21))
     monkeypatch.setattr(thresholds, "LONGEST_DISPATCH", 8 * x.nbytes)
-    monkeypatch.delattr(pipelines.Pipelines, "_in_slices")
+    monkeypatch.delattr(dispatcher.Dispatcher, "_in_slices")
     with vk.profile() as counts:
         assert float(x.sum()) == x.size
     assert counts.dispatches == 2
@@ -157,17 +156,17 @@ def test_ctrl_c_at_any_moment_leaves_arrays_usable():
 @pytest.mark.parametrize("fault", [KeyboardInterrupt, MemoryError])
 def test_faults_between_the_passes_of_a_reduction_that_overwrites_its_input(fault, monkeypatch):
     x = vk.asarray(np.arange(1 << 20))
-    before, launch, launched = vk.memory().used, launches.Launch.__call__, []
+    before, launch, launched = vk.memory().used, dispatcher.Dispatcher._bound, []
 
     def failing_twice(*arguments):
         launched.append(vk.memory().used - before)
         if len(launched) in (2, 3):
             raise fault
-        launch(*arguments)
+        return launch(*arguments)
 
     x += 1
     total = x.sum()
-    monkeypatch.setattr(launches.Launch, "__call__", failing_twice)
+    monkeypatch.setattr(dispatcher.Dispatcher, "_bound", failing_twice)
     for use in (total.item, x.tolist):
         with pytest.raises(fault):
             use()

@@ -5,7 +5,7 @@ import pytest
 from support import agree, sample
 
 import vkarray as vk
-from vkarray import thresholds
+from vkarray import caches, thresholds
 from vkarray.kernels.scan import prefixes as scan
 
 CHEAP = {
@@ -29,15 +29,15 @@ OTHERS = {
 @pytest.fixture(autouse=True)
 def _any_size(monkeypatch):
     monkeypatch.setattr(thresholds, "WORTH_INLINING", 2)
+    caches.clear()
+    yield
+    caches.clear()
 
 
 @pytest.fixture(params=["rows", "columns"])
 def _each_scan(request, monkeypatch):
     """A processor would always walk along columns."""
     monkeypatch.setattr(scan, "_by_rows", lambda device, op, shape: request.param == "rows" and shape.inner == 1)
-    scan._plan.cache_clear()
-    yield
-    scan._plan.cache_clear()
 
 
 def dispatches(work):

@@ -1,4 +1,4 @@
-"""The scan, compaction and sort kernels on plain buffers, as GPUs large and small would run them."""
+"""The scan, compaction and sort kernels, as GPUs large and small would run them."""
 
 import copy
 from collections import Counter
@@ -7,16 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import vkarray as vk
 from spirv import Kernel
 from vkarray import thresholds
+from vkarray.arrays.convert import from_host
 from vkarray.device import default_device
 from vkarray.device.adapters import enumerate_adapters
 from vkarray.device.pipelines import Pipelines
-from vkarray.kernels.common.launch import In
-from vkarray.kernels.indexing.compact import Selection
-from vkarray.kernels.scan.prefixes import Around, scan
-from vkarray.kernels.sort.merge import sort
-from vkarray.kernels.sort.search import search
 
 
 def pretend_gpu(model=None, **limits):
@@ -37,7 +34,7 @@ def without_subgroups():
         patch.setenv("VKARRAY_DISABLE", "subgroups")
         device.adapter = replace(device.adapter, target=enumerate_adapters()[device.adapter.index].target)
     assert not device.adapter.target.subgroup
-    device.pipelines = Pipelines(device.pipelines._device, device.adapter, device.stream, device.pool)
+    device.pipelines = Pipelines(device.pipelines._device, device.adapter, device.stream)
     return device
 
 
@@ -63,22 +60,18 @@ def narrow_gpu(small_gpu):
     return pretend_gpu(small_gpu, group_size=128)
 
 
-def upload(array):
-    memory = default_device().pool.buffer(array.nbytes)
-    default_device().transfers.upload(array.reshape(-1).view(np.uint8), memory.block)
-    return In(memory, array.dtype)
+def on(device, array):
+    return from_host(array, device, "buffer")
 
 
-def assert_same_bits(buffer, expected):
-    assert buffer.dtype == expected.dtype
-    bits = np.empty(expected.nbytes, np.uint8)
-    default_device().transfers.download(buffer.memory.block, 0, bits)
-    np.testing.assert_array_equal(bits, expected.reshape(-1).view(np.uint8))
+def assert_same_bits(got, expected):
+    assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
+    np.testing.assert_array_equal(np.asarray(got).ravel().view(np.uint8), expected.ravel().view(np.uint8))
 
 
 def check_scan(device, op, a, dtype=None):
-    expected = getattr(np, op).accumulate(a, axis=1, dtype=dtype or a.dtype)
-    assert_same_bits(scan(device, op, *upload(a), Around(*a.shape), expected.dtype), expected)
+    got, expected = (getattr(np, op).accumulate(x, axis=1, dtype=dtype or a.dtype) for x in (on(device, a), a))
+    assert_same_bits(got, expected)
 
 
 def any_bits(shape, dtype):
@@ -141,15 +134,14 @@ def test_selection_keeps_order_and_bits(request, device):
     for size, density in [(0, 1), (1, 1), (4096, 1), (4097, 0), (70_001, 0.001), (600_003, 0.5)]:
         # True flags beyond the end must not count.
         mask = np.append(np.random.default_rng(5).random(size) < density, [True] * 16)
-        selection, a = Selection(device, upload(mask), size), any_bits(size, "f4")
-        assert selection.count == mask[:size].sum()
-        assert_same_bits(selection.positions(), np.flatnonzero(mask[:size]))
-        assert_same_bits(selection.elements(upload(a)), a[mask[:size]])
+        a, given = any_bits(size, "f4"), on(device, mask)[:size]
+        assert_same_bits(np.flatnonzero(given), np.flatnonzero(mask[:size]))
+        assert_same_bits(on(device, a)[given], a[mask[:size]])
 
 
 def check_sort(device, a, *, indices):
     order = np.argsort(a, kind="stable")
-    result = sort(device, upload(a), *a.shape, descending=False, indices=indices)
+    result = (np.argsort if indices else np.sort)(on(device, a))
     assert_same_bits(result, order if indices else np.take_along_axis(a, order, 1))
 
 
@@ -175,12 +167,12 @@ def test_bytes_that_never_vary_are_skipped(request, device, dtype, indices, vary
 
 def test_a_descending_radix_sort_is_stable_with_nan_last(small_gpu):
     a = any_bits((2, 3001), "c16")
-    assert_same_bits(sort(small_gpu, upload(a), *a.shape, descending=True, indices=True), np.argsort(-a, kind="stable"))
+    assert_same_bits(vk.argsort(on(small_gpu, a), descending=True), np.argsort(-a, kind="stable"))
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_search_goes_through_a_sorter(small_gpu, side):
     a = any_bits(70_001, "c8")
     sorter, needles = np.argsort(a), a[:999]
-    found = search(small_gpu, upload(a), a.size, upload(needles), 999, right=side == "right", sorter=upload(sorter))
+    found = np.searchsorted(on(small_gpu, a), needles, side, sorter)
     assert_same_bits(found, np.searchsorted(a, needles, side, sorter))

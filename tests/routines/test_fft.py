@@ -7,16 +7,15 @@ import pytest
 from support import LINE, MATRIX, agree, assert_same, run_python, sample, upload
 
 import vkarray as vk
-from vkarray import thresholds
+from vkarray import caches, thresholds
 from vkarray.kernels.fft import plan, tables
-from vkarray.routines import fft as routines
 
 
 @pytest.fixture
 def fresh_plans():
-    routines._plan.cache_clear()
+    caches.clear()
     yield
-    routines._plan.cache_clear()
+    caches.clear()
 
 
 def assert_accurate(name, dtype, shape, storage="buffer", **options):

@@ -74,10 +74,10 @@ def test_a_repeated_routine_is_not_run_again_for_new_sizes():
     a = vk.asarray(np.ones((400, 30)))
 
     def runs(sizes):
-        with mock.patch.object(replay, "_observed", side_effect=replay._observed) as observed:
+        with mock.patch.object(replay, "_rehearse", side_effect=replay._rehearse) as rehearsed:
             for n in sizes:
                 a[:n].mean(0), a[:n].T @ a[:n, 0], np.diff(a[:n], axis=0), a[:n].var(), np.stack([a[:n], a[-n:]])
-        return observed.call_count
+        return rehearsed.call_count
 
     with tuned():
         assert runs(range(100, 130)) > 0

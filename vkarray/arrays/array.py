@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .. import graph
-from ..graph import Base, Window
+from ..graph import Base, Layout, Window
 from ..graph.backlog import backlog
 from ..graph.evaluation import select_unsized
 from ..kernels.common.elements import DType
@@ -23,7 +23,8 @@ from .flags import Flags
 from .host import HostAccess, is_numeric
 from .methods import Methods
 from .operators import PLAIN, Operators, call_into, call_plainly, refuse_concatenation
-from .registry import dispatch
+from .registry import ROUTINES, dispatch
+from .repeats.shortcuts import constant, whole_array
 from .sharing import may_write_to_download
 
 if TYPE_CHECKING:
@@ -36,12 +37,14 @@ _blank = object.__new__
 class VkArray(Operators, Methods, HostAccess):
     """An array on a Vulkan device. Make one with `asarray` or another creation function, and pass it to NumPy."""
 
-    __slots__ = ("__weakref__", "_base", "_dtype", "_owner", "_scalar", "_view", "_writeable")
+    __slots__ = ("__weakref__", "_base", "_dtype", "_key", "_owner", "_scalar", "_view", "_writeable")
     __module__ = "vkarray"
     __array_priority__ = 50
 
     def __init__(self, base: Base, scalar: bool = False) -> None:
         self._base, self._view, self._dtype = base, base.layout.view, base.layout.dtype
+        # What calls on it are remembered by: the layout of a whole base, or that and a view. None has no short cuts.
+        self._key: Layout | tuple[Layout, View] | None = base.layout
         self._owner: VkArray | None = None
         self._writeable = True
         self._scalar = scalar  # It stands for a NumPy scalar: hashable, and never changed in place.
@@ -57,6 +60,13 @@ class VkArray(Operators, Methods, HostAccess):
                         unsized.select({})
             return object.__getattribute__(self, name)
 
+    def _see(self, base: Base, view: View, dtype: DType) -> None:
+        """The only way to change these three."""
+        self._key = None
+        self._base, self._view, self._dtype = base, view, dtype
+        if dtype is base.layout.dtype:
+            self._key = base.layout if view is base.layout.view else (base.layout, view)
+
     def _as_scalar(self) -> VkArray:
         """Mark a new result as one for which NumPy returns a scalar, if it is 0-D."""
         self._scalar = not self._view.shape
@@ -67,9 +77,11 @@ class VkArray(Operators, Methods, HostAccess):
         if self._scalar:
             return self._detached()._with_view(view, writeable=writeable, dtype=dtype)
         array = _blank(VkArray)
-        array._base, array._view, array._scalar = self._base, view, False
-        array._dtype = self._dtype if dtype is None else dtype
-        array._owner, array._writeable = self if self._owner is None else self._owner, writeable and self._writeable
+        array._base = base = self._base
+        array._dtype = dtype = self._dtype if dtype is None else dtype
+        array._view, array._key = view, (base.layout, view) if dtype is base.layout.dtype else None
+        array._owner = self if (owner := self._owner) is None else owner
+        array._writeable, array._scalar = writeable and self._writeable, False
         return array
 
     def _detached(self) -> VkArray:
@@ -101,7 +113,7 @@ class VkArray(Operators, Methods, HostAccess):
         reshaped = self.reshape(shape)
         if reshaped._base is not self._base:
             raise AttributeError("Incompatible shape for in-place modification. Use `.reshape()` to make a copy.")
-        self._view = reshaped._view
+        self._see(self._base, reshaped._view, self._dtype)
 
     @property
     def ndim(self) -> int:
@@ -153,19 +165,24 @@ class VkArray(Operators, Methods, HostAccess):
 
     def __getitem__(self, key: Any) -> VkArray:
         view = plain_view(self._view, key)
-        if view and view.shape:
+        if view and view[1]:
             return self._with_view(view)
-        if view and self._dtype is self._base.layout.dtype and key is not ... and (type(key) is int or ... not in key):
-            return VkArray(graph.copy((self._base, view)), True)
-        return dispatch(operator.getitem, self, key)  # type: ignore[no-any-return]
+        if view and self._key and key is not ... and (type(key) is int or ... not in key):
+            return whole_array(VkArray, graph.copy((self._base, view)), True)  # type: ignore[no-any-return]
+        return ROUTINES[operator.getitem](self, key)  # type: ignore[no-any-return]
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        alike = type(value) is VkArray and value._dtype is self._dtype is self._base.layout.dtype
-        region = plain_view(self._view, key) if alike and self._writeable and not self._scalar else None
-        if not region or region.shape != value._view.shape:
-            dispatch(operator.setitem, self, key, value)
-        elif (value._base, value._view) != (self._base, region):  # `a[key] += b` ends by assigning a view to itself.
-            graph.write((self._base, region), value._read())
+        is_plain = self._key and self._writeable and not self._scalar
+        region = plain_view(self._view, key) if is_plain else None
+        if region and type(value) is VkArray and value._key and value._dtype is self._dtype:
+            base, view = source = value._base, value._view
+            if view[1] == region[1] or not view[1]:
+                if base is not self._base or view != region:  # `a[key] += b` ends by assigning a view to itself.
+                    graph.write((self._base, region), source)
+                return
+        elif region and (number := constant(value, self._base.layout)):
+            return graph.write((self._base, region), number.whole)
+        ROUTINES[operator.setitem](self, key, value)
 
     def __hash__(self) -> int:
         if not self._scalar:
@@ -215,7 +232,8 @@ class VkArray(Operators, Methods, HostAccess):
     ) -> Any:
         if len(types) > 1 and not all(issubclass(kind, VkArray | np.ndarray) for kind in types):
             return NotImplemented
-        return dispatch(function, *args, **kwargs)
+        routine = ROUTINES.get(function)
+        return routine(*args, **kwargs) if routine else dispatch(function, *args, **kwargs)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in API_VERSIONS:

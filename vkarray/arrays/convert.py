@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .. import graph
-from ..caches import cached
 from ..device import default_device, find_adapter, open_device, opened
 from ..errors import NoKernel, warn_at_user
 from ..kernels.common.elements import DTYPES, DType
@@ -136,15 +135,11 @@ def warn_if_imaginary_is_lost(source: DType, to: DType) -> None:
         warn_at_user("Casting complex values to real discards the imaginary part", np.exceptions.ComplexWarning)
 
 
-@cached(256)
-def _scalar_layout(device: Device, dtype: DType) -> graph.Layout:
-    return graph.new_layout(device, dtype, dense(()), "buffer")
-
-
 def assign(target: VkArray, value: object, *, fusable: bool = False) -> None:
     """`target[...] = value`."""
     if type(value) in (bool, int, float):
-        return target._write(graph.fill(_scalar_layout(target.device, target.dtype), value).whole, fusable=fusable)
+        layout = graph.new_layout(target.device, target.dtype, dense(()), "buffer")
+        return target._write(graph.fill(layout, value).whole, fusable=fusable)
     if isinstance(value, VkArray):
         itself = (value._base, value._view, value.dtype) == (target._base, target._view, target.dtype)
         if itself and target._writeable:

@@ -8,8 +8,9 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
+from ..layout.views import View
 from .flat import Flat
-from .registry import dispatch
+from .registry import ROUTINES, dispatch
 
 A = TypeVar("A")
 
@@ -22,7 +23,8 @@ class Method(Protocol):
 
 def _method(function: Callable[..., Any]) -> Method:
     def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        return dispatch(function, self, *args, **kwargs)
+        routine = ROUTINES.get(function)
+        return routine(self, *args, **kwargs) if routine else dispatch(function, self, *args, **kwargs)
 
     method.__name__, method.__doc__ = function.__name__, f"As `ndarray.{function.__name__}`."
     return method
@@ -68,7 +70,9 @@ class Methods:
 
     @property
     def T(self) -> Self:
-        return self.transpose()
+        array: Any = self
+        offset, shape, strides = array._view
+        return array._with_view(View(offset, shape[::-1], strides[::-1])) if shape else self.transpose()
 
     @property
     def mT(self: Any) -> Any:

@@ -84,9 +84,12 @@ def _binary(ufunc: np.ufunc) -> Method:
 
 
 def _reflected(ufunc: np.ufunc) -> Method:
+    is_elementwise = not ufunc.signature
+
     def method(self: Any, other: Any) -> Any:
-        if type(other) in PLAIN and not ufunc.signature:
-            return call_plainly(ufunc, type(self), (other, self))
+        if type(other) in PLAIN and is_elementwise:
+            result = repeat_binary(ufunc, type(self), other, self)
+            return ROUTINES[_CALL](ufunc, other, self) if result is None else result
         return NotImplemented if _repeats(ufunc, self, other) else ufunc(other, self)
 
     return method

@@ -34,7 +34,7 @@ class _Snapshot:
 
     def __init__(self, array: VkArray) -> None:
         self.copy = array._detached()
-        self._array, self.node, self.view = array[...], ref(array._base.node), array._view
+        self._array, self.node, self.view = array._with_view(array._view), ref(array._base.node), array._view
 
     def __call__(self) -> VkArray:
         return self._array if self._array._base.node is self.node() else self.copy
@@ -86,13 +86,14 @@ class _Unsized:
             with np.errstate(all="ignore"):  # Scalars that overflow were reported when the calls were noted.
                 result = self.expression.selected(known)
             if id(array) in backlog.unsized:
-                array._base, array._view = result._base, result._view
+                array._see(result._base, result._view, array._dtype)
                 del backlog.unsized[id(array)]
 
 
 def _unsized(expression: _Expression) -> VkArray:
     array = object.__new__(VkArray)
     array._dtype, array._owner, array._writeable, array._scalar = expression.everywhere.dtype, None, True, False
+    array._key = None
     backlog.unsized[id(array)] = _Unsized(array, expression)
     return array
 
@@ -104,6 +105,7 @@ def _expression_of(x: object) -> _Expression | None:
 
 def selection(select: Callable[..., VkArray], array: VkArray, mask: VkArray, place: int) -> VkArray:
     """`select(array, mask, place)`, once that is needed. The mask's axes are the array's from `place` on."""
+    backlog.settle()
     sources, layout = backlog.selected_bytes, array._base.layout
     if len(sources) >= _MOST_SOURCES or sum(sources) > layout.device.pool.capacity // _MOST_SOURCES:
         select_unsized()
@@ -146,7 +148,8 @@ def _extended(original: Callable[..., Any], routine: Callable[..., Any], args: S
     if calls > _MOST_CALLS or not all(map(first.is_like, selections[1:])) or _may_object(original, args):
         return None
     noted = [x or (_Snapshot(arg) if type(arg) is VkArray else arg) for x, arg in zip(expressions, args)]
-    result = routine(*[x.everywhere if x else arg for x, arg in zip(expressions, args)])
+    given: list[Any] = [x.everywhere if x else arg for x, arg in zip(expressions, args)]
+    result = given[0](*given[1:]) if original is np.ufunc.__call__ else routine(*given)  # The first has a short cut.
     return _Expression(ROUTINES[original], noted, result, first.mask, first.place, calls)
 
 

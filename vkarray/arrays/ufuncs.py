@@ -12,7 +12,7 @@ from .. import graph
 from ..kernels.common.elements import DType, to_words
 from ..kernels.ops import OPS, Call
 from ..layout.views import as_order, broadcast_shapes, dense
-from ..templates import Symbol, packing
+from ..templates import Symbol, later
 from .array import VkArray
 from .convert import (
     as_array,
@@ -55,7 +55,7 @@ def operands(inputs: Sequence[object], out: object = None) -> list[Any]:
 
 
 def _parameter(number: Any, dtype: DType) -> bytes:
-    return packing(packer(int, dtype), number) if type(number) is Symbol else to_words(number, dtype)
+    return later(packer(int, dtype), number) if type(number) is Symbol else to_words(number, dtype)
 
 
 def elementwise(call: Call, inputs: Sequence[Any]) -> VkArray:

@@ -6,6 +6,7 @@ import atexit
 
 from .adapters import MATRIX_EXTENSION, MATRIX_FEATURES, REQUIRED_FEATURES, Adapter
 from .api import create, vk
+from .dispatcher import Dispatcher
 from .memory import Pool
 from .pipelines import Pipelines
 from .stream import Stream
@@ -37,7 +38,8 @@ class Device:
         )
         self.stream = Stream(handle, adapter)
         self.pool = Pool(handle, adapter, self.stream)
-        self.pipelines = Pipelines(handle, adapter, self.stream, self.pool)
+        self.pipelines = Pipelines(handle, adapter, self.stream)
+        self.dispatcher = Dispatcher(handle, adapter, self.stream, self.pool, self.pipelines)
         self.transfers = Transfers(self.stream, self.pool)
         atexit.register(self.stream.drain)
 

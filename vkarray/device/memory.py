@@ -51,7 +51,7 @@ class Allocation:
 
 
 class Block:
-    """A buffer, or an image. The stream orders accesses by block, so reuse gets its barrier."""
+    """A buffer, or an image. It can be reused while commands still need it, since its next user waits at a barrier."""
 
     __slots__ = ("address", "allocation", "home", "image", "loan", "mapping", "offset", "serial", "size", "view")
 

@@ -1,43 +1,32 @@
-"""Compiled kernels, and their dispatch."""
+"""Compiled kernels, and the descriptor sets of their images."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
-from .. import caches, profiling, thresholds
+from .. import caches, profiling
 from . import disk_cache
 from .adapters import Adapter
 from .api import Handle, check, create, ffi, lib, vk
-from .memory import Block, Pool
+from .commands import Pipeline
+from .memory import Memory
 from .stream import Stream
-from .timing import Stopwatch
-from .transfer import write_inline
 
-_COMPUTE = vk.VK_PIPELINE_BIND_POINT_COMPUTE
 _STAGE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 _STORAGE_IMAGE = vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE
 _DESCRIPTOR_SETS = 1024
 _MOST_PIPELINES = 2048
-_GRID_ROW = 32768
-
-
-class Pipeline(NamedTuple):
-    handle: Handle  # The pipeline is destroyed some time after this object has gone.
-    layout: Handle
-    name: str
 
 
 class Pipelines:
-    def __init__(self, device: Handle, adapter: Adapter, stream: Stream, pool: Pool) -> None:
-        self._device, self._adapter, self._stream, self._pool = device, adapter, stream, pool
+    def __init__(self, device: Handle, adapter: Adapter, stream: Stream) -> None:
+        self._device, self._adapter, self._stream = device, adapter, stream
         self._push_bytes = 4 * adapter.target.push_words
         self._compiled: dict[object, Pipeline] = {}
         self._retired: list[Handle] = []
         self._layouts: dict[int, tuple[Handle, Handle]] = {}
         self._sets: dict[tuple[int, ...], Handle] = {}
-        self.launched = 0
         caches.register(f"{__name__}.{adapter.index}", self._compiled.__len__, self._compiled.clear, compiled=True)
 
     def get(self, key: object, images: int, generate: Callable[[], bytes], name: str = "kernel") -> Pipeline:
@@ -70,76 +59,6 @@ class Pipelines:
                 profile.compiles += 1
         return code
 
-    def dispatch(
-        self,
-        pipeline: Pipeline,
-        groups: int,
-        parameters: bytes,
-        images: Sequence[Block],
-        reads: Sequence[Block],
-        writes: Sequence[Block],
-        nbytes: int,
-    ) -> None:
-        """Record a launch that moves about `nbytes`. It may run surplus workgroups, which kernels must ignore."""
-        if len(parameters) > self._push_bytes:
-            pushed = self._push_bytes - 8
-            with self._pool.overflowing():  # An earlier pass may have overwritten an input, so this one must run.
-                spill = self._pool.buffer(len(parameters) - pushed)
-            write_inline(self._stream, parameters[pushed:], spill.block)
-            parameters = parameters[:pushed] + spill.block.address
-            reads = [*reads, spill.block]
-        descriptors = self._descriptors(images) if images else None
-        timeline = profiling.timeline
-        if timeline:
-            self._stopwatch.start()
-        if nbytes <= thresholds.LONGEST_DISPATCH and groups <= self._adapter.limits.groups:
-            commands = self._stream.record(reads, writes)
-            self._bind(commands, pipeline, descriptors, parameters)
-            self.launched += 1
-            lib.vkCmdDispatch(commands, groups, 1, 1)
-        else:
-            self._in_slices(pipeline, descriptors, parameters, reads, writes, groups, nbytes)
-        if timeline:
-            line = timeline.origin or profiling.user_line()
-            self._stopwatch.stop(timeline, profiling.Event("kernel", pipeline.name, line))
-        self._stream.recorded(nbytes)
-        for profile in profiling.active:
-            profile.dispatches += 1
-
-    def _bind(self, commands: Handle, pipeline: Pipeline, descriptors: Handle, parameters: bytes) -> None:
-        handle, layout, _ = pipeline
-        lib.vkCmdBindPipeline(commands, _COMPUTE, handle)
-        if descriptors:
-            lib.vkCmdBindDescriptorSets(commands, _COMPUTE, layout, 0, 1, descriptors, 0, ffi.NULL)
-        lib.vkCmdPushConstants(commands, layout, _STAGE, 0, len(parameters), parameters)
-
-    def _in_slices(
-        self, pipeline: Pipeline, descriptors: Handle, parameters: bytes,
-        reads: Sequence[Block], writes: Sequence[Block], groups: int, nbytes: int,
-    ) -> None:  # fmt: skip
-        """Submit a long kernel in parts, since desktops reset a GPU that spends two seconds on one submission."""
-        folded = groups > self._adapter.limits.groups
-        count = -(-groups // _GRID_ROW) if folded else groups  # Of rows of workgroups, or of single ones.
-        fewest = 1 if folded else thresholds.SMALLEST_SLICE
-        step = max(fewest, -(-count // -(-max(nbytes, 1) // thresholds.LONGEST_DISPATCH)))
-        done, interruption = 0, None
-        while done < count:
-            try:
-                # The parts do not depend on one another, so only the first needs a barrier.
-                commands = self._stream.record((), ()) if done else self._stream.record(reads, writes)
-                self._bind(commands, pipeline, descriptors, parameters)
-                size = min(step, count - done)
-                grid = (0, done, 0, _GRID_ROW, size, 1) if folded else (done, 0, 0, size, 1, 1)
-                done += size
-                self.launched += done == count
-                lib.vkCmdDispatchBase(commands, *grid)
-                self._stream.submit()
-            except KeyboardInterrupt as error:
-                # A kernel may overwrite its input, so stopping halfway could leave an array half new.
-                interruption = error
-        if interruption:
-            raise interruption
-
     def _compile(self, code: bytes, layout: Handle) -> Handle:
         module = create("ShaderModule", self._device, codeSize=len(code), pCode=code)
         stage = vk.VkPipelineShaderStageCreateInfo(stage=_STAGE, module=module, pName="main")
@@ -162,17 +81,13 @@ class Pipelines:
         return self._layouts[images]
 
     @cached_property
-    def _stopwatch(self) -> Stopwatch:
-        return Stopwatch(self._device, self._stream, self._adapter)
-
-    @cached_property
     def _descriptor_pool(self) -> Handle:
         size = vk.VkDescriptorPoolSize(_STORAGE_IMAGE, _DESCRIPTOR_SETS * self._adapter.limits.images)
         return create("DescriptorPool", self._device, maxSets=_DESCRIPTOR_SETS, pPoolSizes=[size])
 
-    def _descriptors(self, images: Sequence[Block]) -> Handle:
+    def descriptors(self, images: Sequence[Memory]) -> Handle:
         """Images are pooled, so a loop soon meets only combinations that already have a set."""
-        key = tuple([image.serial for image in images])
+        key = tuple([image.block.serial for image in images])
         if key not in self._sets:
             if len(self._sets) == _DESCRIPTOR_SETS:
                 self._stream.synchronize()
@@ -183,7 +98,8 @@ class Pipelines:
             info = ffi.new("VkDescriptorSetAllocateInfo*", (kind, ffi.NULL, self._descriptor_pool, 1, layouts))
             descriptors = ffi.new("VkDescriptorSet[1]")
             check(lib.vkAllocateDescriptorSets(self._device, info, descriptors))
-            views = ffi.new("VkDescriptorImageInfo[]", [(ffi.NULL, i.view, vk.VK_IMAGE_LAYOUT_GENERAL) for i in images])
+            general = vk.VK_IMAGE_LAYOUT_GENERAL
+            views = ffi.new("VkDescriptorImageInfo[]", [(ffi.NULL, image.block.view, general) for image in images])
             kind = vk.VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET
             updates = [(kind, ffi.NULL, descriptors[0], i, 0, 1, _STORAGE_IMAGE, views + i) for i in range(len(images))]
             lib.vkUpdateDescriptorSets(

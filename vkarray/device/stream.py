@@ -1,10 +1,9 @@
-"""The command stream: batches commands, decides every barrier, submits and waits."""
+"""The command stream: batches commands, submits and waits."""
 
 from __future__ import annotations
 
 import os
 import time
-from collections.abc import Sequence
 
 from .. import profiling
 from ..errors import DeviceError
@@ -17,7 +16,7 @@ _BATCHES = 16
 _COMMANDS_PER_BATCH = 64
 _BYTES_PER_BATCH = 1 << 30
 _BYTES_WORTH_STARTING = 16 << 20
-_SECONDS_BETWEEN_BATCHES = 300e-6
+_SHORT_PAUSE, _LONGEST_PAUSE = 300e-6, 2e-3  # Seconds between batches.
 _POLLING_SECONDS = 2e-3  # Waking a thread that the driver has put to sleep takes longer than a small kernel.
 _WAIT_SLICE_NS = 100_000_000  # Python handles Ctrl-C between slices.
 
@@ -58,19 +57,13 @@ class Stream:
         self._failure = ""
         self._last_submission = self._last_idle = 0.0
         self._polls = adapter.kind != "software"  # That device needs the processor itself.
-        self._read, self._written = set[object](), set[object]()  # Since the last barrier.
         self.submitted = 0
 
-    def record(self, reads: Sequence[object], writes: Sequence[object]) -> Handle:
-        """The command buffer, ready for one command that makes these accesses to blocks and staging buffers."""
-        commands, read, written = self._commands or self._begin(), self._read, self._written
-        if not (written.isdisjoint(reads) and written.isdisjoint(writes) and read.isdisjoint(writes)):
-            # A barrier covers all earlier commands on the queue, those of earlier batches too.
+    def record(self, barrier: bool = True) -> Handle:
+        """The command buffer, ready for one command. Behind a `barrier`, that waits for all those before it."""
+        commands = self._commands or self._begin()
+        if barrier:  # It covers the commands of earlier batches too.
             lib.vkCmdPipelineBarrier(commands, _STAGES, _STAGES, 0, 1, self._to_device, 0, ffi.NULL, 0, ffi.NULL)
-            read.clear()
-            written.clear()
-        read.update(reads)
-        written.update(writes)
         return commands
 
     def recorded(self, nbytes: int) -> None:
@@ -83,8 +76,12 @@ class Stream:
             self.submit_unless_busy()
 
     def submit_unless_busy(self) -> None:
-        """A device that has been waited for is idle, and gets its next work at once. From then on the pauses double."""
-        pause = min(self._last_submission - self._last_idle, _SECONDS_BETWEEN_BATCHES)
+        """A device that has been waited for is idle, and gets its next work at once. From then on the pauses double.
+
+        They grow further only as the next wait, which the last batch delays, comes to matter less.
+        """
+        busy = self._last_submission - self._last_idle
+        pause = busy if busy < _SHORT_PAUSE else min(max(busy / 16, _SHORT_PAUSE), _LONGEST_PAUSE)
         if self._commands and time.perf_counter() - self._last_submission > pause:
             self.submit()
 
@@ -97,13 +94,13 @@ class Stream:
             image=image,
             subresourceRange=_ALL_LAYERS,
         )
-        commands = self.record((), ())
+        commands = self.record(False)
         lib.vkCmdPipelineBarrier(commands, _STAGES, _STAGES, 0, 0, ffi.NULL, 0, ffi.NULL, 1, ffi.addressof(barrier))
 
     def publish(self) -> None:
         """Submit, making what was written visible to the host."""
         host = vk.VK_PIPELINE_STAGE_HOST_BIT
-        lib.vkCmdPipelineBarrier(self.record((), ()), _STAGES, host, 0, 1, self._to_host, 0, ffi.NULL, 0, ffi.NULL)
+        lib.vkCmdPipelineBarrier(self.record(False), _STAGES, host, 0, 1, self._to_host, 0, ffi.NULL, 0, ffi.NULL)
         self.submit()
 
     def submit(self) -> int:

@@ -47,6 +47,6 @@ class Stopwatch:
         self._running.clear()
 
     def _stamp(self, query: int) -> None:
-        commands = self._stream.record((), ())
+        commands = self._stream.record(False)
         lib.vkCmdResetQueryPool(commands, self._queries, query, 1)
         lib.vkCmdWriteTimestamp(commands, vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, self._queries, query)

@@ -33,7 +33,7 @@ _INLINE = 65536  # The most that vkCmdUpdateBuffer takes.
 def write_inline(stream: Stream, data: bytes, block: Block) -> None:
     """Carry a little data in the command buffer itself."""
     data += bytes(-len(data) % 4)
-    lib.vkCmdUpdateBuffer(stream.record((), (block,)), block.allocation.buffer, block.offset, len(data), data)
+    lib.vkCmdUpdateBuffer(stream.record(), block.allocation.buffer, block.offset, len(data), data)
     stream.recorded(len(data))
 
 
@@ -67,7 +67,7 @@ class Transfers:
 
         def send(slot: _Slot, start: int, size: int) -> None:
             slot.finish_copy()
-            commands = self._record(slot, slot, block)
+            commands = self._record(slot)
             lib.vkCmdCopyBuffer(commands, slot.buffer, block.allocation.buffer, 1, [(0, block.offset + start, size)])
             self._stream.submit()
 
@@ -104,7 +104,7 @@ class Transfers:
             imageSubresource=(vk.VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, extent.layers),
             imageExtent=(extent.width, extent.height, 1),
         )
-        commands, buffer = self._stream.record((image,), (rows.block,)), rows.block.allocation.buffer
+        commands, buffer = self._stream.record(), rows.block.allocation.buffer
         lib.vkCmdCopyImageToBuffer(commands, image.image, vk.VK_IMAGE_LAYOUT_GENERAL, buffer, 1, ffi.addressof(region))
         self.download(rows.block, 0, into)
 
@@ -119,7 +119,7 @@ class Transfers:
         self._in_chunks(into.size, fetch, empty, HOST_BUFFERS - _THREADS)
 
     def _fetch(self, slot: _Slot, block: Block, offset: int, size: int) -> None:
-        commands = self._record(slot, block, slot)
+        commands = self._record(slot)
         lib.vkCmdCopyBuffer(commands, block.allocation.buffer, slot.buffer, 1, [(block.offset + offset, 0, size)])
         self._stream.publish()
 
@@ -145,8 +145,8 @@ class Transfers:
         slot.finish_copy()
         return slot
 
-    def _record(self, slot: _Slot, source: _Slot | Block, target: _Slot | Block) -> Handle:
-        commands = self._stream.record((source,), (target,))
+    def _record(self, slot: _Slot) -> Handle:
+        commands = self._stream.record()
         slot.submission = self._stream.submitted + 1
         return commands
 

@@ -4,36 +4,36 @@ Callers hold a `Base` and look at it through a `Window`. They never hold a `Node
 evaluation tells what must be kept.
 """
 
+from .algorithms import Algorithm
 from .backlog import LOCK
 from .evaluation import evaluate
 from .layouts import Layout, common_device, new_layout, result_layout
 from .nodes import Base, Window
-from .prologues import prologue
-from .record import Lookup, apply, copy, fill, gather, positions, reduce, roll
+from .record import Lookup, apply, copy, custom, fill, gather, positions, reduce, roll
 from .reinterpret import read_as, write_as
 from .specs import copy_call, select_call
-from .storage import buffer_of, download, modified, texels, upload, wrap
-from .writes import write
+from .storage import download, texels, upload
+from .writes import overwrite, write
 
 __all__ = [
     "LOCK",
+    "Algorithm",
     "Base",
     "Layout",
     "Lookup",
     "Window",
     "apply",
-    "buffer_of",
     "common_device",
     "copy",
     "copy_call",
+    "custom",
     "download",
     "evaluate",
     "fill",
     "gather",
-    "modified",
     "new_layout",
+    "overwrite",
     "positions",
-    "prologue",
     "read_as",
     "reduce",
     "result_layout",
@@ -41,7 +41,6 @@ __all__ = [
     "select_call",
     "texels",
     "upload",
-    "wrap",
     "write",
     "write_as",
 ]  # fmt: skip

@@ -5,19 +5,17 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Callable
-from operator import attrgetter, call
 from threading import RLock
 from typing import Any, Protocol
 from weakref import ref
 
-from ..templates import Untraceable, symbolic
+from .. import thresholds
+from ..templates import Untraceable
 from .nodes import Node
 
 LOCK = RLock()  # Guards the graph and every device.
 if hasattr(os, "register_at_fork"):  # A child would wait for ever for a lock that another thread held at the fork.
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
-
-_SPEC, _WEIGHT = map(attrgetter, ("spec", "spec.weight"))
 
 
 class Unsized(Protocol):
@@ -33,30 +31,42 @@ class Backlog:
     def __init__(self) -> None:
         self.nodes: list[ref[Node]] = []
         self.weight = 0
-        self.downloads = 0  # How often the host has read a node.
+        self.limit = 0  # From this weight on, recording has more to do than to add a node.
         self.overdue = False  # It is over budget, and waits for a good place to flush.
         self.recent: deque[str] = deque(maxlen=24)  # The names of the last operations.
         self.before_last_flush: deque[str] = deque()
-        # Work to do before anything else, the last first: a write that waits for the end of its statement, so that
-        # the statement's temporaries are gone, and the rest of a step that was interrupted. Each may safely run twice.
-        self.deferred: list[Callable[[], None]] = []
+        self.due: list[ref[Node]] = []  # To be stored soon, once their statement's temporaries have gone.
+        self.unfinished: list[
+            Callable[[], None]
+        ] = []  # The rest of a plan that was interrupted. It may safely run twice.
         self.unsized: dict[int, Unsized] = {}  # By `id`, the selections whose masks have not been counted.
         self.selected_bytes: list[int] = []  # Of each array that they select from, and so keep alive.
         self.is_selecting = False
-        self.interrupted = False  # The last deferred work is the rest of a step, so nothing else may run before it.
+        self.rehearsal: Any = None  # While a call is made on stand-ins, whose nodes are no part of the graph.
 
     def settle(self) -> None:
-        """Do the deferred work. Everything that looks at a base's node does this first."""
-        if symbolic.active:
+        """Whatever needs a device's memory does this first."""
+        if self.rehearsal:
             raise Untraceable("the work needs the elements")
-        while self.deferred:
-            self.deferred[-1]()
-            self.deferred.pop()
-            self.interrupted = False
+        while self.unfinished:
+            self.unfinished[-1]()
+            self.unfinished.pop()
+
+    def store_soon(self, node: Node, patience: int = 0) -> None:
+        """Before the next operation, or after so many more."""
+        if not self.rehearsal:
+            self.due.append(ref(node))
+            self.limit = min(self.weight + patience, thresholds.PENDING_WEIGHT)
 
     def alive(self) -> list[Node]:
-        nodes = [*filter(_SPEC, filter(None, map(call, self.nodes)))]
-        self.nodes, self.weight, self.overdue = [*map(ref, nodes)], sum(map(_WEIGHT, nodes)), False
+        nodes, references, weight = [], [], 0
+        for reference in self.nodes:
+            if (node := reference()) is not None and node.spec:
+                nodes.append(node)
+                references.append(reference)
+                weight += node.spec.weight
+        self.nodes, self.weight, self.overdue = references, weight, False
+        self.limit = 0 if self.due else thresholds.PENDING_WEIGHT
         return nodes
 
 

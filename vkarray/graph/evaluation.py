@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import compress
 from operator import attrgetter
 from typing import Any
 
@@ -11,11 +12,14 @@ from .. import thresholds
 from ..errors import NoKernel
 from .backlog import LOCK, backlog
 from .nodes import Base, Node
+from .plans.execution import run
 from .plans.graph_keys import operands_of, retained
 from .shortage import IF_THERE_IS_ROOM, store
 
 _STAGE = 12  # Operations that are taken for a stage of a program.
 _MOST_RETAINED = 2  # Retained nodes that may stay alive for the sake of pending readers alone.
+_RETAINED_BY_WRITES = 32 << 20  # Bytes. A flush would come in the middle of a statement, and store its temporaries.
+_MOST_LARGE = 2  # Large results of kernels that are not fused, to be left pending.
 _IS_LONG = attrgetter("spec.is_long")
 
 
@@ -23,26 +27,31 @@ def evaluate(bases: Iterable[Base]) -> None:
     """Start the pending work for these bases, together."""
     with LOCK:
         backlog.settle()
-        select_unsized()
+        if backlog.unsized:
+            select_unsized()
+        if backlog.due:
+            _store_due()
         if roots := [base.node for base in bases if base.node.spec]:
             catch_up(roots)
 
 
 def select_unsized() -> None:
     """Make the selections that were put off, before the device stores what they would only keep a part of."""
-    if backlog.unsized and not backlog.is_selecting:
+    if backlog.unsized and not (backlog.is_selecting or backlog.rehearsal):
         backlog.is_selecting = True
         known: dict[int, Any] = {}
         try:
             for unsized in [*backlog.unsized.values()]:
                 with IF_THERE_IS_ROOM, suppress(NoKernel):  # Such an error waits for a use of that array.
                     unsized.select(known)
+            _store_due()
         finally:
             backlog.is_selecting = False
 
 
 def catch_up(roots: list[Node]) -> None:
     """Store these nodes, and others that would keep memory alive. The caller holds the lock."""
+    backlog.settle()
     if len(roots) == 1:
         store(roots, co_outputs=True)
     else:
@@ -51,16 +60,19 @@ def catch_up(roots: list[Node]) -> None:
 
 
 def make_room(for_long: bool) -> None:
-    """Get ready for one more operation: flush if still over budget without the nodes that have died.
+    """Get ready for one more operation: store what is due, and flush if the live nodes are over budget.
 
     Waiting for the operations that led up to the last flush cuts a loop at the same line each time, so that it
     settles on one set of kernels.
     """
     backlog.settle()
+    if backlog.due and backlog.weight >= backlog.limit:
+        _store_due()
     if for_long:
-        _start_long_reductions()
+        _start_long_work()
     budget = thresholds.PENDING_WEIGHT
     if backlog.weight < budget:
+        backlog.limit = backlog.limit if backlog.due else budget
         return
     if not backlog.overdue:
         backlog.alive()
@@ -69,11 +81,12 @@ def make_room(for_long: bool) -> None:
     if backlog.overdue and (is_good_place or backlog.weight >= (3 if backlog.unsized else 2) * budget):
         backlog.before_last_flush = backlog.recent.copy()
         _flush()
+        backlog.alive()
 
 
 def release_retained(at_least: int = 0) -> None:
     """Flush if pending nodes keep too much memory from being freed."""
-    if not backlog.is_selecting and (nodes := backlog.alive()) and (kept := retained(operands_of(nodes))):
+    if (nodes := backlog.alive()) and not backlog.is_selecting and (kept := retained(operands_of(nodes))):
         sizes = [node.layout.nbytes for node in kept]
         affordable = min(node.layout.device.pool.capacity for node in kept) // 4
         if sum(sizes) > min(affordable, max(at_least, _MOST_RETAINED * max(sizes))):
@@ -87,19 +100,42 @@ def _flush() -> None:
     _store_on_each_device([node for node in backlog.alive() if node.held])
 
 
-def _start_long_reductions() -> None:
-    """Those of a program's last stage, once the next begins. The device then works while the host records.
-
-    Any sooner, and they would be parted from their siblings, or store temporaries that are about to die.
-    """
-    is_long = [*map(_IS_LONG, backlog.alive())]
-    if any(is_long[:-_STAGE]) and not any(is_long[-_STAGE // 3 :]):
+def _store_due() -> None:
+    """If there is no room, they wait like any other node, without holding up the arrays that do not depend on them."""
+    due, backlog.due = backlog.due, []
+    roots = [node for each in due if (node := each()) is not None and node.spec and node.owner()]
+    if roots:
         with IF_THERE_IS_ROOM:
-            _store_on_each_device(_last_long(backlog.alive()))
+            for together in _by_device(roots) if len(roots) > 1 else (roots,):
+                run(together, co_outputs=True)
+                together.clear()
+    roots.clear()
+    release_retained(_RETAINED_BY_WRITES)
+
+
+def _start_long_work() -> None:
+    """That of a program's last stage, once the next begins. The device then works while the host records.
+
+    Any sooner, and reductions would be parted from their siblings, or store temporaries that are about to die.
+    """
+    nodes = backlog.alive()
+    is_long = [*map(_IS_LONG, nodes)]
+    is_behind = any(is_long[:-_STAGE]) and not any(is_long[-_STAGE // 3 :])
+    large = sum(node.layout.size >= thresholds.LARGE_RESULT for node in compress(nodes, is_long))
+    if is_behind or large >= _MOST_LARGE:
+        roots = _last_long(nodes)
+        del nodes
+        with IF_THERE_IS_ROOM:
+            _store_on_each_device(roots)
+        del roots
+        if large:
+            release_retained()
+        else:
+            backlog.alive()
 
 
 def _last_long(nodes: list[Node]) -> list[Node]:
-    """The long reductions among these that lead to no other."""
+    """The long nodes among these that lead to no other."""
     found, needed = [], set[Node | bytes]()
     for node in reversed(nodes):
         if node not in needed and _IS_LONG(node):
@@ -110,9 +146,13 @@ def _last_long(nodes: list[Node]) -> list[Node]:
     return found[::-1]
 
 
-def _store_on_each_device(roots: list[Node]) -> None:
-    by_device: dict[object, dict[Node, None]] = {}
+def _by_device(roots: list[Node]) -> list[list[Node]]:
+    found: dict[object, dict[Node, None]] = {}
     for node in roots:
-        by_device.setdefault(node.layout.device, {})[node] = None
-    for together in by_device.values():
-        store([*together])
+        found.setdefault(node.layout.device, {})[node] = None
+    return [*map(list, found.values())]
+
+
+def _store_on_each_device(roots: list[Node]) -> None:
+    for together in _by_device(roots):
+        store(together)

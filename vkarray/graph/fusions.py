@@ -40,13 +40,19 @@ class Fusion:
         self.program = Program([new_axis(n) for n in view.shape])
         self.position = index_to_offset([of(axis) for axis in self.program.kept], view)
         self.folded: View | None = None  # The reduced axes, as its reductions step through their operands.
-        self.in_place = False
+        self.writes: list[int] = []  # The nodes that it computes in the memory of others.
         self.footprint = Footprint()  # Of what it computes for one element.
         self.loads: defaultdict[int, set[Linear]] = defaultdict(set)
-        self.stores: dict[int, Linear] = {}
+        self.stores: list[tuple[int, Linear]] = []
         self.spills: dict[int, Slot] = {}  # Textures past the device's limit, to be read from buffer copies.
         self._images: set[int] = set()
         self._derived: defaultdict[tuple[Kind, Linear], list[Term]] = defaultdict(list)
+
+    def position_in(self, view: View) -> Linear | None:
+        """Where its loops are in another view. None unless that has their shape."""
+        view, axes = view.squeezed(), self.program.kept
+        fits = self.folded is None and view.shape == tuple([axis.extent for axis in axes])
+        return index_to_offset([of(axis) for axis in axes], view) if fits else None
 
     def clamp(self, index: Linear, extent: int) -> Linear:
         """The index where it is in `range(extent)`, and elsewhere one that is."""
@@ -84,7 +90,7 @@ class Fusion:
         return tuple(digits)
 
     def can_fold(self, reduced: View, orders: tuple[Order, ...]) -> bool:
-        if self.in_place or self.folded not in (None, reduced):
+        if self.folded not in (None, reduced):
             return False
         if orders and self.program.orders:
             return orders == self.program.orders
@@ -156,20 +162,22 @@ class Fusion:
         along_channels = any(channel == of(axis) and self._shares_vector(axis, orders) for axis in axes)
         return along_channels or nchw(layout.view.shape)[1] == 1
 
-    def store(self, number: int, layout: Layout, position: Linear, term: Term, inner: bool) -> None:
+    def store(self, number: int, layout: Layout, position: Linear, term: Term, inner: bool = False) -> None:
         indices = self._locate(layout, position)
         if layout.texture:
             self._images.add(number)
             for axis, _ in indices[-1].terms:
                 assert isinstance(axis, Term)
                 self.program.channel = axis
-        self.stores[number] = position
+        self.stores.append((number, position))
         self.program.stores.append(Store(slot_of(number, layout), indices, term, inner))
 
-    def load(self, number: int, layout: Layout, position: Linear, scratch: Callable[[DType, int], Slot]) -> Term:
+    def load(
+        self, number: int, layout: Layout, position: Linear, scratch: Callable[[DType, int], Slot] | None = None
+    ) -> Term:
         self.loads[number].add(position)
         if layout.texture and number not in self._images:
-            if len(self._images) == self._image_limit:
+            if scratch and len(self._images) == self._image_limit:
                 if number not in self.spills:
                     self.spills[number] = scratch(layout.dtype, layout.size)
                 return Term(Kind.LOAD, layout.dtype, (), [position], self.spills[number])

@@ -37,6 +37,10 @@ class Layout(Parametric):
     def extent(self) -> Extent:
         return _extent(self.view.shape, self.dtype.itemsize)
 
+    def is_like(self, other: Layout) -> bool:
+        """Whether it puts each element where the other does."""
+        return self.texture == other.texture and self.dtype is other.dtype and self.view == other.view
+
     def allocate(self) -> Memory:
         return self.device.pool.image(self.extent) if self.texture else self.device.pool.buffer(self.nbytes)
 
@@ -47,6 +51,10 @@ Layout.interned = _interned = cached(4096)(Layout)
 
 def layout_of(device: Device, dtype: DType, view: View, texture: bool, pinned: bool) -> Layout:
     return (Layout if symbolic.active else _interned)(device, dtype, view, texture, pinned)
+
+
+def as_buffer(layout: Layout, view: View | None = None) -> Layout:
+    return layout_of(layout.device, layout.dtype, view or layout.view, False, False)
 
 
 @cached(256)

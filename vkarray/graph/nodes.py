@@ -16,7 +16,6 @@ from .specs import NodeSpec
 
 if TYPE_CHECKING:
     from ..device.memory import Memory
-    from ..kernels.indexing.compact import Selection
     from ..profiling import Line
 
 LOAD_COST = 4
@@ -30,7 +29,7 @@ class Facts:
 
     range: tuple[int, int] | None = None  # They are integers, and none is outside these two.
     extremes: tuple[View, DType, tuple[int, int]] | None = None  # The least and greatest in a view, as int64.
-    selection: tuple[View, Selection] | None = None  # The true elements in a view of booleans.
+    selection: tuple[View, Any] | None = None  # How the true elements in a view of booleans are spread.
     pages: dict[int, NDArray[Any]] | None = None  # Stretches that have been downloaded for reading single elements.
 
 
@@ -40,10 +39,10 @@ class Node:
     __slots__ = ("__weakref__", "_facts", "cost", "layout", "memory", "operands", "origin", "owner", "read_at", "spec")
 
     def __init__(
-        self, layout: Layout, spec: NodeSpec | None = None, operands: Sequence[Node | bytes] = (), cost: int = LOAD_COST
-    ) -> None:
-        self.layout, self.spec, self.operands = layout, spec, operands
-        self.memory: Memory | None = None
+        self, layout: Layout, spec: NodeSpec | None = None, operands: Sequence[Node | bytes] = (),
+        cost: int = LOAD_COST, memory: Memory | None = None,
+    ) -> None:  # fmt: skip
+        self.layout, self.spec, self.operands, self.memory = layout, spec, operands, memory
         self.owner: ref[Base] = _NOBODY
         self.cost = cost  # Of getting one element, as things stood when the node was recorded.
         self.read_at: object = None  # Where its first reader looked.
@@ -59,10 +58,6 @@ class Node:
         if self._facts is None:  # Most nodes never have any.
             self._facts = Facts()
         return self._facts
-
-    def store(self, memory: Memory) -> Node:
-        self.memory, self.spec, self.operands, self.cost = memory, None, (), LOAD_COST
-        return self
 
 
 class Base:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import TypeAlias
 
@@ -10,8 +10,12 @@ import numpy as np
 
 from ..caches import cached
 from ..kernels.common.elements import DType
+from ..templates import Later
+from .algorithms import Custom
+from .backlog import backlog
 from .nodes import Node
-from .specs import Gather, Map, Patch, Positions, Reduce, Roll
+from .specs import Gather, Map, NodeSpec, Patch, Positions, Reduce, Roll
+from .traces import Trace
 
 Range: TypeAlias = tuple[int, int]  # No element is below the first, or above the second.
 
@@ -74,25 +78,42 @@ def range_of(node: Node, depth: int = _DEEPEST) -> Range | None:
     dtype, spec = node.layout.dtype, node.spec
     if dtype.kind not in "biu":
         return None
-    if node.facts.range is None and spec and depth:
-        node.facts.range = _as(dtype, _derived(node, depth - 1))
-    return node.facts.range or limits(dtype)
+    facts = node.facts
+    if facts.range is None and spec and depth:
+        operands = [range_of(x, depth - 1) if isinstance(x, Node) else x for x in node.operands]
+        facts.range = (_derived if backlog.rehearsal else _remembered)(spec, *operands)
+    return facts.range or limits(dtype)
 
 
-def _derived(node: Node, depth: int) -> Range | None:
+def _derived(spec: NodeSpec, *operands: Range | bytes | None) -> Range | None:
+    dtype = spec.layout.dtype
+    return _as(dtype, _exact(spec, operands)) if dtype.kind in "biu" else None
+
+
+_remembered = cached(1024)(_derived)
+
+
+def _exact(spec: NodeSpec, operands: Sequence[Range | bytes | None]) -> Range | None:
     def operand(number: int, dtype: DType) -> Range:
-        x = node.operands[number]
-        if isinstance(x, Node):
-            return _as(dtype, range_of(x, depth))
-        return (int(np.frombuffer(x, dtype, 1)[0]),) * 2
+        x = operands[number]
+        if isinstance(x, Later):  # It is a size, for which a symbol stands.
+            return limits(dtype)
+        return (int(np.frombuffer(x, dtype, 1)[0]),) * 2 if isinstance(x, bytes) else _as(dtype, x)
 
-    spec, dtype = node.spec, node.layout.dtype
+    dtype = spec.layout.dtype
+    if isinstance(spec, Trace):
+        table = [*operands]
+        for step, picks in zip(spec.steps, spec.links):
+            table.append(_derived(step, *[table[n] for n in picks]))
+        return table[-1]  # type: ignore[return-value]
     if isinstance(spec, Positions):
-        return 0, node.layout.size - 1
+        return 0, spec.layout.size - 1
+    if isinstance(spec, Custom):
+        return spec.below and (0, spec.below.size - 1)
     if isinstance(spec, Gather | Roll):
         return operand(0, dtype)
-    if isinstance(spec, Reduce) and spec.reducer.needs_index:
-        return 0, spec.visits // node.layout.size - 1
+    if isinstance(spec, Reduce):
+        return _reduced(spec, operand)
     if isinstance(spec, Patch):
         return _union(operand(0, dtype), operand(1, dtype))
     if not isinstance(spec, Map) or spec.call.output.kind not in "biu":
@@ -100,3 +121,13 @@ def _derived(node: Node, depth: int) -> Range | None:
     call, rule = spec.call, _RULES.get(spec.call.op.name)
     exact = rule(*map(operand, range(spec.arity), call.inputs)) if rule and call.inputs[0].kind in "iu" else None
     return _as(call.output, exact)
+
+
+def _reduced(spec: Reduce, operand: Callable[[int, DType], Range]) -> Range | None:
+    reducer = spec.reducer
+    if reducer.needs_index:
+        return 0, spec.length - 1
+    if reducer.dtype.kind not in "iu" or reducer.op not in ("add", "minimum", "maximum"):
+        return None
+    (low, high), terms = operand(0, reducer.dtype), spec.length if reducer.op == "add" else 1
+    return _as(reducer.dtype, (low * terms, high * terms))

@@ -8,7 +8,7 @@ from weakref import ref
 
 import numpy as np
 
-from .. import profiling, thresholds
+from .. import profiling
 from ..errors import NoKernel
 from ..kernels.common.elements import DType, to_words
 from ..kernels.fused.schedule import ORDERED_VECTOR_WIDTH
@@ -17,17 +17,19 @@ from ..kernels.ops.moves import MOVES
 from ..kernels.ops.reducers import INDEX, Reducer
 from ..kernels.ops.reinterpret import Reinterpret
 from ..layout.views import Shape, View, broadcast_shapes, coalesced, copy_order, dense, result_order
-from ..templates import Untraceable, memoized, symbolic, templated
+from ..templates import memoized, templated
+from .algorithms import Algorithm, Custom, Part
 from .backlog import LOCK, backlog
-from .evaluation import catch_up, make_room
-from .layouts import Layout, layout_of, result_layout
+from .evaluation import catch_up, evaluate, make_room
+from .layouts import Layout, common_device, layout_of, result_layout
 from .nodes import CHEAP, LOAD_COST, Base, Node, Window
-from .specs import Gather, Map, NodeSpec, Positions, Reduce, Roll, Write, copy_call
+from .specs import Gather, Map, NodeSpec, Positions, Reduce, Roll, copy_call
 
 if TYPE_CHECKING:
     from ..device.logical import Device
 
 _EDGE_SHARE = 16
+_blank = object.__new__
 
 
 class Lookup(NamedTuple):
@@ -38,52 +40,46 @@ class Lookup(NamedTuple):
     stride: int
 
 
-def pending(spec: NodeSpec, operands: Sequence[Any], *, alone: bool = True) -> Node:
-    """A new node in the graph, whose operands are nodes and scalars. The caller holds the lock.
+def pending(spec: NodeSpec, operands: Sequence[Any]) -> Base:
+    """A base for a new node in the graph, whose operands are nodes and scalars. The caller holds the lock.
 
-    Unless it is `alone`, it is one of several steps, between which nothing may be evaluated. See `Trace`.
+    Every operation comes this way, so the constructors are written out: calling them would double its time.
     """
     layout, cost = spec.layout, 0
-    if not layout.size:
-        return Node(layout)
-    if symbolic.active:
-        return _rehearsed(spec, operands)
-    if alone:
-        if backlog.deferred or backlog.weight >= thresholds.PENDING_WEIGHT or spec.is_long:
-            make_room(spec.is_long)
-        backlog.recent.append(spec.name)
-    for number, place in spec.places:
+    if backlog.weight >= backlog.limit or spec.is_long or not layout.size:
+        if backlog.rehearsal or not layout.size:
+            return _outside_the_graph(spec, operands)
+        make_room(spec.is_long)
+    for number, place, visits in spec.places:
         operand = operands[number]
-        if operand.cost > CHEAP and operand.read_at != place and alone:
-            note_read(operand, place, spec.visits)
+        # An expensive node that is read at a second offset, edges apart, is the input of a stencil and will be stored.
+        # Doing that now keeps each step of a time loop a small graph, with a cached plan.
+        if operand.cost > CHEAP and operand.read_at != place and visits * _EDGE_SHARE >= operand.layout.size:
+            if operand.read_at is None:
+                operand.read_at = place
+            elif place is not None:
+                catch_up([operand])
         cost += operand.cost
-    node = Node(layout, spec, operands, LOAD_COST if spec.folded else spec.cost + spec.reads * cost)
+    node, base = _blank(Node), _blank(Base)
+    node.layout = base.layout = layout
+    node.spec, node.operands, node.owner = spec, operands, ref(base)
+    node.cost = LOAD_COST if spec.is_stored else spec.cost + spec.reads * cost
+    node.memory = node.read_at = node._facts = None
+    node.origin = profiling.user_line() if profiling.timeline else None
+    base.node = node
+    backlog.recent.append(spec.name)
     if cost:
         backlog.nodes.append(ref(node))
         backlog.weight += spec.weight
-    if profiling.timeline:
-        node.origin = profiling.user_line()
-    return node
+    return base
 
 
-def _rehearsed(spec: NodeSpec, operands: Sequence[Any]) -> Node:
-    """A node for a template's trace. It is no part of the graph."""
-    if type(spec) is Write:
-        raise Untraceable("a write in place would run")
-    return Node(spec.layout, spec, operands, spec.cost + sum(operands[number].cost for number, _ in spec.places))
-
-
-def note_read(node: Node, place: float | None, visits: int) -> None:
-    """Note where an expensive node is read, other than at its edges. At a second offset, store it: this is a stencil.
-
-    It would be stored in any case. Doing so now keeps each step of a time loop a small graph, with a cached plan.
-    """
-    if place is None or visits * _EDGE_SHARE < node.layout.size:
-        return
-    if node.read_at is None:
-        node.read_at = place
-    elif node.read_at != place:
-        catch_up([node])
+def _outside_the_graph(spec: NodeSpec, operands: Sequence[Any]) -> Base:
+    """An empty node, or one of a rehearsal."""
+    if not spec.layout.size:
+        return Base(Node(spec.layout))
+    cost = spec.cost + spec.reads * sum(operands[place[0]].cost for place in spec.places)
+    return Base(Node(spec.layout, spec, operands, LOAD_COST if spec.is_stored else cost))
 
 
 def is_supported(device: Device, *dtypes: DType) -> bool:
@@ -115,7 +111,7 @@ def apply(call: Call, operands: Sequence[Window | bytes], layout: Layout | None 
     """Elementwise. Windows are broadcast and cast; bytes are scalars, of the dtypes that the call takes."""
     spec = map_spec(call, layout, *[None if isinstance(x, bytes) else (x[0].layout, x[1]) for x in operands])
     with LOCK:
-        return Base(pending(spec, [x if isinstance(x, bytes) else x[0].node for x in operands]))
+        return pending(spec, [x if isinstance(x, bytes) else x[0].node for x in operands])
 
 
 def copy(source: Window, dtype: DType | None = None, order: str = "K") -> Base:
@@ -123,7 +119,7 @@ def copy(source: Window, dtype: DType | None = None, order: str = "K") -> Base:
     base, view = source
     spec = _copy_spec(base.layout, view, base.layout.dtype if dtype is None else dtype, order)
     with LOCK:
-        return Base(pending(spec, (base.node,)))
+        return pending(spec, (base.node,))
 
 
 @templated
@@ -144,7 +140,7 @@ def _positions_spec(device: Device, count: int) -> Positions:
 def positions(device: Device, count: int) -> Base:
     """0, 1, 2, ... as int64."""
     with LOCK:
-        return Base(pending(_positions_spec(device, count), ()))
+        return pending(_positions_spec(device, count), ())
 
 
 @templated
@@ -170,7 +166,7 @@ def reduce(reducer: Reducer, source: Window, axes: Shape, keepdims: bool, dtype:
     """Fold along these axes, none of which is empty, and cast the result to `dtype`."""
     spec = _reduce_spec(reducer, source[0].layout, source[1], axes, keepdims, dtype)
     with LOCK:
-        return Base(pending(spec, [source[0].node]))
+        return pending(spec, [source[0].node])
 
 
 @templated
@@ -182,7 +178,7 @@ def roll(source: Window, shifts: Shape) -> Base:
     """Move the elements on along each axis, by a number of places that is less than its extent."""
     spec = _roll_spec(source[0].layout, source[1], View(0, source[1].shape, shifts))
     with LOCK:
-        return Base(pending(spec, [source[0].node]))
+        return pending(spec, [source[0].node])
 
 
 @templated
@@ -197,4 +193,36 @@ def gather(source: Window, lookups: Sequence[Lookup]) -> Base:
     axes = View(0, tuple([lookup.extent for lookup in lookups]), tuple([lookup.stride for lookup in lookups]))
     spec = _gather_spec(source[0].layout, source[1], axes, *[(base.layout, view) for (base, view), _, _ in lookups])
     with LOCK:
-        return Base(pending(spec, [source[0].node, *(lookup.indices[0].node for lookup in lookups)]))
+        return pending(spec, [source[0].node, *(lookup.indices[0].node for lookup in lookups)])
+
+
+@templated
+def _custom_spec(
+    layout: Layout, algorithm: Algorithm, options: tuple[Any, ...], results: int, below: View | None,
+    *windows: tuple[Layout, View] | None,
+) -> Custom:  # fmt: skip
+    layouts = [layout, *(window[0] for window in windows if window)]
+    require_support(common_device(layouts), *(x.dtype for x in layouts))
+    return Custom(layout, algorithm, tuple([x and (x[0].dtype, x[1]) for x in windows]), options, results, below)
+
+
+_part_spec = memoized(Part)
+
+
+def custom(
+    algorithm: Algorithm, windows: Sequence[Window | None], options: tuple[Any, ...], layouts: Sequence[Layout],
+    below: View | None = None,
+) -> list[Base]:  # fmt: skip
+    """The results of an algorithm. They and the windows are in buffers, and none is empty."""
+    spec = _custom_spec(
+        layouts[0], algorithm, options, len(layouts), below, *[x and (x[0].layout, x[1]) for x in windows]
+    )
+    with LOCK:
+        whole = pending(spec, [window[0].node for window in windows if window])
+        if len(layouts) == 1:
+            return [whole]
+        parts = [pending(_part_spec(layout, number), (whole.node,)) for number, layout in enumerate(layouts)]
+        for base in [whole, *(x[0] for n, x in enumerate(windows) if x and n in algorithm.overwrites)]:
+            base.replace(Node(base.layout))  # What is held would have to be kept.
+        evaluate(parts)  # A part that was left pending would have the algorithm run again.
+        return parts

@@ -7,6 +7,7 @@ and the old one cannot be put back. The device then computes in the host's memor
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from weakref import ref
 
 from ..caches import cached
 from .backlog import backlog
@@ -14,28 +15,30 @@ from .layouts import Layout
 from .nodes import LOAD_COST, Node
 from .plans.execution import run, run_apart
 from .plans.graph_keys import retained
-from .specs import Map, Write, copy_call
+from .specs import Map, copy_call
 
 
 class _IfThereIsRoom:
-    """A block that is given up if memory runs out, unless that happens halfway through a step."""
+    """A block that is given up if memory runs out, unless that happens halfway through a plan."""
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
-        return isinstance(error, MemoryError) and not backlog.interrupted
+        return isinstance(error, MemoryError) and not backlog.unfinished
 
 
 IF_THERE_IS_ROOM = _IfThereIsRoom()
 
 
-def store(roots: Sequence[Node], *, co_outputs: bool = False) -> None:
-    """Store nodes that are not writes in place. A `MemoryError` means that there is no room for one of them."""
-    with IF_THERE_IS_ROOM:
-        run(roots, co_outputs=co_outputs)
-        return
-    for node in [node for node in backlog.alive() if node.held and type(node.spec) is not Write]:
+def store(roots: Sequence[Node], co_outputs: bool = False) -> None:
+    """A `MemoryError` means that there is no room for one of them."""
+    try:
+        return run(roots, co_outputs)
+    except MemoryError:
+        if backlog.unfinished:
+            raise
+    for node in [node for node in backlog.alive() if node.held]:
         if node.spec and _freed_by(node) >= node.layout.nbytes:
             with IF_THERE_IS_ROOM:
                 _store_alone(node)
@@ -51,31 +54,16 @@ def _store_alone(node: Node) -> None:
         node.layout.allocate()  # If not even the result fits, this says so.
     if any(type(operand) is Node for operand in node.operands):
         # Letting go of the operands makes room for the result.
-        layout, operands = node.layout, [computed_apart(node)]
-        node.spec, node.operands, node.cost = _copy_spec(layout), operands, LOAD_COST + 1
+        twin = computed_apart(node)
+        twin.owner = ref(node)  # type: ignore[arg-type]  # While it counts as held, no array takes over its memory.
+        node.spec, node.operands, node.cost = _copy_spec(node.layout), [twin], LOAD_COST + 1
     run([node])
 
 
 def computed_apart(node: Node) -> Node:
     """A stored twin of a pending node. It and its temporaries are buffers, in the host's memory if need be."""
-    twin = _twin(node)
     with node.layout.device.pool.overflowing():
-        run_apart(twin)
-    return twin
-
-
-def _twin(root: Node) -> Node:
-    """A copy of the pending graph that nothing holds, so that none of it is stored for later."""
-    twins = {node: Node(_apart(node.layout), node.spec) for node in _reached([root]) if node.spec}
-    for node, twin in twins.items():
-        twin.operands = [twins.get(operand, operand) for operand in node.operands]  # type: ignore[arg-type]
-    return twins[root]
-
-
-@cached(256)
-def _apart(layout: Layout) -> Layout:
-    """An output only takes over memory of its own layout. No array has this one, so the memory stays a temporary's."""
-    return Layout(layout.device, layout.dtype, layout.view, texture=False, pinned=False)
+        return run_apart(node)
 
 
 @cached(256)

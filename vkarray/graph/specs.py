@@ -26,13 +26,15 @@ from ..layout.linear import Linear, Variable, bounding_box, combine, index_to_of
 from ..layout.texels import CHANNEL_AXIS
 from ..layout.views import View, coalesced, dense
 from ..templates import Parametric
-from .fusions import Fusion, Site, slot_of
+from .fusions import Fusion, Site
 from .layouts import Layout
 
 LONGEST_UNROLLED = 8
 _BOOL = np.dtype(bool)
 _SUM = Reducer("add", np.dtype(np.float32), 0)
 Views: TypeAlias = tuple[View | None, ...]
+# A read of an array: the operand's number; if it may be the input of a stencil, the first offset; and its size.
+Place: TypeAlias = tuple[int, float | None, int]
 
 
 class Operands(Protocol):
@@ -47,7 +49,7 @@ class _Stored(NamedTuple):
     layout: Layout
 
     def element(self, operand: int, site: Site) -> Term:
-        return site.fusion.load(operand, self.layout, site.position, lambda *_: slot_of(operand, self.layout))
+        return site.fusion.load(operand, self.layout, site.position)
 
     def scalar(self, operand: int, dtype: DType) -> Term:
         raise TypeError("the operand is an array")
@@ -71,7 +73,10 @@ def _apply(call: Call, *args: Term) -> Term:
 
 
 class NodeSpec(Parametric):
-    __slots__ = ("arity", "cost", "folded", "is_long", "layout", "name", "places", "reads", "views", "visits", "weight")
+    __slots__ = (
+        "arity", "cost", "folded", "is_long", "is_stored", "layout", "name", "overwrites", "places", "reads", "views",
+        "weight",
+    )  # fmt: skip
 
     def __init__(self, layout: Layout, name: str, cost: int = 1, views: Views = ()) -> None:
         """`views` show what it reads of each operand, or are None for scalars."""
@@ -80,10 +85,10 @@ class NodeSpec(Parametric):
         self.weight = 1 + cost // 32  # Its share of the length of a kernel, where a light operation counts one.
         self.reads = 1  # How many elements of each operand go into one of the result.
         self.folded: View | None = None  # The reduced axes, if it needs a loop over them.
-        self.is_long = False  # A reduction that would keep a fast device busy for longer than an evaluation takes.
-        # For each operand that is an array: its number and, if it may be the input of a stencil, the first offset read.
-        self.places: list[tuple[int, float | None]] = [(i, view.offset) for i, view in enumerate(views) if view]
-        self.visits = layout.size  # How many elements it reads of each operand that has a place.
+        self.is_long = False  # It would keep a fast device busy for longer than an evaluation takes.
+        self.is_stored = False  # Its result, or a step on the way, is too much work to compute where it is read.
+        self.overwrites: tuple[int, ...] = ()  # The operands whose memory it would rather work in.
+        self.places: list[Place] = [(i, view.offset, layout.size) for i, view in enumerate(views) if view]
 
     @property
     def footprint(self) -> Footprint:
@@ -155,7 +160,7 @@ class Gather(_Strided):
 
     def __init__(self, layout: Layout, views: Views, axes: View) -> None:
         super().__init__(layout, "gather", 4, views)
-        self._axes, self.places[0] = axes, (0, math.nan)  # NaN differs from every place.
+        self._axes, self.places[0] = axes, (0, math.nan, layout.size)  # NaN differs from every place.
         self.made_from(layout, views, axes)
 
     def element(self, site: Site, operands: Operands) -> Term:
@@ -171,7 +176,7 @@ class Roll(NodeSpec):
 
     def __init__(self, layout: Layout, view: View, shifts: View) -> None:
         super().__init__(layout, "roll", 4, (view,))
-        self._view, self._shifts, self.places[0] = view, shifts, (0, math.nan)
+        self._view, self._shifts, self.places[0] = view, shifts, (0, math.nan, layout.size)
         self.made_from(layout, view, shifts)
 
     def element(self, site: Site, operands: Operands) -> Term:
@@ -188,9 +193,9 @@ class Reduce(_Strided):
         unrolled = length <= LONGEST_UNROLLED
         super().__init__(layout, reducer.op, int(length) * reducer.cost if unrolled else 1, (kept,))
         self.reducer, self._source, self._kept, self._reduced = reducer, source, kept, reduced
-        self.visits = layout.size * length
+        self.length, self.is_stored, self.places = length, not unrolled, [(0, kept.offset, layout.size * length)]
         self.reads, self.folded = (int(length), None) if unrolled else (1, reduced)
-        self.is_long = not unrolled and self.visits >= thresholds.LONG_REDUCTION
+        self.is_long = not unrolled and layout.size * length >= thresholds.LONG_REDUCTION
         self.made_from(layout, reducer, source, kept, reduced)
 
     @property
@@ -206,7 +211,7 @@ class Reduce(_Strided):
             return (Order.in_sequence(self.folded.shape),)
         fusion = Fusion(self.layout.view, 0, self.layout.device.limits.images)
         term = self.element(Site(fusion, False, fusion.position), _Stored(self._source))
-        fusion.store(1, self.layout, fusion.position, term, inner=False)
+        fusion.store(1, self.layout, fusion.position, term)
         return orders_of(fusion.program, self.layout.device)
 
     @cached_property
@@ -236,7 +241,7 @@ class Patch(NodeSpec):
     def __init__(self, layout: Layout, region: View, source: View) -> None:
         super().__init__(layout, "patch", 8, (layout.view, source))
         self.region, self.source = region, source
-        self.visits, self.places[0] = region.size, (0, None)
+        self.places = [(0, None, 0), (1, source.offset, region.size)]
         self.made_from(layout, region, source)
 
     def element(self, site: Site, operands: Operands) -> Term:
@@ -267,6 +272,10 @@ class Patch(NodeSpec):
 class Write(Patch):
     """A patch that is made in the first operand's memory."""
 
+    def __init__(self, layout: Layout, region: View, source: View) -> None:
+        super().__init__(layout, region, source)
+        self.is_stored, self.overwrites = True, (0,)
+
     @cached_property
     def window(self) -> View:
         """What is stored: the region or, in a texture, a box of whole texels around it."""
@@ -277,8 +286,9 @@ class Write(Patch):
             box[CHANNEL_AXIS] = slice(box[CHANNEL_AXIS].start // 4 * 4, -(-box[CHANNEL_AXIS].stop // 4) * 4)
         return self.layout.view.indexed(box)
 
-    def element(self, site: Site, operands: Operands) -> Term:
+    def written(self, site: Site, operands: Operands) -> Term:
+        """`element`, at a site that runs over the window."""
         if self.layout.texture:
-            return super().element(site, operands)
+            return self.element(site, operands)
         offset = index_to_offset([of(axis) for axis in site.axes], self.source)
         return _cast(operands.element(1, site.at(offset)), self.layout.dtype)

@@ -1,9 +1,7 @@
-"""Getting at the memory behind nodes: for the host, and for kernels that are not fused."""
+"""Getting at the memory behind nodes, from the host."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +17,6 @@ from .nodes import Base, Node, Window
 from .record import apply, fill, map_spec
 from .shortage import IF_THERE_IS_ROOM, computed_apart
 from .specs import Map, copy_call
-from .writes import exclusive, write
 
 if TYPE_CHECKING:
     from ..device.memory import Memory
@@ -29,6 +26,7 @@ _PAGE, _MOST_PAGES = 4096, 256
 
 
 def _as_buffer(layout: Layout, view: View | None = None) -> Layout:
+    """It raises if the device could not hold that."""
     return new_layout(layout.device, layout.dtype, view or layout.view, "buffer")
 
 
@@ -43,19 +41,6 @@ def _memory(base: Base) -> Memory:
     return base.node.memory
 
 
-def wrap(memory: Memory, layout: Layout) -> Base:
-    """A base for a buffer that a kernel has filled in the order of `layout.view`.
-
-    It stays a buffer unless textures were asked for, since the next such kernel would only copy it back.
-    """
-    return _base_for(memory, _as_buffer(layout) if layout.texture and not layout.pinned else layout)
-
-
-def _base_for(memory: Memory, layout: Layout) -> Base:
-    base = Base(Node(_as_buffer(layout) if layout.texture else layout).store(memory))
-    return apply(copy_call(layout.dtype), [base.whole], layout) if layout.texture else base
-
-
 def upload(array: NDArray[Any], layout: Layout) -> Base:
     if layout.size <= 1:
         return fill(layout, array.reshape(-1)[0] if layout.size else 0)
@@ -66,32 +51,17 @@ def upload(array: NDArray[Any], layout: Layout) -> Base:
         release_retained(_RETAINED_UPLOADS)
         memory = layout.device.pool.buffer(layout.nbytes)
         layout.device.transfers.upload(data.reshape(-1).view(np.uint8), memory.block)
-        base = _base_for(memory, layout)
+        base = Base(Node(_as_buffer(layout) if layout.texture else layout, memory=memory))
         if layout.texture:
+            base = apply(copy_call(layout.dtype), [base.whole], layout)
             evaluate([base])
         return base
-
-
-def buffer_of(window: Window) -> tuple[Memory, View]:
-    """A buffer to read the window's elements from, and where they are in it."""
-    (base, view), layout = window, window[0].layout
-    with LOCK:
-        backlog.settle()
-        select_unsized()
-        if layout.texture or (base.node.spec and not base.node.operands and view.footprint < layout.size):
-            once = view.indexed([slice(None if stride else 1) for stride in view.strides])
-            base = apply(
-                copy_call(layout.dtype), [(base, once)], _as_buffer(layout, dense(once.shape, copy_order(once)))
-            )
-            view = base.layout.view.broadcast(view.shape)
-        return _memory(base), view
 
 
 def download(window: Window) -> NDArray[Any]:
     """A copy on the host, with its axes in the window's order in memory."""
     with LOCK:
         backlog.settle()
-        backlog.downloads += 1
         element = None if window[1].shape else _from_page(window[0].node, window[1].offset)
         return _download(window) if element is None else element
 
@@ -101,9 +71,15 @@ def _download(window: Window) -> NDArray[Any]:
     order, in_place = _download_order(view)
     ordered = np.empty([view.shape[axis] for axis in order], layout.dtype)
     if ordered.size:
-        memory, offset = _in_order(window, order, in_place and not layout.texture)
+        memory, offset = _in_order(window, order, in_place and not layout.texture and not _is_part_of_a_formula(window))
         layout.device.transfers.download(memory.block, offset * ordered.itemsize, np.frombuffer(ordered, np.uint8))
     return ordered if order == sorted(order) else ordered.transpose(np.argsort(order))
+
+
+def _is_part_of_a_formula(window: Window) -> bool:
+    """Then the rest need not be computed."""
+    node = window[0].node
+    return bool(node.spec and not node.operands and window[1].footprint < node.layout.size)
 
 
 def _in_order(window: Window, order: list[int], in_place: bool) -> tuple[Memory, int]:
@@ -111,8 +87,9 @@ def _in_order(window: Window, order: list[int], in_place: bool) -> tuple[Memory,
     base, view = window
     layout = None if in_place else _as_buffer(base.layout, dense(view.shape, order))
     with IF_THERE_IS_ROOM:
-        memory, found = buffer_of(apply(copy_call(layout.dtype), [window], layout).whole if layout else window)
-        return memory, found.offset
+        return (
+            (_memory(apply(copy_call(layout.dtype), [window], layout)), 0) if layout else (_memory(base), view.offset)
+        )
     layout = _as_buffer(base.layout, dense(view.shape, order))
     copy = computed_apart(Node(layout, map_spec(copy_call(layout.dtype), layout, (base.layout, view)), [base.node]))
     assert copy.memory
@@ -133,7 +110,7 @@ def _from_page(node: Node, offset: int) -> NDArray[Any] | None:
         source, offset = node.operands[0], node.spec.copied.offset
         assert isinstance(source, Node)
         node = source
-    if not (node.held and node.layout.dtype is dtype and node.memory):
+    if not (node.held and node.layout.size > 1 and node.layout.dtype is dtype and node.memory):
         return None
     if (pages := node.facts.pages) is None:
         node.facts.pages = {}
@@ -158,19 +135,3 @@ def texels(base: Base) -> NDArray[Any]:
                 _memory(base).block, layout.extent, result.reshape(-1).view(np.uint8)
             )
     return result
-
-
-@contextmanager
-def modified(base: Base) -> Iterator[Memory]:
-    """A buffer with the base's elements at their offsets, for a kernel to change in place."""
-    with LOCK:
-        backlog.settle()
-        if base.layout.texture:
-            copy = apply(copy_call(base.layout.dtype), [base.whole], _as_buffer(base.layout))
-            yield _memory(copy)
-            write(base.whole, copy.whole)
-        else:
-            memory = exclusive(base.node).memory
-            assert memory, "an empty array has no memory"
-            base.replace(Node(base.layout).store(memory))
-            yield memory

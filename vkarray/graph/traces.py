@@ -1,67 +1,56 @@
-"""A trace lists the nodes that one call recorded, so that a like call can record them without working them out."""
+"""A trace is all that one call of a routine recorded, as the spec of a single node. Only the planner looks inside."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import count
-from operator import attrgetter
-from typing import Any, NamedTuple
 
-from .. import thresholds
-from ..kernels.common.launch import Picker, picker
-from .backlog import backlog
-from .evaluation import make_room
-from .nodes import CHEAP, Base, Node
-from .record import note_read, pending
-from .specs import NodeSpec, Write
+from .nodes import LOAD_COST, Node
+from .specs import NodeSpec
 
-_LONGEST = 64
-_NODE = attrgetter("node")
+_LONGEST = 128
 
 
-class Trace(NamedTuple):
-    """Steps pick their operands from a table: the inputs, then the scalars, then the results of earlier steps."""
+class Trace(NodeSpec):
+    """Each step's `links` pick its operands from a table: those of the trace, and then the results of the steps."""
 
-    scalars: list[bytes]
-    steps: list[tuple[NodeSpec, Picker]]
-    reads: list[tuple[int, float | None, int]]  # An input, the place at which a step reads it, and that step's visits.
-    is_long: bool
-
-    def replay(self, inputs: Sequence[Base]) -> Base:
-        """The caller holds the lock. No base holds what the steps make, so nothing may be evaluated between them."""
-        scalars, steps, reads, is_long = self
-        if backlog.deferred or backlog.weight >= thresholds.PENDING_WEIGHT or is_long:
-            make_room(is_long)
-        backlog.recent.append(steps[-1][0].name)
-        table: list[Any] = [*map(_NODE, inputs), *scalars]
-        for number, place, visits in reads:
-            if table[number].cost > CHEAP:
-                note_read(table[number], place, visits)
-        for spec, pick in steps:
-            table.append(node := pending(spec, pick(table), alone=False))
-        return Base(node)
+    def __init__(self, steps: tuple[NodeSpec, ...], links: tuple[tuple[int, ...], ...], arity: int) -> None:
+        costs = [0] * arity
+        for spec, picks in zip(steps, links):
+            costs.append(LOAD_COST if spec.is_stored else spec.cost + spec.reads * sum(costs[n] for n in picks))
+        super().__init__(steps[-1].layout, steps[-1].name, costs[-1], (None,) * arity)
+        self.steps, self.links = steps, links
+        self.weight = sum(spec.weight for spec in steps)
+        self.is_long, self.is_stored = any(spec.is_long for spec in steps), any(spec.is_stored for spec in steps)
+        reads = [(picks[n], at, size) for spec, picks in zip(steps, links) for n, at, size in spec.places]
+        self.places = [read for read in reads if read[0] < arity]
+        overwritten = [picks[n] for spec, picks in zip(steps, links) for n in spec.overwrites]
+        self.overwrites = tuple([n for n in overwritten if n < arity])
+        self.made_from(steps, links, arity)
 
 
-def trace_of(result: Base, inputs: Sequence[Base]) -> Trace | None:
-    """None unless the result is pending, and follows from these inputs and from scalars alone."""
-    given, made = [base.node for base in inputs], list[Node]()
-    unvisited = [result.node]
+def trace_of(result: Node, inputs: Sequence[Node]) -> tuple[NodeSpec, list[int], list[bytes]] | None:
+    """A spec for a pending node that follows from `inputs` and from scalars alone; those scalars; and its operands.
+
+    The last go by their numbers among the inputs and then the scalars.
+    """
+    made, unvisited = list[Node](), [result]
     while unvisited:
         node = unvisited[-1]
-        if node.spec is None or isinstance(node.spec, Write) or len(made) + len(unvisited) > _LONGEST:
+        if node.spec is None or len(made) + len(unvisited) > _LONGEST:
             return None
-        missing = next((x for x in node.operands if isinstance(x, Node) and x not in given and x not in made), None)
+        missing = next((x for x in node.operands if type(x) is Node and x not in inputs and x not in made), None)
         if missing:
             unvisited.append(missing)
         else:
             made.append(unvisited.pop())
-    scalars = [x for node in made for x in node.operands if isinstance(x, bytes)]
-    numbers: dict[Node | bytes, int] = {
-        **dict(zip(given, count())),
-        **dict(zip(made, count(len(given) + len(scalars)))),
-    }
-    next_scalar = count(len(given)).__next__
-    steps = [(x.spec, [numbers[y] if type(y) is Node else next_scalar() for y in x.operands]) for x in made if x.spec]
-    reads = [(picks[i], at, spec.visits) for spec, picks in steps for i, at in spec.places if picks[i] < len(given)]
-    is_long = any(spec.is_long for spec, _ in steps)
-    return Trace(scalars, [(spec, picker(picks)) for spec, picks in steps], reads, is_long)
+    operands = [x for node in made for x in node.operands if x not in made]
+    scalars = [x for x in operands if isinstance(x, bytes)]
+    next_scalar = iter(range(len(inputs), len(inputs) + len(scalars))).__next__
+    numbers = [next_scalar() if isinstance(x, bytes) else inputs.index(x) for x in operands]
+    steps = tuple([node.spec for node in made if node.spec])
+    if len(steps) == 1:
+        return steps[0], numbers, scalars
+    used = [*dict.fromkeys(numbers)]
+    next_operand = map(used.index, numbers).__next__
+    links = [[len(used) + made.index(x) if x in made else next_operand() for x in node.operands] for node in made]
+    return Trace(steps, tuple(map(tuple, links)), len(used)), used, scalars

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from functools import partial
-
-from ..layout.views import View, ascending, dense
+from ..layout.views import View, ascending
 from ..templates import templated
 from .backlog import LOCK, backlog
-from .layouts import Layout, common_device, new_layout
-from .nodes import LOAD_COST, Node, Window
-from .plans.execution import run
+from .layouts import Layout, common_device
+from .nodes import CHEAP, LOAD_COST, Base, Node, Window
 from .record import map_spec, pending, require_support
-from .shortage import IF_THERE_IS_ROOM, store
 from .specs import Map, NodeSpec, Patch, Write, copy_call
 
 _MOST_PATCHES = 6
+_MOST_TOGETHER = 8  # Writes in one plan.
+_PATIENCE = 6  # The operations for which a light write waits for a neighbour.
 
 
 @templated
@@ -32,12 +30,12 @@ def _is_most(size: int, layout: Layout) -> bool:
 
 def _joins_pending_pass(old: Node, region: View, source: Node) -> bool:
     """Whether a write can join the pass that is still to compute the old node, as a few boundary conditions can."""
-    if region.size <= 1 or source.cost > LOAD_COST or source is old:
+    if old.spec is None or source.cost > LOAD_COST or source is old or region.size <= 1:
         return False
     for _ in range(_MOST_PATCHES):
         if type(old.spec) is not Patch:
-            return type(old.spec) is Map and old.cost > LOAD_COST
-        if _is_most(old.spec.visits, old.layout):
+            return old.cost > LOAD_COST
+        if _is_most(old.spec.region.size, old.layout):
             return True
         old = old.operands[0]  # type: ignore[assignment]
     return False
@@ -62,56 +60,20 @@ def write(target: Window, source: Window, *, fusable: bool = False) -> None:
             spec = _patch_spec(kind, base.layout, region, origin.layout, view)
             if not region.size:
                 return
-        node = pending(spec, (origin.node,) if type(spec) is Map else (base.node, origin.node))
-        if type(spec) is Write:
-            backlog.deferred.append(partial(_write_in_place, node))
-        base.replace(node)
+        overwrite(base, pending(spec, (origin.node,) if type(spec) is Map else (base.node, origin.node)))
 
 
-def stored_copy(node: Node, view: View, layout: Layout) -> Node:
-    copy = Node(layout, map_spec(copy_call(layout.dtype), layout, (node.layout, view)), [node])
-    store([copy])
-    return copy
+def overwrite(base: Base, new: Base) -> None:
+    """Give a base the node of another that was recorded for it. The caller holds the lock."""
+    base.replace(node := new.node)
+    if node.spec and node.spec.overwrites:
+        # A loop over moving slices has plans only if its graphs are small. But neighbours may share a dispatch.
+        waits = type(node.spec) is Write and len(backlog.due) + 1 < _MOST_TOGETHER and _is_light(node.operands[1])
+        backlog.store_soon(node, _PATIENCE if waits else 0)
 
 
-def _held_readers(old: Node, writer: Node | None) -> list[Node]:
-    dependents, held = {old}, []
-    for node in backlog.alive():
-        if not dependents.isdisjoint(node.operands) and node is not writer:
-            dependents.add(node)
-            if node.owner():
-                held.append(node)
-    return held
-
-
-def exclusive(old: Node, writer: Node | None = None) -> Node:
-    """A stored node equal to `old` that only `writer` depends on: `old` once its readers are stored, or a copy."""
-    if old.spec:
-        store([old])
-    if readers := _held_readers(old, writer):
-        if sum(reader.layout.nbytes for reader in readers) > max(old.layout.nbytes, 4096):
-            return stored_copy(old, old.layout.view, old.layout)
-        store(readers)
-    return old
-
-
-def _write_in_place(node: Node) -> None:
-    spec = node.spec
-    if not (isinstance(spec, Write) and node.held):
-        return
-    with IF_THERE_IS_ROOM:
-        _overwrite(node, spec)
-    if isinstance(unmade := node.spec, Write):
-        # As a patch it can wait, like any other node, without holding up the arrays that do not depend on it.
-        node.spec = Patch(unmade.layout, unmade.region, unmade.source)
-
-
-def _overwrite(node: Node, spec: Write) -> None:
-    old, source = node.operands
-    assert isinstance(old, Node) and isinstance(source, Node)
-    node.operands = [exclusive(old, node), source]
-    if not run([node]):
-        staging = new_layout(old.layout.device, source.layout.dtype, dense(spec.source.shape), "buffer")
-        staged = _patch_spec(Write, old.layout, spec.region, staging, staging.view)
-        node.spec, node.operands = staged, [node.operands[0], stored_copy(source, spec.source, staging)]
-        run([node])
+def _is_light(x: Node | bytes) -> bool:
+    """Whether it is stored, or is a few operations on what is stored or has just been written."""
+    if type(x) is not Node or x.spec is None or type(x.spec) is Write:
+        return True
+    return x.cost <= CHEAP and not x.spec.is_stored and all(map(_is_light, x.operands))

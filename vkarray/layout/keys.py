@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+from ..caches import symbolic
 from .views import MOST_AXES, BasicIndex, Shape, View
 
 _BASIC = {int, slice, type(None), type(...)}
@@ -48,22 +49,27 @@ def plain_view(view: View, key: Any) -> View | None:
     offset, extents, steps = view
     shape: Shape = ()
     strides: Shape = ()
-    for item, n, stride in zip(key, extents, steps):  # Loops spend their time on the commonest kinds of item.
-        if type(item) is slice and type(n) is int:
-            try:
-                start, stop, step = item.indices(n)
-            except (TypeError, ValueError):  # NumPy complains of a bad item elsewhere in the key first.
+    axis = 0
+    try:
+        for item in key:  # Loops spend their time on the commonest kinds of item.
+            if type(item) is slice and not symbolic.active:
+                start, stop, step = item.indices(extents[axis])
+                if step != 1 or stop <= start:
+                    break
+                offset += start * steps[axis]
+                shape += (stop - start,)
+                strides += (steps[axis],)
+            elif type(item) is int and -(n := extents[axis]) <= item < n:
+                offset += (item + n if item < 0 else item) * steps[axis]
+            elif item is None and len(key) + len(extents) <= MOST_AXES:
+                shape += (1,)
+                strides += (0,)
+                continue
+            else:
                 break
-            if step != 1 or stop <= start:
-                break
-            offset += start * stride
-            shape += (stop - start,)
-            strides += (stride,)
-        elif type(item) is int and -n <= item < n:
-            offset += (item + n if item < 0 else item) * stride
+            axis += 1
         else:
-            break
-    else:
-        if (used := len(key)) <= len(extents):
-            return _new(View, (offset, shape + extents[used:], strides + steps[used:]))
+            return _new(View, (offset, shape + extents[axis:], strides + steps[axis:]))
+    except (IndexError, TypeError, ValueError):  # NumPy may complain of a later item first.
+        pass
     return basic_view(view, key) if _BASIC.issuperset(map(type, key)) else None

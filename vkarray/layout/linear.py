@@ -68,6 +68,11 @@ def index_to_offset(index: Sequence[Linear], view: View) -> Linear:
     return combine(index, view.strides, view.offset)
 
 
+def offsets_of(view: View) -> Linear:
+    """All that a view shows, by a new variable for each axis."""
+    return index_to_offset([of(Variable(n)) for n in view.shape], view)
+
+
 def offset_to_index(offset: Linear, whole: View) -> tuple[Linear, ...] | None:
     """The index at this offset of a dense view, if it is linear; merging axes, for one, needs division."""
     axes = sorted((a for a, n in enumerate(whole.shape) if n > 1), key=lambda a: -whole.strides[a])
@@ -100,5 +105,5 @@ def may_meet(a: Linear, b: Linear, whole: View) -> bool:
 
 def bounding_box(view: View, whole: View) -> list[tuple[int, int]]:
     """For each axis of a dense view, the lowest and highest index that `view` may touch."""
-    index = offset_to_index(index_to_offset([of(Variable(n)) for n in view.shape], view), whole)
+    index = offset_to_index(offsets_of(view), whole)
     return [(0, n - 1) for n in whole.shape] if index is None else [i.bounds for i in index]

@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
+from ..caches import symbolic
+
 Shape: TypeAlias = tuple[int, ...]
 BasicIndex: TypeAlias = int | slice | None
 
@@ -85,7 +87,7 @@ class View(NamedTuple):
                 continue
             n, stride = self.shape[axis], self.strides[axis]
             if isinstance(item, slice):
-                start, stop, step = item.indices(n) if type(n) is int else _indices(item, n)
+                start, stop, step = _indices(item, n) if symbolic.active else item.indices(n)
                 length = max(0, stop - start if step == 1 else -((start - stop) // step))
                 offset += start * stride if length else 0
                 shape.append(length)

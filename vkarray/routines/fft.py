@@ -12,22 +12,24 @@ from numpy.typing import DTypeLike
 
 from .. import graph
 from ..arrays import VkArray, as_array, cast, deliver, implements, supported
+from ..arrays.algorithms import computed, contiguous, layout_for
 from ..arrays.convert import new_array
-from ..arrays.eager import source, source_or_prologue
-from ..caches import cached
+from ..arrays.repeats.replay import REPEATABLE
 from ..errors import warn_at_user
 from ..graph.record import require_support
-from ..kernels.common.elements import DType
-from ..kernels.fft import Lines, complex_transform, real_forward, real_inverse
-from ..layout.views import View, copy_order, dense
+from ..kernels.fft import Transform, run_length, transform
+from ..layout.views import copy_order, dense
 from .creation.arange_linspace import arange
 from .manipulation.concatenate_stack import concatenate
 from .manipulation.roll_tile_repeat import roll
 
 if TYPE_CHECKING:
-    from ..device.logical import Device
+    pass
 
 Axes = Sequence[int] | None
+
+# Importing numpy.fft takes time, so its functions join the table here.
+REPEATABLE.update(getattr(np.fft, name) for name in np.fft.__all__ if not name.endswith("freq"))
 
 # The power of the length that divides a forward transform. The inverse is divided by the rest.
 _NORMS = {None: 0.0, "backward": 0.0, "ortho": 0.5, "forward": 1.0}
@@ -56,56 +58,39 @@ def _resized(a: VkArray, axis: int, length: int) -> VkArray:
     return a[(*[slice(None)] * axis, slice(length))] if missing < 0 else a
 
 
-class _Plan(NamedTuple):
-    length: int  # Of the input along the axis, once it is cut or padded.
-    order: list[int]
-    source_dtype: DType
-    lines: Lines | None  # Unless the result is empty.
-    layout: graph.Layout
-
-
-@cached(1024)
-def _plan(device: Device, given: DType, view: View, step: _Step, power: float, like: graph.Layout | None) -> _Plan:
-    """The result has its axes in the order in memory of `view`. It is stored as befits `like`, or else in a buffer."""
-    (n, axis, inverse, real), shape = step, view.shape
-    to_real, from_real = real and inverse, real and not inverse
-    if n is None:
-        n = 2 * (shape[axis] - 1) if to_real else shape[axis]
+def _along_axis(a: VkArray, step: _Step, power: float, like: VkArray | None) -> VkArray:
+    """The result has its axes in the order in memory of `a`. It is stored as befits `like`, or else in a buffer."""
+    axis, shape, inverse = normalize_axis_index(step.axis, a.ndim), a.shape, step.inverse
+    to_real, from_real = step.real and inverse, step.real and not inverse
+    n = operator.index(step.n) if step.n is not None else 2 * (shape[axis] - 1) if to_real else shape[axis]
     if n < 1:
         raise ValueError(f"Invalid number of FFT data points ({n}) specified.")
-    if from_real and given.kind == "c":
-        raise TypeError(f"a transform of real input cannot take {given}; pass the .real part, or use fft")
-    complex_dtype = supported(np.result_type(given, 1j))
+    if from_real and a.dtype.kind == "c":
+        raise TypeError(f"a transform of real input cannot take {a.dtype}; pass the .real part, or use fft")
+    complex_dtype = supported(np.result_type(a.dtype, 1j))
     real_dtype = supported(np.finfo(complex_dtype).dtype)
-    require_support(device, complex_dtype)
+    require_support(a.device, complex_dtype)
     source_dtype, dtype = real_dtype if from_real else complex_dtype, real_dtype if to_real else complex_dtype
-    order, length = copy_order(view), n // 2 + 1 if to_real else n
+    order, length = copy_order(a._view), n // 2 + 1 if to_real else n
     result = dense((*shape[:axis], n // 2 + 1 if from_real else n, *shape[axis + 1 :]), order)
-    layout = graph.result_layout([like], dtype, result) if like else graph.new_layout(device, dtype, result, "buffer")
-    if not view.size:
-        return _Plan(length, order, source_dtype, None, layout)
-
-    inner, scale = result.strides[axis], n ** (power - 1 if inverse else -power)
-    # NumPy computes a transform that it need not scale in double precision, whatever the dtype.
-    precision = supported(complex) if scale == 1 and device.adapter.float64 else complex_dtype
-    lines = Lines(device, source_dtype, result.size // (result.shape[axis] * inner), length, inner, precision)
-    if real:
-        lines = real_inverse(lines, n, scale) if inverse else real_forward(lines, scale)
-    else:
-        lines = complex_transform(lines, inverse, scale)
-    return _Plan(length, order, source_dtype, lines, layout)
-
-
-def _along_axis(a: VkArray, step: _Step, power: float, like: VkArray | None) -> VkArray:
-    n, axis = None if step.n is None else operator.index(step.n), normalize_axis_index(step.axis, a.ndim)
-    step, kind = _Step(n, axis, step.inverse, step.real), None if like is None else like._base.layout
-    length, order, dtype, lines, layout = _plan(a.device, a.dtype, a._view, step, power, kind)
-    if lines is None:
+    layout = (
+        layout_for([like], result.shape, dtype, order)
+        if like is not None
+        else graph.new_layout(a.device, dtype, result, "buffer")
+    )
+    if not a.size:
         return VkArray(graph.fill(layout, 0))
-    a, run = _resized(a, axis, length), lines.passes[0].reads // dtype.itemsize
-    a = a if order == sorted(order) else a.transpose(order)
-    return VkArray(
-        graph.wrap(lines.compute(source_or_prologue(a, dtype, run) if run else source(a, dtype).memory), layout)
+
+    inner, scale = result.strides[axis], int(n) ** (power - 1 if inverse else -power)
+    # NumPy computes a transform that it need not scale in double precision, whatever the dtype.
+    precision = supported(complex) if scale == 1 and a.device.adapter.float64 else complex_dtype
+    job, lines = (
+        Transform(int(n), inverse, step.real, scale, precision),
+        (result.size // (result.shape[axis] * inner), length, inner),
+    )
+    algorithm = graph.Algorithm(transform, prologue=run_length(a.device, source_dtype, lines, job))
+    return computed(
+        algorithm, [contiguous(_resized(a, axis, length).transpose(order), lines, source_dtype)], layout, job
     )
 
 

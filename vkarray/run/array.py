@@ -211,7 +211,7 @@ class ScriptArray(Placed, Exporter):
             if type(key) is int:  # A row, as in a loop over particles.
                 offset, shape, strides = self._view
                 row: ScriptArray = twin(self, ScriptArray)
-                row._view = View(offset + key % shape[0] * strides[0], shape[1:], strides[1:])
+                row._see(base, View(offset + key % shape[0] * strides[0], shape[1:], strides[1:]), self._dtype)
                 row._owner = self if self._owner is None else self._owner
                 base.mirror.remember(row._view, row._dtype, row._writeable, found)
                 return row

@@ -52,7 +52,7 @@ _owners: WeakValueDictionary[int, Placed] = WeakValueDictionary()  # By the id o
 
 def twin(x: VkArray, kind: type[VkArray] = VkArray) -> Any:
     other = object.__new__(kind)
-    other._base, other._view, other._dtype = x._base, x._view, x._dtype
+    other._base, other._view, other._dtype, other._key = x._base, x._view, x._dtype, x._key
     other._owner, other._writeable, other._scalar = x._owner, x._writeable, x._scalar
     return other
 
@@ -129,7 +129,8 @@ def reclaimed(array: NDArray[Any]) -> Any:
     if owner is None or view is None:
         return array
     x = twin(owner, Placed.kind)
-    x._view, x._dtype, x._owner, x._writeable = view, supported(array.dtype), owner, array.flags.writeable
+    x._see(x._base, view, supported(array.dtype))
+    x._owner, x._writeable = owner, array.flags.writeable
     return x
 
 
@@ -138,9 +139,10 @@ def follow(x: Placed, array: NDArray[Any]) -> None:
     if _form(array) == _form(x):
         return
     if array.flags.owndata and array.nbytes != x._base.layout.nbytes:  # It was resized, so its memory has moved.
-        x._base = mirror.adopted(array)._base
+        x._see(mirror.adopted(array)._base, x._view, x._dtype)
     if view := _view_in(x._base, array):
-        x._view, x._dtype, x._writeable = view, supported(array.dtype), array.flags.writeable
+        x._see(x._base, view, supported(array.dtype))
+        x._writeable = array.flags.writeable
 
 
 class Loan:

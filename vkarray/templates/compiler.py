@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any, TypeAlias, cast
 
 from ..layout.views import View
-from .structures import Packing, Parametric, has_numbers
+from .structures import Later, Parametric, described, has_moved
 from .symbols import Guard, Symbol, Tape, resolved
 
 Template: TypeAlias = Callable[[Any], Any]  # From items to the result, or to None if a guard fails.
@@ -16,7 +16,7 @@ Template: TypeAlias = Callable[[Any], Any]  # From items to the result, or to No
 class Compiler:
     def __init__(self, tape: Tape) -> None:
         self._tape, self._serials = tape, count()
-        self._globals: dict[str, Any] = {"new": tuple.__new__, "blank": object.__new__}
+        self._globals: dict[str, Any] = {"new": tuple.__new__, "blank": object.__new__, "alike": _alike}
         self._varying: set[str] = set()  # The names of what differs from call to call. The rest is made once.
         self._by_source: dict[str, str] = {}  # So that what is used twice, or is an input, is not made again.
         self._seen: dict[Parametric, str] = {}
@@ -24,34 +24,50 @@ class Compiler:
         self._unpacking: list[str] = []
         self._making: list[str] = []
 
-    def compile(self, items: tuple[Any, ...], result: Any) -> Template:
-        """`items` have the tape's inputs in them, in order, and `result` was worked out from them."""
-        self._unpack(items, "items", iter(self._tape.inputs))
+    def compile(self, items: tuple[Any, ...], common: Any, result: Any) -> Template:
+        """`items` were opened by `common`, to the tape's inputs in order, and `result` was worked out from them."""
+        self._unpack(items, common, "items", iter(self._tape.inputs))
         returned = self._name(result)
         body = [*self._unpacking, *self._arithmetic(), *self._making, f"return {returned}"]
         source = "\n".join([*self._once, "\n    ".join(["def template(items):", *body])])
         exec(compile(source, "<template>", "exec"), self._globals)
         return self._globals.pop("template")  # type: ignore[no-any-return]
 
-    def _unpack(self, item: Any, name: str, inputs: Iterator[Symbol]) -> None:
-        if type(item) is View:
-            offset, parts = next(inputs), (self._fresh(), self._fresh())
-            self._unpacking.append(f"{offset}, {parts[0]}, {parts[1]} = {name}")
-            for part, numbers in zip(parts, item[1:]):
-                self._unpacking += [f"{[next(inputs) for _ in numbers]} = {part}"] if numbers else []
-                self._offer(numbers, part)
-            self._offer(item, name)
-        elif type(item) is tuple:
-            names = [self._fresh() if has_numbers(inner) else "_" for inner in item]
-            self._unpacking.append(f"[{', '.join(names)}] = {name}")
-            for inner, own in zip(item, names):
-                if own != "_":
-                    self._unpack(inner, own, inputs)
+    def _unpack(self, item: Any, common: Any, name: str, inputs: Iterator[Symbol]) -> None:
+        if not has_moved(common):
+            self._require(item, name)
+        elif not isinstance(item, Parametric):
+            names, place = list[str](), len(self._unpacking)
+            for inner, shared in zip(item, common):
+                names.append(repr(next(inputs)) if shared is None else self._fresh())
+                if shared is not None:
+                    self._unpack(inner, shared, names[-1], inputs)
+            self._unpacking.insert(place, f"[{', '.join(names)}] = {name}")
+            if type(item) is View or None in common:
+                self._offer(item, name)
         elif item in self._seen:
             self._unpacking.append(f"if {name} is not {self._seen[item]}: return")
         else:
-            self._unpack(item.arguments, f"{name}.arguments", inputs)
+            self._unpack(item.arguments, common, f"{name}.arguments", inputs)
             self._seen[item] = name
+
+    def _require(self, item: Any, name: str) -> None:
+        """Guard a part of the input that has never moved. The result may use it as a constant."""
+        if isinstance(item, Parametric):
+            known = self._seen[item] = self._constant(item)
+            like = "" if type(item).interned else f" and not alike({name}, {known})"
+            self._unpacking.append(f"if {name} is not {known}{like}: return")
+        elif type(item) is tuple and any(type(x) is tuple or isinstance(x, Parametric) for x in item):
+            names = [self._fresh() for _ in item]
+            self._unpacking.append(f"[{', '.join(names)}] = {name}")
+            for inner, own in zip(item, names):
+                self._require(inner, own)
+        elif type(item) in (int, tuple, View):
+            self._unpacking.append(f"if {name} != {self._constant(item)}: return")
+
+    def _constant(self, value: Any) -> str:
+        self._globals[name := f"c{id(value):x}"] = value
+        return name
 
     def _offer(self, part: tuple[Any, ...], name: str) -> None:
         """Let the result use this part of the input as it is."""
@@ -84,7 +100,7 @@ class Compiler:
             return repr(value)
         if type(value) is int:
             return repr(value)
-        if isinstance(value, Packing):
+        if isinstance(value, Later):
             return self._call(*value.call)
         if isinstance(value, Parametric):
             if value not in self._seen:
@@ -94,8 +110,7 @@ class Compiler:
         if isinstance(value, tuple | list):
             names = [*map(self._name, value)]
             return self._assign(self._sequence(type(value), names), names)
-        self._globals[name := f"c{id(value):x}"] = value
-        return name
+        return self._constant(value)
 
     def _sequence(self, kind: type, names: list[str]) -> str:
         listed = "".join(f"{name}, " for name in names)
@@ -135,6 +150,10 @@ class Compiler:
         if varies:
             self._varying.add(name)
         return name
+
+
+def _alike(a: Parametric, b: Parametric) -> bool:
+    return a.arguments == b.arguments or bool(described(a) == described(b))
 
 
 def _range_check(symbol: Symbol) -> str:

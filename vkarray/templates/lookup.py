@@ -8,10 +8,10 @@ from functools import wraps
 from typing import Any, TypeAlias, TypeVar, cast
 
 from .. import thresholds
-from ..caches import Table, cached
+from ..caches import Table, cached, symbolic
 from .compiler import Compiler, Template
-from .structures import described, opened, structure_of
-from .symbols import Tape, Untraceable, resolved, symbolic
+from .structures import described, in_common, opened, structure_of
+from .symbols import Tape, resolved
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -58,10 +58,11 @@ def templated(function: F) -> F:
 class _Family:
     """The templates of one structure, the latest to be used first. They differ in alignment, size class and so on."""
 
-    __slots__ = ("made", "misses", "previous", "uses", "variants")
+    __slots__ = ("common", "made", "misses", "previous", "uses", "variants")
 
     def __init__(self, items: Items) -> None:
         self.variants: list[Template] = []
+        self.common: Any = items  # What has never moved, which templates take as constant.
         self.previous, self.misses, self.made, self.uses = items, 0, 0, 0
 
 
@@ -106,17 +107,18 @@ class Cache(Table[Hashable, T]):
             self._families.keep(structure, family := _Family(items))
         family.misses += 1
         previous, family.previous = family.previous, items
+        family.common = in_common(items, family.common)
         earned = family.made < _FREE_TEMPLATES + family.uses // _USES_PER_TEMPLATE
         enough = thresholds.PLANS_PER_TEMPLATE if self._is_plan else thresholds.CALLS_PER_TEMPLATE
         if family.misses >= enough and earned:
             family.misses, family.made = enough // 2, family.made + 1
-            template = _template(work, items, previous)
+            template = _template(work, items, previous, family.common)
             # Code that asks for a number's type could have taken another way with a symbol.
             if template and described(template(items)) == described(result):
                 family.variants = [template, *family.variants[: _MOST_VARIANTS - 1]]
 
 
-def _template(work: Work[Any], items: Items, previous: Items) -> Template | None:
+def _template(work: Work[Any], items: Items, previous: Items, common: Any) -> Template | None:
     tape = Tape()
     likes: dict[tuple[int, int], Any] = {(0, 0): 0, (1, 1): 1}
 
@@ -132,12 +134,12 @@ def _template(work: Work[Any], items: Items, previous: Items) -> Template | None
 
     try:
         symbolic.active = True
-        items = opened(items, previous, new_input, {})
+        items = opened(items, previous, common, new_input, {})
         if len(tape.inputs) > _MOST_NUMBERS:
             return None
         result = work(items)
-    except (Untraceable, TypeError):  # The latter is for an operator that symbols lack.
+    except Exception:  # The work has succeeded on these very numbers, so the symbols are to blame.
         return None
     finally:
         symbolic.active = False
-    return Compiler(tape).compile(items, result)
+    return Compiler(tape).compile(items, common, result)

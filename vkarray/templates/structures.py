@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar, cast
 
-from ..caches import Table
+from ..caches import Table, symbolic
 from ..layout.views import MOST_AXES, View
-from .symbols import symbolic
+
+T = TypeVar("T")
 
 _RANKS = [object() for _ in range(2 * MOST_AXES)]
 _tokens: Table[tuple[Any, ...], object] = Table(f"{__name__}._tokens", 8192)
@@ -37,40 +38,53 @@ def structure_of(items: Iterable[Any]) -> tuple[Any, ...]:
     ])  # fmt: skip
 
 
-def has_numbers(item: Any) -> bool:
-    return any(map(has_numbers, item)) if type(item) is tuple else isinstance(item, View | Parametric)
+def in_common(item: Any, other: Any) -> Any:
+    """What two items of one structure have in common, as nested tuples with None for each number that differs.
+
+    The `other` may be an earlier such result.
+    """
+    if isinstance(item, Parametric):
+        return in_common(item.arguments, other.arguments if isinstance(other, Parametric) else other)
+    if type(item) is View:
+        pairs = zip(item.shape, other[1]), zip(item.strides, other[2])
+        shape, strides = (tuple([x if x == y else None for x, y in each]) for each in pairs)
+        return item.offset if item.offset == other[0] else None, shape, strides
+    return tuple([in_common(x, y) for x, y in zip(item, other)]) if type(item) is tuple else ()
 
 
-def opened(item: Any, other: Any, symbol: Callable[[int, int], Any], made: dict[Parametric, Any]) -> Any:
-    """The item, with a symbol for each of its numbers. That is made from the number, and its like in the `other`.
+def has_moved(common: Any) -> bool:
+    return common is None or (type(common) is tuple and any(map(has_moved, common)))
+
+
+def opened(item: Any, other: Any, common: Any, symbol: Callable[[int, int], Any], made: dict[Parametric, Any]) -> Any:
+    """The item, with a symbol for each number that has moved. That is made from it, and its like in the `other`.
 
     An interned object that comes again is the same one again.
     """
-    if type(item) is View:
-        offset, shape = symbol(item.offset, other.offset), tuple(map(symbol, item.shape, other.shape))
-        return View(offset, shape, tuple(map(symbol, item.strides, other.strides)))
-    if type(item) is tuple:
-        return tuple([opened(x, y, symbol, made) for x, y in zip(item, other)])
-    if not isinstance(item, Parametric):
+    if not has_moved(common):
         return item
-    if not type(item).interned or item not in made:
-        made[item] = type(item)(*opened(item.arguments, other.arguments, symbol, made))
-    return made[item]
+    if isinstance(item, Parametric):
+        if not type(item).interned or item not in made:
+            made[item] = type(item)(*opened(item.arguments, other.arguments, common, symbol, made))
+        return made[item]
+    if common is None:
+        return symbol(item, other)
+    return tuple.__new__(type(item), [opened(*each, symbol, made) for each in zip(item, other, common)])
 
 
-class Packing(bytes):
-    """Launch parameters that a template is to make, by this call."""
+class Later(bytes):
+    """What a template is to make by this call, each time that it runs. Meanwhile it can pass for launch parameters."""
 
     call: tuple[Any, ...]
 
 
-def packing(pack: Callable[..., bytes], *arguments: Any) -> bytes:
-    """`pack(*arguments)`, where there may be symbols among them."""
+def later(function: Callable[..., T], *arguments: Any) -> T:
+    """`function(*arguments)`, where there may be symbols among them, which the function cannot take."""
     if not symbolic.active:
-        return pack(*arguments)
-    later = Packing()
-    later.call = pack, *arguments
-    return later
+        return function(*arguments)
+    promise = Later()
+    promise.call = function, *arguments
+    return cast(T, promise)
 
 
 def described(result: Any) -> Any:

@@ -11,7 +11,6 @@ from __future__ import annotations
 
 import math
 import operator
-import threading
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -23,13 +22,6 @@ _ARITHMETIC = {
 
 class Untraceable(Exception):
     """A symbol went where a tape cannot follow, such as into a hash table or into NumPy."""
-
-
-class _Symbolic(threading.local):
-    active = False  # This thread is working on symbols, which no cache can hold and no device can use.
-
-
-symbolic = _Symbolic()
 
 
 class Tape:
@@ -119,6 +111,8 @@ def _compute(sign: str, a: Any, b: Any) -> Any:
             return a
     elif (a is b and sign in ("-", "//", "%")) or (type(a) is int and not a and sign in ("//", "%")):
         return value
+    if sign == "%" and type(a) is Symbol and a.low >= 0 and a.high < _range(b)[0]:
+        return a
     tape = a.tape if type(a) is Symbol else b.tape
     return tape.derive(value, f"{{}} {sign} {{}}", (a, b), *_bounds(sign, a, b))
 

@@ -12,8 +12,10 @@ from support import DTYPES, agree, assert_same, run_python, sample
 import vkarray as vk
 from spirv.matrices import MatrixUnit
 from spirv.spec import ExecutionMode
-from vkarray import thresholds
+from vkarray import caches, thresholds
 from vkarray.device import default_device
+from vkarray.kernels.common.launch import Launcher
+from vkarray.kernels.common.walks import Strided
 from vkarray.kernels.matmul import products as matmul
 from vkarray.kernels.matmul import tiles as matmul_tiles
 from vkarray.layout.views import dense
@@ -28,9 +30,9 @@ def force(monkeypatch):
     def use(tile, part_length):
         monkeypatch.setattr(matmul, "choose_tile", lambda *_: (tile, part_length))
 
-    matmul._plan.cache_clear()
+    caches.clear()
     yield use
-    matmul._plan.cache_clear()
+    caches.clear()
 
 
 @pytest.fixture
@@ -133,15 +135,17 @@ def test_code_for_matrix_units_is_valid(force, tile):
         pytest.skip("spirv-val is older than cooperative matrices")
 
     class Validator:
-        adapter = default_device().adapter
+        adapter, limits, software = default_device().adapter, default_device().limits, False
         pipelines = property(lambda self: self)
 
         def get(self, key, images, generate, name):
             subprocess.run(["spirv-val", "--target-env", "vulkan1.3", "-"], input=generate(), check=True)
 
     force(tile._replace(unit=NVIDIA_UNIT), 512)
-    matmul._plan(Validator(), np.dtype("f2"), dense((512, 512)), dense((512, 512)))
-    matmul._plan(Validator(), np.dtype("f2"), dense((511, 999), (1, 0)), dense((999, 511), (1, 0)))
+    for views in [dense((512, 512))] * 2, [dense((511, 999), (1, 0)), dense((999, 511), (1, 0))]:
+        launcher = Launcher(Validator())
+        matmul.partial_products(launcher, *(Strided(0, np.dtype("f2"), view) for view in views))
+        assert len(launcher.launches) == 1
 
 
 def test_wide_indices_give_the_same_product(monkeypatch, force):

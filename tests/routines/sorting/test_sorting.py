@@ -35,7 +35,7 @@ def test_a_long_argsort_takes_two_dispatches_a_byte():
     host = sample("i2", 70_001, special=True)
     a = vk.asarray(host)
     with vk.profile() as profile:
-        order = np.argsort(a)
+        vk.evaluate(order := np.argsort(a))
     assert profile.dispatches == 5
     assert_same(order, np.argsort(host, stable=True))
 

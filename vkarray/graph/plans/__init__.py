@@ -1,1 +1,4 @@
-"""From pending nodes to launches: a graph is described by a key, the key is planned once, and the plan is run."""
+"""From pending nodes to commands: a graph is described by a key, the key is planned once, and the plan is run.
+
+Planning goes from `dataflow` through `planner` and `steps` to `assembly`.
+"""

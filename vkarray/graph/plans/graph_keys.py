@@ -1,44 +1,31 @@
-"""All that the plan for some nodes depends on, as a key.
-
-Every evaluation pays for this, so the loops are left to builtins wherever they can be.
-"""
+"""All that the plan for some nodes depends on, as a key. Every evaluation pays for this, so it is one pass."""
 
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator
-from itertools import chain, count, filterfalse, islice
-from operator import attrgetter, call
-from typing import Any, NamedTuple, TypeAlias
+from itertools import chain, islice
+from operator import attrgetter
+from typing import Any, NamedTuple
 from weakref import ref
 
 from ..layouts import Layout
 from ..nodes import Node
 from ..specs import NodeSpec
 
-# A pending node's spec and operands. Operand ~n is the scalar numbered n.
-Entry: TypeAlias = tuple[NodeSpec | None, tuple[int, ...]]
-
-_SPEC, _LAYOUT, _OPERANDS, _OWNER = map(attrgetter, ("spec", "layout", "operands", "owner"))
+_OPERANDS = attrgetter("operands")
+_SMALL = 4096  # Bytes.
+_NONE = frozenset[int]()
+_new = tuple.__new__
 
 
 class GraphKey(NamedTuple):
     """Nodes go by their numbers. The first is a root."""
 
-    specs: tuple[NodeSpec | None, ...]
-    layouts: tuple[Layout, ...]
+    kinds: tuple[NodeSpec | Layout, ...]  # The spec of a pending node, or the layout of a stored one.
     operands: tuple[int | None, ...]  # Of one node after another. None is a scalar.
+    held: tuple[bool, ...]
     roots: tuple[int, ...]
-    held: bytes
     shared: frozenset[int]  # Not held, but read by pending nodes that the roots do not need.
-
-    def entries(self) -> list[Entry]:
-        scalars = count()
-        operands = (~next(scalars) if n is None else n for n in self.operands)
-        return [(spec, tuple(islice(operands, spec.arity if spec else 0))) for spec in self.specs]
-
-    def scalars(self) -> list[int]:
-        """Where each is among the operands."""
-        return [i for i, n in enumerate(self.operands) if n is None]
 
 
 def operands_of(nodes: Iterable[Node]) -> Iterator[Any]:
@@ -50,45 +37,74 @@ def retained(operands: Iterable[Node | bytes]) -> set[Node]:
     return {x for x in operands if type(x) is Node and x.memory and not x.owner()}
 
 
-def key_of(nodes: list[Node], backlog: list[ref[Node]], co_outputs: bool) -> tuple[GraphKey, Any]:
-    """Extend the roots in `nodes` to all that they depend on. Also returns what the key's `operands` stand for."""
-    numbers: dict[Any, int] = {}
-    roots = _add_roots(nodes[:], nodes, numbers)
-    owners = [*map(call, map(_OWNER, nodes))]  # One that died meanwhile would count as neither held nor shared.
-    others = [*filterfalse(numbers.__contains__, filter(None, map(call, backlog)))]
-    shared = others and _shared(others, numbers)
-    if co_outputs and shared and (extra := _co_outputs(others, retained(shared), numbers)):
-        roots += _add_roots(extra, nodes, numbers)
-        owners += map(call, map(_OWNER, nodes[len(owners) :]))
-        shared = _shared(filterfalse(numbers.__contains__, others), numbers)
-    operands = [*operands_of(nodes)]
-    key = GraphKey(
-        tuple(map(_SPEC, nodes)),
-        tuple(map(_LAYOUT, nodes)),
-        tuple(map(numbers.get, operands)),
-        roots,
-        bytes(map(bool, owners)),
-        frozenset(map(numbers.__getitem__, shared)),
-    )
-    return key, operands
+def key_of(nodes: list[Node], backlog: list[ref[Node]], co_outputs: bool) -> tuple[GraphKey, list[bytes]]:
+    """Extend the roots in `nodes` to all that they depend on. Also returns the scalars, in the order of the key."""
+    numbers: dict[Node, int] = {}
+    kinds, operands, held, scalars = list[Any](), list[int | None](), list[bool](), list[bytes]()
+    found = kinds, operands, held, scalars
+    roots, shared = _walk(nodes, numbers, *found), _NONE
+    others = [node for other in backlog if (node := other()) is not None and node not in numbers]
+    if others and (shared := _shared(others, numbers, held)):
+        extra = _early_readers(others, nodes, shared, numbers)
+        if not extra and co_outputs:
+            extra = _co_outputs(others, retained(map(nodes.__getitem__, shared)), numbers)
+        if extra:
+            nodes += extra
+            roots += _walk(nodes, numbers, *found)
+            shared = _shared([node for node in others if node not in numbers], numbers, held)
+    return _new(GraphKey, (tuple(kinds), tuple(operands), tuple(held), roots, shared)), scalars
 
 
-def _add_roots(found: list[Node], nodes: list[Node], numbers: dict[Any, int]) -> tuple[int, ...]:
-    """Number these new roots, and whatever else they need. Returns the roots' numbers."""
+def _walk(
+    nodes: list[Node], numbers: dict[Node, int],
+    kinds: list[Any], operands: list[int | None], held: list[bool], scalars: list[bytes],
+) -> tuple[int, ...]:  # fmt: skip
+    """Describe the new roots at the end of `nodes`, and whatever else they need. Returns the roots' numbers."""
     first = len(numbers)
-    roots = tuple(range(first, first + len(found)))
-    numbers.update(zip(found, roots))
-    for node in found:
-        for operand in node.operands:
-            if operand not in numbers and type(operand) is Node:
-                numbers[operand] = len(numbers)
-                found.append(operand)
-    nodes[first:] = found
+    roots = (*range(first, len(nodes)),)
+    for number in roots:
+        numbers[nodes[number]] = number
+    for node in islice(nodes, first, None) if first else nodes:
+        kinds.append(node.spec or node.layout)
+        held.append(node.owner() is not None)
+        for x in node.operands:
+            if type(x) is not Node:
+                operands.append(None)
+                scalars.append(x)  # type: ignore[arg-type]
+            elif x in numbers:
+                operands.append(numbers[x])
+            else:
+                operands.append(number := len(nodes))
+                numbers[x] = number
+                nodes.append(x)
     return roots
 
 
-def _shared(others: Iterable[Node], needed: Container[Node]) -> list[Node]:
-    return [x for x in filter(needed.__contains__, operands_of(others)) if not x.owner()]
+def _shared(others: list[Node], numbers: dict[Node, int], held: list[bool]) -> frozenset[int]:
+    """It goes by `held`, since a base that has died since would otherwise count as neither held nor shared."""
+    return frozenset([n for n in map(numbers.get, operands_of(others)) if n is not None and not held[n]])
+
+
+def _early_readers(
+    others: list[Node], nodes: list[Node], shared: Container[int], numbers: dict[Node, int]
+) -> list[Node]:
+    """The held nodes to store before what they read is overwritten, unless a copy of that would be smaller."""
+    found: dict[Node, None] = {}
+    for old in [node.operands[n] for node in nodes if node.spec for n in node.spec.overwrites]:
+        assert isinstance(old, Node)
+        if numbers[old] in shared:
+            dependents, readers = {old}, []
+            for node in others:
+                if not dependents.isdisjoint(node.operands):
+                    dependents.add(node)
+                    readers += [node] if node.owner() else []
+            if is_cheaper_than_a_copy(sum(node.layout.nbytes for node in readers), old.layout):
+                found |= dict.fromkeys(readers)
+    return [*found]
+
+
+def is_cheaper_than_a_copy(nbytes: int, layout: Layout) -> bool:
+    return nbytes <= layout.nbytes or nbytes <= _SMALL
 
 
 def _co_outputs(others: list[Node], last_reads: set[Node], needed: Container[Node]) -> list[Node]:
@@ -100,7 +116,13 @@ def _co_outputs(others: list[Node], last_reads: set[Node], needed: Container[Nod
     sources: dict[object, set[Node]] = {}
     co_outputs = []
     for node in others if last_reads else ():
-        own = sources[node] = retained(node.operands).union(*filter(None, map(sources.get, node.operands)))
+        own = set()
+        for x in node.operands:
+            if x in sources:
+                own |= sources[x]
+            elif type(x) is Node and x.memory and not x.owner():
+                own.add(x)
+        sources[node] = own
         reads_along = node.owner() and node.layout.size > 1 and not own.isdisjoint(last_reads)
         if reads_along and any(x.layout is node.layout and x not in needed for x in own):
             co_outputs.append(node)

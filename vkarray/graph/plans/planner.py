@@ -7,56 +7,28 @@ either computed right there, or stored once and loaded.
 from __future__ import annotations
 
 from collections import Counter
-from enum import IntEnum
-from graphlib import TopologicalSorter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ... import thresholds
 from ...kernels.common.elements import DType
-from ...kernels.common.launch import Picker, picker
-from ...kernels.fused.launches import Launch, prepare
-from ...kernels.fused.program import Kind, Slot, Store, Term
-from ...layout.linear import may_meet
-from ..fusions import Fusion, Site, slot_of
+from ...kernels.fused.program import Kind, Term
+from ...layout.linear import Linear, may_meet
+from ...layout.views import View
+from ..algorithms import Custom, Part
+from ..fusions import Fusion, Site
 from ..nodes import CHEAP, LOAD_COST
 from ..specs import Map, NodeSpec, Reduce, Write
-from .graph_keys import GraphKey
+from .dataflow import Dataflow, Interest
+from .prologues import prologue
+from .steps import CustomStep, Scratch, Step
 
 _MOST_COPIES = 8  # Of an expression, in the code of one plan.
 _MOST_SHARED = 8  # Nodes stored for the sake of pending readers alone.
 
 
-class Interest(IntEnum):
-    """Who needs a node, besides its consumers in the graph."""
-
-    NONE = 0
-    SHARED = 1  # Other pending nodes.
-    HELD = 2
-    ROOT = 3
-
-
-class Output(NamedTuple):
-    number: int
-    donor: int | None  # The node whose memory it takes over.
-
-
-class Step(NamedTuple):
-    outputs: list[Output]
-    scratch: list[tuple[int, int]]  # The number of a slot, and its bytes.
-    launches: list[Launch]
-
-
-class Plan(NamedTuple):
-    steps: list[Step]
-    slots: int
-    inputs: list[int]  # The nodes that are stored already.
-    scalars: Picker  # From the key's operands.
-    touched: Picker  # From the nodes: each output and then its donor, starting at the end.
-
-
 class _Operands(NamedTuple):
-    planner: _Planner
-    numbers: tuple[int, ...]
+    planner: Planner
+    numbers: list[int]
 
     def element(self, operand: int, site: Site) -> Term:
         number = self.numbers[operand]
@@ -68,51 +40,36 @@ class _Operands(NamedTuple):
         return Term(Kind.SCALAR, dtype, data=~self.numbers[operand])
 
 
-def plan(key: GraphKey) -> Plan | None:
-    """None if the root is a write that would overwrite elements while other threads read them."""
-    return _Planner(key).plan()
-
-
-class _Planner:
-    def __init__(self, key: GraphKey) -> None:
-        nodes = key.entries()
-        interests = [Interest.HELD if held else Interest(n in key.shared) for n, held in enumerate(key.held)]
-        for n in key.roots:
-            interests[n] = Interest.ROOT
-        self.nodes, self.interests, self.layouts = nodes, interests, key.layouts
-        self._scalars = key.scalars()
-        self.demands: list[dict[Site, Term]] = [{} for _ in nodes]
-        self._device = self.layouts[0].device
+class Planner:
+    def __init__(self, flow: Dataflow) -> None:
+        self._flow, self._device, self.layouts = flow, flow.device, flow.layouts
+        self.demands: list[dict[Site, Term]] = [{} for _ in flow.specs]
+        self._waiting: list[list[Step]] = [[] for _ in flow.specs]  # Steps that need a node to be in memory first.
         self._loop_limit = self._device.adapter.target.loop_limit
-        self._inputs = {n: [m for m in operands if m >= 0] for n, (_, operands) in enumerate(nodes)}
-        self._fusions: list[Fusion] = []
-        self._scratch: list[Slot] = []
+        self.steps: list[Step] = []
+        self.stored: set[int] = set()
+        self.scratch = Scratch(len(flow.specs))
+        self.needed_later = [bool(interest) for interest in flow.interests]
         self._shared = 0
-        self._needed_later = [bool(interest) for interest in interests]
         # What one element costs, and the size of the largest stored node that it comes from.
-        self._costs, self._sources = [LOAD_COST] * len(nodes), [layout.size for layout in self.layouts]
+        self._costs, self._sources = [LOAD_COST] * len(flow.specs), [layout.size for layout in self.layouts]
         self._reductions: dict[int, Reduce] = {}  # One that a node is, or follows from element by element.
 
-    def plan(self) -> Plan | None:
-        order = list(TopologicalSorter(self._inputs).static_order())
+    def place_nodes(self) -> list[int] | None:
+        """Put the steps in order. Returns the writes of a kernel that would overwrite what its other threads read."""
+        flow, order = self._flow, self._flow.order()
         for n in order:
-            spec = self.nodes[n][0]
-            if spec and spec.folded is None:
-                self._costs[n] = spec.cost + spec.reads * sum(self._cost_to(n, m) for m in self._inputs[n])
-                self._sources[n] = max((self._sources[m] for m in self._inputs[n]), default=0)
+            spec = flow.specs[n]
+            if spec and not spec.is_stored:
+                self._costs[n] = spec.cost + spec.reads * sum(self._cost_to(n, m) for m in flow.inputs(n))
+                self._sources[n] = max((self._sources[m] for m in flow.inputs(n)), default=0)
             self._note_reduction(n, spec)
         for n in reversed(order):
-            if n in self._reductions and self.demands[n]:
+            if n in self._reductions and self.demands[n] and not self._waiting[n] and n not in flow.forced:
                 self._hoist(n, self._reductions[n])
             self._place(n)
-        self._fusions.sort(key=lambda fusion: -fusion.stage)
-        last_readers = {n: fusion for fusion in self._fusions for n in fusion.loads}
-        if self._fusions[-1].in_place and self._write_races():
-            return None
-        steps = [self._step(fusion, [n for n in fusion.loads if last_readers[n] is fusion]) for fusion in self._fusions]
-        touched = [n for step in steps for output in step.outputs for n in output if n is not None]
-        inputs = [n for n, (spec, _) in enumerate(self.nodes) if not spec and self.layouts[n].size]
-        return Plan(steps, len(self.nodes) + len(self._scratch), inputs, picker(self._scalars), picker(touched[::-1]))
+        self.steps.sort(key=lambda step: -step.stage)
+        return next((step.writes for step in self.steps if isinstance(step, Fusion) and self._races(step)), None)
 
     def _cost_to(self, consumer: int, n: int) -> int:
         """A node that is broadcast far will be stored if it is expensive, so its consumer only pays for a load."""
@@ -122,7 +79,7 @@ class _Planner:
     def _note_reduction(self, n: int, spec: NodeSpec | None) -> None:
         if type(spec) is Reduce and spec.folded:
             self._reductions[n] = spec
-        for m in self._inputs[n] if type(spec) is Map else ():
+        for m in self._flow.inputs(n) if type(spec) is Map else ():
             if m in self._reductions and self.layouts[m].size == self.layouts[n].size:
                 self._reductions.setdefault(n, self._reductions[m])
 
@@ -150,35 +107,123 @@ class _Planner:
             alias.args = (outer,)
 
     def _place(self, n: int) -> None:
-        (spec, operands), demands, layout = self.nodes[n], self.demands[n], self.layouts[n]
+        flow, spec = self._flow, self._flow.specs[n]
         if spec:
             kept = self._worth_keeping(n)
-            if kept or (demands and (spec.folded or self._repeats_work(n) or not self._fits_consumers(n, spec))):
-                site = self._host(n, spec, stored=kept or len(demands) > 1) or self._new_site(n, spec)
-                term = self._compute(spec, site, operands)
-                alias = demands.pop(site, None)
-                if alias:
-                    alias.args = (term,)
-                kept = kept or bool(demands)
-                if kept:
-                    site.fusion.store(
-                        operands[0] if isinstance(spec, Write) else n, layout, site.position, term, site.inner
-                    )
-            else:
-                while demands:
-                    site, alias = demands.popitem()
-                    alias.args = (self._compute(spec, site, operands),)
-            if self._needed_later[n] and not kept:
-                for m in self._inputs[n]:
-                    self._needed_later[m] = True
-        for site, alias in demands.items():
-            alias.args = (site.fusion.load(n, layout, site.position, self._new_scratch),)
+            if kept or self.demands[n] or isinstance(spec, Part) or (isinstance(spec, Custom) and spec.results > 1):
+                kept = self._place_wanted(n, spec, kept)
+            if kept:
+                self.stored.add(n)
+            if self.needed_later[n] and not (kept and n < flow.real):
+                for m in flow.inputs(n):
+                    self.needed_later[m] = True
+        for site, alias in self.demands[n].items():
+            alias.args = (site.fusion.load(flow.home(n), self.layouts[n], site.position, self.scratch.new),)
 
-    def _compute(self, spec: NodeSpec, site: Site, operands: tuple[int, ...]) -> Term:
+    def _place_wanted(self, n: int, spec: NodeSpec, kept: bool) -> bool:
+        """Returns whether it is stored. The demands that are left are loads."""
+        demands = self.demands[n]
+        if isinstance(spec, Part):
+            self._waiting[self._flow.operands[n][0]] += self._consumers(n)
+            return True
+        if isinstance(spec, Custom):
+            return self._place_custom(n, spec)
+        if isinstance(spec, Write):
+            return self._place_write(n, spec)
+        if not (kept or spec.folded or self._repeats_work(n) or not self._fits_consumers(n, spec)):
+            self._inline(n, spec)
+            return False
+        site = self._host(n, spec, stored=kept or len(demands) > 1) or self._new_site(n, spec)
+        term = self._compute(n, spec, site)
+        if alias := demands.pop(site, None):
+            alias.args = (term,)
+        if kept or demands:
+            site.fusion.store(n, self.layouts[n], site.position, term, site.inner)
+        return kept or bool(demands)
+
+    def _inline(self, n: int, spec: NodeSpec) -> None:
+        while self.demands[n]:
+            site, alias = self.demands[n].popitem()
+            alias.args = (self._compute(n, spec, site),)
+
+    def _compute(self, n: int, spec: NodeSpec, site: Site) -> Term:
         fusion = site.fusion
         fusion.footprint += spec.footprint
         fusion.program.orders = fusion.program.orders or spec.orders
-        return spec.element(site, _Operands(self, operands))
+        return spec.element(site, _Operands(self, self._flow.operands[n]))
+
+    def _place_custom(self, n: int, spec: Custom) -> bool:
+        flow, results = self._flow, list[int | None]([n] if spec.results == 1 else [None] * spec.results)
+        for m, part in enumerate(flow.specs) if spec.results > 1 else ():
+            if isinstance(part, Part) and flow.operands[m] == [n]:
+                results[part.number] = m
+        self.steps.append(step := CustomStep(n, spec, self._stage(n), results))
+        first, *others = loaded = flow.operands[n]
+        if (
+            spec.algorithm.prologue
+            and self.layouts[first].size >= thresholds.WORTH_INLINING
+            and not self._is_loaded(first)
+        ):
+            is_read_again = self.needed_later[first] or sum(x.count(first) for x in flow.operands) > 1
+            if found := prologue(flow, first, spec.algorithm.prologue, self._is_loaded, is_read_again):
+                step.prologue, loaded = found[0], found[1] + others
+        step.loads.update(map(flow.home, loaded))
+        self._wait_for(step, *loaded, *flow.earlier[n])
+        return spec.results == 1
+
+    def _is_loaded(self, n: int) -> bool:
+        """Whether a prologue had better load the node than compute it."""
+        return self._flow.is_stored_anyway(n) or self._costs[n] > CHEAP or bool(self._waiting[n])
+
+    def _place_write(self, n: int, spec: Write) -> bool:
+        flow, consumers = self._flow, {*self._consumers(n)}
+        follower = consumers.pop() if len(consumers) == 1 else None
+        fusion = follower if isinstance(follower, Fusion) and self._may_join(n, follower) else None
+        later: Any = next((flow.specs[m] for m in fusion.writes if flow.operands[m][0] == n), None) if fusion else None
+        if fusion and later and spec.layout.texture and later.window == spec.window:
+            self._inline(n, spec)  # The next write passes over the same texels, as when one channel follows another.
+            is_stored = False
+        else:
+            others = self._fusions_at(self._stage(n))
+            sites = (self._beside(n, spec, x) for x in ([fusion] if fusion and later else []) + others)
+            site = next(filter(None, sites), None) or self._own_site(spec.window, self._stage(n))
+            fusion, is_stored = site.fusion, True
+            fusion.footprint += spec.footprint
+            term = spec.written(site, _Operands(self, flow.operands[n]))
+            fusion.store(flow.home(n), self.layouts[n], site.position, term)
+        fusion.writes.append(n)
+        self._wait_for(fusion, flow.operands[n][0], *flow.earlier[n])
+        return is_stored
+
+    def _may_join(self, n: int, fusion: Fusion) -> bool:
+        return bool(fusion.writes) and self._flow.alone.isdisjoint([n, *fusion.writes])
+
+    def _beside(self, n: int, spec: Write, fusion: Fusion) -> Site | None:
+        """A site in the kernel of other writes of its shape, if those neither write nor read what it writes."""
+        position = fusion.position_in(spec.window) if self._may_join(n, fusion) else None
+        if position is None or not self._accepts(site := Site(fusion, False, position), spec):
+            return None
+        home, whole = self._flow.home(n), spec.layout.view
+        touched = [at for m, at in fusion.stores if m == home] + [*fusion.loads.get(home, ())]
+        touched += [other.position for other in self.demands[n] if other.fusion is fusion]
+        return None if any(may_meet(at, position, whole) for at in touched) else site
+
+    def _races(self, fusion: Fusion) -> bool:
+        def meets(n: int, written: Linear) -> bool:
+            return any(at != written and may_meet(at, written, self.layouts[n].view) for at in fusion.loads.get(n, ()))
+
+        return any(meets(*store) for store in fusion.stores) if fusion.writes else False
+
+    def _wait_for(self, step: Step, *nodes: int) -> None:
+        for n in nodes:
+            self._waiting[n].append(step)
+
+    def _consumers(self, n: int) -> list[Step]:
+        return [site.fusion for site in self.demands[n]] + self._waiting[n]
+
+    def _stage(self, n: int) -> int:
+        """That of a step which runs before all the node's consumers."""
+        return max((step.stage + 1 for step in self._consumers(n)), default=0)
 
     def _fits_consumers(self, n: int, spec: NodeSpec) -> bool:
         """Whether its consumers' kernels have room to compute it. If not, it begins a kernel of its own."""
@@ -193,11 +238,11 @@ class _Planner:
         return True
 
     def _worth_keeping(self, n: int) -> bool:
-        interest, spec, cheap = self.interests[n], self.nodes[n][0], self._costs[n] <= CHEAP
-        if interest == Interest.ROOT or not self.demands[n]:
-            return interest == Interest.ROOT
-        if spec and spec.folded:
-            return self._needed_later[n]
+        interest, cheap = self._flow.interests[n], self._costs[n] <= CHEAP
+        if interest == Interest.ROOT or self._waiting[n] or not self.demands[n]:
+            return interest == Interest.ROOT or bool(self._waiting[n])
+        if n in self._flow.forced or n in self._flow.unrepeatable:
+            return n in self._flow.forced or self.needed_later[n]
         if interest == Interest.SHARED and not cheap:
             self._shared += 1
             return self._shared <= _MOST_SHARED
@@ -224,55 +269,22 @@ class _Planner:
     def _host(self, n: int, spec: NodeSpec, *, stored: bool) -> Site | None:
         """The site of the earliest consumer, if that can store the node for all later ones."""
         earliest = self._earliest(n)
-        covers = len(earliest) == 1 and earliest[0].covers(spec.layout.size)
-        if covers and self._accepts(earliest[0], spec, stored=stored):
-            return earliest[0]
-        return None
+        covers = len(earliest) == 1 and earliest[0].covers(spec.layout.size) and n not in self._flow.staged
+        in_time = covers and all(earliest[0].fusion.stage > step.stage for step in self._waiting[n])
+        return earliest[0] if in_time and self._accepts(earliest[0], spec, stored=stored) else None
 
     def _new_site(self, n: int, spec: NodeSpec) -> Site:
         """In a kernel that runs before all consumers: one of the same shape if there is one, or else its own."""
-        stage = max((site.fusion.stage + 1 for site in self.demands[n]), default=0)
-        view = spec.window if isinstance(spec, Write) else spec.layout.view
-        for fusion in self._fusions:
+        stage, view = self._stage(n), spec.layout.view
+        for fusion in self._fusions_at(stage):
             site = Site(fusion, False, fusion.position)
-            if fusion.stage == stage and fusion.view == view and self._accepts(site, spec):
+            if not fusion.writes and fusion.view == view and self._accepts(site, spec):
                 return site
-        fusion = Fusion(view, stage, self._device.limits.images)
-        fusion.in_place = isinstance(spec, Write)
-        self._fusions.append(fusion)
+        return self._own_site(view, stage)
+
+    def _fusions_at(self, stage: int) -> list[Fusion]:
+        return [step for step in self.steps if isinstance(step, Fusion) and step.stage == stage]
+
+    def _own_site(self, view: View, stage: int) -> Site:
+        self.steps.append(fusion := Fusion(view, stage, self._device.limits.images))
         return Site(fusion, False, fusion.position)
-
-    def _write_races(self) -> bool:
-        fusion, whole = self._fusions[-1], self.layouts[0].view
-        reads = fusion.loads.get(self.nodes[0][1][0], ())
-        return any(read != fusion.position and may_meet(read, fusion.position, whole) for read in reads)
-
-    def _step(self, fusion: Fusion, read_last: list[int]) -> Step:
-        first_scratch, outputs = len(self._scratch), []
-        spent = [n for n in read_last if not self._needed_later[n]]
-        for i, (n, position) in enumerate(fusion.stores.items()):
-            if fusion.in_place and i == 0:
-                outputs.append(Output(0, n))
-                continue
-            fitting = (m for m in spent if self.layouts[m] is self.layouts[n] and fusion.loads[m] == {position})
-            # What a reduction stores after its loop, other threads may still be reading.
-            elementwise = fusion.program.stores[i].inner or not fusion.folded
-            donor = next(fitting, None) if elementwise and not (fusion.in_place or fusion.spills) else None
-            if donor is not None:
-                spent.remove(donor)
-                fusion.program.stores[i] = fusion.program.stores[i]._replace(slot=slot_of(donor, self.layouts[n]))
-            outputs.append(Output(n, donor))
-        launches = [launch for n, slot in fusion.spills.items() for launch in self._spill(n, slot)]
-        launches += prepare(fusion.program, self._device, self._new_scratch)
-        scratch = [*fusion.spills.values(), *self._scratch[first_scratch:]]
-        return Step(outputs, [(slot.number, slot.size * slot.dtype.itemsize) for slot in scratch], launches)
-
-    def _spill(self, n: int, slot: Slot) -> list[Launch]:
-        copy = Fusion(self.layouts[n].view, 0, 1)
-        term = copy.load(n, self.layouts[n], copy.position, self._new_scratch)
-        copy.program.stores.append(Store(slot, (copy.position,), term))
-        return prepare(copy.program, self._device, self._new_scratch)
-
-    def _new_scratch(self, dtype: DType, size: int) -> Slot:
-        self._scratch.append(Slot(len(self.nodes) + len(self._scratch), dtype, False, size))
-        return self._scratch[-1]

@@ -1,155 +1,166 @@
-"""Kernels that are written by hand and launched at once, as opposed to fused from a graph."""
+"""Launches: kernels with their parameters, in which memory goes by the numbers of slots.
+
+Nothing here touches a device's memory. A plan gives the slots their memory, each time that it runs.
+"""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from operator import attrgetter, itemgetter
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from spirv import U64, Kernel
+from spirv import U32, U64, Kernel
 
+from ...device.commands import Pipeline
 from .access import Buffer
-from .elements import DType, parameter, to_words
+from .elements import DType, parameter
 
 if TYPE_CHECKING:
     from ...device.logical import Device
-    from ...device.memory import Block, Memory
+    from ...device.memory import Memory
 
-Picker: TypeAlias = Callable[[Any], Sequence[Any]]
+Parameter: TypeAlias = int | bytes  # The address of a slot; as `~n`, the scalar numbered n; or a constant.
 
-_BLOCK, _ADDRESS, _SIZE = map(attrgetter, ("block", "address", "size"))
+
+class Launch(NamedTuple):
+    pipeline: Pipeline
+    groups: int
+    nbytes: int
+    parameters: Sequence[Parameter]
+    reads: Sequence[int]
+    writes: Sequence[int]
+    images: Sequence[int] = ()
+    extents: tuple[int, ...] = ()
+
+
+class Inlined(Protocol):
+    """Code that takes the place of a buffer's loads or stores. It has these many words where the address would be."""
+
+    @property
+    def words(self) -> int: ...
+
+    def open(self, k: Kernel, first_word: int, dtype: DType) -> Buffer: ...
 
 
 class In(NamedTuple):
     """A buffer that a kernel only reads."""
 
-    memory: Memory
+    slot: int
     dtype: DType
+    inlined: Inlined | None = None
+
+    def seen_as(self, dtype: DType) -> In:
+        return type(self)(self.slot, dtype, self.inlined)
 
 
 class Out(In):
     """A buffer that a kernel writes, and may read."""
 
 
-class Later(NamedTuple):
-    """A buffer whose memory is given only when a `Prepared` launch runs."""
+class Record(NamedTuple):
+    """Arguments that reach a body together, as `make(*members)`."""
 
-    dtype: DType
-    written: bool = False
-
-
-class Reader(ABC):
-    """An argument that reaches the body as a buffer, but has parameters of its own, after all others."""
-
-    @property
-    @abstractmethod
-    def words(self) -> int: ...
-
-    @abstractmethod
-    def open(self, k: Kernel, first_word: int) -> Buffer: ...
+    make: Callable[..., object]
+    members: tuple[object, ...]
 
 
-class Prepared:
-    """A `launch` in at least one workgroup, made ready once to run often. It keeps no memory alive."""
+class Supply(NamedTuple):
+    """Memory that is filled before any launch, by `make(device, argument)`."""
 
-    arithmetic = 0  # Where that outweighs the memory traffic, how many bytes could move in the same time.
+    make: Callable[[Device, Any], Memory]
+    argument: Any
 
-    def __init__(
-        self, device: Device, body: Callable[..., None], groups: int, *arguments: object, group_size: int = 0
+
+class Launcher:
+    """Collects the launches of an algorithm whose kernels are written by hand. The first slots are its operands."""
+
+    def __init__(self, device: Device, epilogue: Inlined | None = None) -> None:
+        self.device, self.limits, self.software = device, device.limits, device.software
+        self.epilogue = epilogue  # What is to take the place of the result, if the algorithm offered that.
+        self.sizes: list[int] = []  # In bytes.
+        self.supplies: dict[int, Supply] = {}
+        self.launches: list[Launch] = []
+
+    def allocate(self, size: int, dtype: DType) -> Out:
+        self.sizes.append(size * dtype.itemsize)
+        return Out(len(self.sizes) - 1, dtype)
+
+    def supplied(self, supply: Supply, dtype: DType) -> In:
+        self.supplies[slot := self.allocate(0, dtype).slot] = supply
+        return In(slot, dtype)
+
+    def launch(
+        self, body: Callable[..., None], groups: int, *arguments: object, group_size: int = 0, nbytes: int = 0
     ) -> None:
-        group_size = group_size or device.limits.group_size
-        key: list[object] = [body.__module__, body.__qualname__, group_size]
-        parameters, words = bytearray(groups.to_bytes(4, "little")), []
-        buffers: list[tuple[int, bool]] = []  # Where each address goes, and whether the buffer is written.
-        for argument in arguments:
-            if isinstance(argument, _BUFFERS):
-                parameters += bytes(len(parameters) % 8)
-                written = argument.written if isinstance(argument, Later) else isinstance(argument, Out)
-                buffers.append((len(parameters), written))
-                key.append(("buffer", argument.dtype))
-                data = bytes(8)
-            elif isinstance(argument, np.generic):
-                key.append(("scalar", argument.dtype))
-                data = to_words(argument, argument.dtype)
-                parameters += bytes(len(parameters) % 8 if len(data) >= 8 else 0)
-            else:
-                key.append(argument)
-                data = b""
-            words.append(len(parameters) // 4)
-            parameters += data
+        """Run `body(k, *arguments)` in `groups` workgroups. By default, it is taken to move all its buffers' bytes.
 
-        starts = [start for start, _ in buffers]
-        between = [parameters[i:j] for i, j in zip([0, *(start + 8 for start in starts)], [*starts, len(parameters)])]
-        self._template = b"%b".join(piece.replace(b"%", b"%%") for piece in between)
-        self._reads, self._writes = (picker([i for i, x in enumerate(buffers) if x[1] == w]) for w in (False, True))
-        self._device, self._groups = device, groups
+        `In` and `Out` reach the body as a `Buffer`, and a NumPy scalar as a device value. Any other argument is part
+        of the kernel's key and reaches it unchanged: it needs a hash, and a repr that is alike in every process.
+        """
+        if not groups:
+            return
+        packed, group_size = _Packed(groups), group_size or self.limits.group_size
+        key = body.__module__, body.__qualname__, group_size, packed.add(arguments)
 
         def generate() -> bytes:
-            own = len(parameters) // 4
-            k = Kernel(
-                device.adapter.target, group_size, own + sum(x.words for x in arguments if isinstance(x, Reader))
-            )
-            received = [
-                Buffer(k.parameter(U64, word), argument.dtype)
-                if isinstance(argument, _BUFFERS)
-                else parameter(k, word, argument.dtype)
-                if isinstance(argument, np.generic)
-                else argument.open(k, own)
-                if isinstance(argument, Reader)
-                else argument
-                for argument, word in zip(arguments, words)
-            ]
-            with k.when(k.group < k.parameter(k.group.type, 0)):
-                body(k, *received)
+            k = Kernel(self.device.adapter.target, group_size, packed.length)
+            with k.when(k.group < k.parameter(U32, 0)):  # A dispatch may have surplus workgroups.
+                body(k, *_received(k, arguments, iter(packed.words)))
             return k.encode()
 
-        self._pipeline = device.pipelines.get(tuple(key), 0, generate, body.__name__.strip("_"))
+        pipeline = self.device.pipelines.get(key, 0, generate, body.__name__.strip("_"))
+        nbytes = nbytes or sum(map(self.sizes.__getitem__, packed.reads + packed.writes))
+        self.launches.append(Launch(pipeline, groups, nbytes, packed.parameters, packed.reads, packed.writes))
 
-    def __call__(self, *memories: Memory) -> None:
-        """Run it, with memory for each buffer in the order of the arguments."""
-        parameters, reads, writes, nbytes = self._given(memories)
-        self._device.pipelines.dispatch(self._pipeline, self._groups, parameters, (), reads, writes, nbytes)
-
-    def with_reader(self, its_parameters: bytes, its_memories: Sequence[Memory], *memories: Memory) -> None:
-        parameters, reads, writes, nbytes = self._given(memories)
-        reads, nbytes = [*reads, *map(_BLOCK, its_memories)], sum((x.block.size for x in its_memories), nbytes)
-        self._device.pipelines.dispatch(
-            self._pipeline, self._groups, parameters + its_parameters, (), reads, writes, nbytes
-        )
-
-    def passes(self, *memories: Memory) -> Callable[[int], None]:
-        """A function that runs it with its number as the first argument, a uint32. The caller keeps the memory."""
-        parameters, reads, writes, nbytes = self._given(memories)
-        dispatch, head, tail = self._device.pipelines.dispatch, parameters[:4], parameters[8:]
-        return lambda number: dispatch(
-            self._pipeline, self._groups, head + number.to_bytes(4, "little") + tail, (), reads, writes, nbytes
-        )
-
-    def _given(self, memories: Sequence[Memory]) -> tuple[bytes, Sequence[Block], Sequence[Block], int]:
-        blocks = [*map(_BLOCK, memories)]
-        parameters = self._template % tuple(map(_ADDRESS, blocks))
-        return parameters, self._reads(blocks), self._writes(blocks), sum(map(_SIZE, blocks), self.arithmetic)
+    def groups_for(self, count: int) -> int:
+        """The workgroups that have a thread for each of so many items."""
+        return -(-count // self.limits.group_size)
 
 
-def picker(numbers: Sequence[int]) -> Picker:
-    """A quick function from a list to its items with these numbers, however few they are."""
-    if len(numbers) > 1:
-        return itemgetter(*numbers)
-    return itemgetter(slice(numbers[0], numbers[0] + 1) if numbers else slice(0))
+class _Packed:
+    """Arguments as launch parameters. `words` has the position of each that is one."""
+
+    def __init__(self, groups: int) -> None:
+        self.parameters: list[Parameter] = [groups.to_bytes(4, "little")]
+        self.reads, self.writes, self.words, self.length = list[int](), list[int](), list[int](), 1
+
+    def add(self, arguments: Sequence[Any]) -> tuple[object, ...]:
+        """Returns all that they tell the kernel's generator."""
+        key: list[object] = []
+        for x in arguments:
+            if isinstance(x, np.generic):
+                data = x.tobytes().ljust(4, b"\0")
+                self._append(data, len(data) // 4)
+                key.append(("scalar", x.dtype))
+            elif isinstance(x, In):
+                (self.writes if type(x) is Out else self.reads).append(x.slot)
+                self._append(x.slot, x.inlined.words if x.inlined else 2)
+                key.append(("buffer", x.dtype, x.inlined))
+            else:
+                key.append(self.add(x.members) if type(x) is Record else x)
+        return tuple(key)
+
+    def _append(self, parameter: Parameter, words: int) -> None:
+        if words > 1 and self.length % 2:  # A GPU takes an aligned pair of words as one operand.
+            self._extend(bytes(4), 1)
+        self.words.append(self.length)
+        self._extend(parameter, words)
+
+    def _extend(self, parameter: Parameter, words: int) -> None:
+        self.length += words
+        if isinstance(parameter, bytes) and isinstance(last := self.parameters[-1], bytes):
+            self.parameters[-1] = last + parameter
+        else:
+            self.parameters.append(parameter)
 
 
-_BUFFERS = (In, Later)
-
-
-def launch(device: Device, body: Callable[..., None], groups: int, *arguments: object, group_size: int = 0) -> None:
-    """Run `body(k, *arguments)` in `groups` workgroups; surplus ones are skipped here.
-
-    `In` and `Out` reach the body as a `Buffer`, and a NumPy scalar as a device value. Any other argument is
-    part of the kernel's key and reaches it unchanged: it needs a hash, and a repr that is alike in every process.
-    """
-    if groups:
-        memories = [argument.memory for argument in arguments if isinstance(argument, In)]
-        Prepared(device, body, groups, *arguments, group_size=group_size)(*memories)
+def _received(k: Kernel, arguments: Sequence[Any], words: Iterator[int]) -> Iterator[object]:
+    for x in arguments:
+        if isinstance(x, np.generic):
+            yield parameter(k, next(words), x.dtype)
+        elif isinstance(x, In):
+            word = next(words)
+            yield x.inlined.open(k, word, x.dtype) if x.inlined else Buffer(k.parameter(U64, word), x.dtype)
+        else:
+            yield x.make(*_received(k, x.members, words)) if type(x) is Record else x

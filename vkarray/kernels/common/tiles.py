@@ -9,13 +9,12 @@ import numpy as np
 from spirv import U32, U64, Kernel, Value
 
 from ... import thresholds
-from ...caches import cached
 from .access import Buffer
 from .elements import DType, Element, Shared, parts
-from .launch import Later, Out, Prepared
+from .launch import Launcher, Out
 
 if TYPE_CHECKING:
-    from ...device.logical import Device
+    pass
 
 WORD = np.dtype(np.uint32)
 _BANKS = 32
@@ -25,19 +24,10 @@ def index_dtype(size: int) -> DType:
     return WORD if size < thresholds.NARROW_INDICES else np.dtype(np.uint64)
 
 
-def allocate(device: Device, size: int, dtype: DType) -> Out:
-    return Out(device.pool.buffer(size * dtype.itemsize), dtype)
-
-
-def zeros(device: Device, size: int, dtype: DType) -> Out:
-    out = allocate(device, size, dtype)
-    _clearing(device, -(-size * dtype.itemsize // 16))(out.memory)
+def zeros(launcher: Launcher, size: int, dtype: DType) -> Out:
+    out, quads = launcher.allocate(size, dtype), -(-size * dtype.itemsize // 16)
+    launcher.launch(_clear, launcher.groups_for(quads), out.seen_as(WORD), np.uint64(quads))
     return out
-
-
-@cached(256)
-def _clearing(device: Device, quads: int) -> Prepared:
-    return Prepared(device, _clear, -(-quads // device.limits.group_size), Later(WORD, written=True), np.uint64(quads))
 
 
 def _clear(k: Kernel, words: Buffer, quads: Value) -> None:

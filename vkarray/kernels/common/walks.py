@@ -12,33 +12,33 @@ from spirv import Kernel, Value
 
 from ...layout.views import Shape, View, dense
 from .elements import DType
-from .launch import In, Out
+from .launch import In, Inlined, Launcher, Out
 from .tiles import index_dtype
 
 if TYPE_CHECKING:
-    from ...device.logical import Device
-    from ...device.memory import Memory
+    pass
 
 
 class Strided(NamedTuple):
     """Elements in a buffer."""
 
-    memory: Memory
+    slot: int
     dtype: DType
     view: View
+    inlined: Inlined | None = None
 
     @classmethod
-    def empty(cls, device: Device, shape: Shape, dtype: DType) -> Strided:
+    def empty(cls, launcher: Launcher, shape: Shape, dtype: DType) -> Strided:
         view = dense(shape)
-        return cls(device.pool.buffer(view.size * dtype.itemsize), dtype, view)
+        return cls(launcher.allocate(view.size, dtype).slot, dtype, view)
 
     @property
     def read(self) -> In:
-        return In(self.memory, self.dtype)
+        return In(self.slot, self.dtype, self.inlined)
 
     @property
     def written(self) -> Out:
-        return Out(self.memory, self.dtype)
+        return Out(self.slot, self.dtype, self.inlined)
 
 
 class Indexer:
@@ -81,10 +81,6 @@ def visit(k: Kernel, walk: Sequence[Value], views: int) -> Iterator[list[Value]]
     counter = k.group.to(size.type) * k.group_size + k.thread.to(size.type)
     with k.when(counter < size):
         yield locate(counter, walk, views)
-
-
-def groups_to_visit(device: Device, view: View) -> int:
-    return -(-view.size // device.limits.group_size)
 
 
 def along_first(view: View, shape: Shape) -> View:

@@ -1,6 +1,5 @@
 """Discrete Fourier transforms along the middle axis of a dense (outer, length, inner) buffer."""
 
-from .lines import Lines
-from .transforms import complex_transform, real_forward, real_inverse
+from .transforms import Transform, run_length, transform
 
-__all__ = ["Lines", "complex_transform", "real_forward", "real_inverse"]
+__all__ = ["Transform", "run_length", "transform"]

@@ -8,21 +8,23 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..common.elements import DType
-from ..common.launch import Later
+from ..common.launch import In, Launcher
 from ..common.tiles import index_dtype
-from ..fused.prologues import Source, WithPrologue
 from .tables import Table
 
 if TYPE_CHECKING:
     from ...device.logical import Device
-    from ...device.memory import Memory
 
 
 class _Pass(NamedTuple):
-    launch: WithPrologue
-    reads: int  # The bytes of one load, or 0 if it loads each element many times.
-    nbytes: int  # Of its result.
-    tables: list[Table]
+    body: Callable[..., None]
+    groups: int
+    group_size: int
+    reads: DType
+    writes: DType
+    size: int  # Of its result.
+    arguments: tuple[object, ...]
+    rereads: bool = False  # It loads each element many times.
 
 
 class Lines(NamedTuple):
@@ -63,20 +65,18 @@ class Lines(NamedTuple):
 
     def then(self, y: Lines, body: Callable[..., None], groups: int, *arguments: object, group_size: int = 0) -> Lines:
         """`y`, as `body(k, these lines, y, *arguments)` computes it. A `Table` reaches the body as a buffer."""
-        given = [Later(self.precision) if isinstance(x, Table) else x for x in arguments]
-        buffers = Later(self.dtype), Later(y.dtype, written=True)
-        launch = WithPrologue(self.device, body, groups, *buffers, *given, group_size=group_size)
-        tables = [x for x in arguments if isinstance(x, Table)]
-        return y._replace(passes=(*self.passes, _Pass(launch, self.dtype.itemsize, y.size * y.dtype.itemsize, tables)))
+        new = _Pass(body, groups, group_size, self.dtype, y.dtype, y.size, arguments)
+        return y._replace(passes=(*self.passes, new))
 
     def rereading(self) -> Lines:
         """Say that the last pass loads each element many times."""
-        return self._replace(passes=(*self.passes[:-1], self.passes[-1]._replace(reads=0)))
+        return self._replace(passes=(*self.passes[:-1], self.passes[-1]._replace(rereads=True)))
 
-    def compute(self, source: Source) -> Memory:
+    def compute(self, launcher: Launcher, source: In) -> In:
         """These lines in new memory, from the first."""
-        for launch, _, nbytes, tables in self.passes:
-            memory = self.device.pool.buffer(nbytes)
-            launch(source, memory, *[table.on(self.device) for table in tables])
-            source = memory
-        return memory
+        for body, groups, group_size, reads, writes, size, arguments, _ in self.passes:
+            given = [x.supplied(launcher) if isinstance(x, Table) else x for x in arguments]
+            out = launcher.allocate(size, writes)
+            launcher.launch(body, groups, source.seen_as(reads), out, *given, group_size=group_size)
+            source = In(*out)
+        return source

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...caches import register
 from ..common.elements import DType
+from ..common.launch import In, Launcher, Supply
 
 if TYPE_CHECKING:
     from ...device.logical import Device
@@ -30,21 +31,25 @@ class Table:
     def __init__(self, dtype: DType, compute: Callable[..., Entries], *arguments: object) -> None:
         self._key = dtype, compute, arguments
 
-    def on(self, device: Device) -> Memory:
-        kept, key = _kept[device], self._key
-        if memory := kept.pop(key, None):
-            kept[key] = memory
-            return memory
-        dtype, compute, arguments = key
-        entries = compute(*arguments).astype(dtype)
-        memory = device.pool.buffer(entries.nbytes)
-        device.transfers.upload(entries.view(np.uint8), memory.block)
-        bound = min(_KEPT_BYTES, (device.pool.limit or device.limits.heap_bytes) // 16)
-        if memory.block.size <= bound:
-            kept[key] = memory
-            while sum(other.block.size for other in kept.values()) > bound:
-                del kept[next(iter(kept))]
+    def supplied(self, launcher: Launcher) -> In:
+        return launcher.supplied(Supply(_uploaded, self._key), self._key[0])
+
+
+def _uploaded(device: Device, key: tuple[Any, ...]) -> Memory:
+    kept = _kept[device]
+    if memory := kept.pop(key, None):
+        kept[key] = memory
         return memory
+    dtype, compute, arguments = key
+    entries = compute(*arguments).astype(dtype)
+    memory = device.pool.buffer(entries.nbytes)
+    device.transfers.upload(entries.view(np.uint8), memory.block)
+    bound = min(_KEPT_BYTES, (device.pool.limit or device.limits.heap_bytes) // 16)
+    if memory.block.size <= bound:
+        kept[key] = memory
+        while sum(other.block.size for other in kept.values()) > bound:
+            del kept[next(iter(kept))]
+    return memory
 
 
 def roots(exponents: ArrayLike, n: int) -> Entries:

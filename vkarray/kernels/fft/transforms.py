@@ -2,12 +2,48 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, NamedTuple
+
 from ... import thresholds
+from ...caches import cached
+from ..common.elements import DType
+from ..common.launch import In, Launcher
+from ..common.walks import Strided
 from . import pointwise, stockham, tables
 from .lines import Lines
 from .plan import convolution_length, is_smooth, pass_lengths
 
-# Plain sums serve short lengths that lack butterflies, and problems so small that compiling would take longer.
+if TYPE_CHECKING:
+    from ...device.logical import Device
+
+
+class Transform(NamedTuple):
+    """Of `n` points, along the middle axis of a dense (outer, length, inner) buffer."""
+
+    n: int
+    inverse: bool
+    real: bool
+    scale: float
+    precision: DType
+
+
+def transform(launcher: Launcher, x: Strided, job: Transform) -> In:
+    return _lines(launcher.device, x.dtype, x.view.shape, job).compute(launcher, x.read)
+
+
+def run_length(device: Device, dtype: DType, shape: tuple[int, ...], job: Transform) -> int:
+    """How many neighbours `transform` reads at a time, or 0 if it reads each many times."""
+    first = _lines(device, dtype, shape, job).passes[0]
+    return 0 if first.rereads else first.reads.itemsize // dtype.itemsize
+
+
+@cached(1024)
+def _lines(device: Device, dtype: DType, shape: tuple[int, ...], job: Transform) -> Lines:
+    outer, length, inner = shape
+    x = Lines(device, dtype, outer, length, inner, job.precision)
+    if not job.real:
+        return complex_transform(x, job.inverse, job.scale)
+    return real_inverse(x, job.n, job.scale) if job.inverse else real_forward(x, job.scale)
 
 
 def complex_transform(x: Lines, inverse: bool, scale: float = 1) -> Lines:
@@ -60,6 +96,7 @@ def _bluestein(x: Lines, inverse: bool, scale: float) -> Lines:
 
 
 def _is_summed(x: Lines, n: int) -> bool:
+    """Plain sums serve short lengths that lack butterflies, and problems so small that compiling would take longer."""
     is_small = n <= thresholds.SUMMED_LENGTH and x.outer * x.inner * n * n <= thresholds.SUMMED_TERMS
     return n <= 2 or is_small or (n <= thresholds.SUMMED_ROUGH_LENGTH and not is_smooth(n))
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from functools import reduce
 from typing import TypeAlias
 
 from spirv import U32, Kernel, Value
 
 from ..common.elements import Local, choose, decode, encode, word_count
+from ..common.subgroups import Team
 from ..ops.reducers import Reducer, State
 from .body import Body, Context, inputs
 from .kernel_keys import Folding, Instruction
@@ -55,8 +57,11 @@ class Folds:
         k, key, index_type = context.k, context.key, context.index_type
         shift = k.value(U32, 0) if folding.shift is None else k.parameter(U32, folding.shift)
         self.threads_per_row, rows = k.value(U32, 1) << shift, k.value(U32, k.group_size) >> shift
+        # Neighbours in a subgroup merge their states without shared memory or barriers, and in the same order.
+        self._team = team = Team(k) if folding.adjacent and k.target.subgroup else None
+        self._thread = thread = team.index * team.width + team.invocation if team else k.thread
         if folding.adjacent:
-            row, self.place_in_row = k.thread >> shift, k.thread & self.threads_per_row - 1
+            row, self.place_in_row = thread >> shift, thread & self.threads_per_row - 1
         else:
             row, self.place_in_row = k.thread & rows - 1, k.thread >> (k.group_size.bit_length() - 1) - shift
         self.row = k.group.to(index_type) * rows.to(index_type) + row.to(index_type)
@@ -91,7 +96,7 @@ class Folds:
         def post(batch: list[_Accumulator]) -> None:
             words = [w for a in batch for x, t in zip(a.load(), a.reducer.state_dtypes) for w in encode(x, t)]
             for plane, word in enumerate(words):
-                shared[k.thread + plane * k.group_size] = word
+                shared[self._thread + plane * k.group_size] = word
 
         def posted(batch: list[_Accumulator], thread: Value) -> list[tuple[_Accumulator, State]]:
             words = (shared[thread + plane * k.group_size] for plane in range(_SHARED_WORDS))
@@ -100,27 +105,44 @@ class Folds:
                 for a in batch
             ]
 
+        team, near = self._team, self._team.width if self._team else 1
         per_pass = _SHARED_WORDS // max(a.words for a in accumulators)
         for first in range(0, len(accumulators), per_pass):
             batch, width = accumulators[first : first + per_pass], k.variable(self.threads_per_row >> 1)
-            with k.loop_while(lambda: width.load() > 0):  # noqa: B023
+            with k.loop_while(lambda: width.load() >= near):  # noqa: B023
                 half = width.load()
                 # A thread posts its state once, in the round in which it drops out, so a round needs one barrier.
                 with k.when(place - half < half):
                     post(batch)
                 k.barrier()
                 with k.when(place < half):
-                    for a, state in posted(batch, k.thread + half * self._pitch):
+                    for a, state in posted(batch, self._thread + half * self._pitch):
                         a.add(state)
                 width.store(half >> 1)
-            if broadcast:  # The tree never uses the first thread's place, and its barriers come before the next post.
-                with k.when(place == 0):
-                    post(batch)
-                k.barrier()
-                for a, state in posted(batch, k.thread - place * self._pitch):
-                    a.store(state)
-            elif first + per_pass < len(accumulators):
-                k.barrier()
+            if team:
+                self._merge_in_subgroup(team, batch, broadcast)
+            with k.when(self.threads_per_row > near) if team else nullcontext():
+                if broadcast:  # The tree never uses the first thread's place, and its barriers precede the next post.
+                    with k.when(place == 0):
+                        post(batch)
+                    k.barrier()
+                    for a, state in posted(batch, self._thread - place * self._pitch):
+                        a.store(state)
+                elif first + per_pass < len(accumulators):
+                    k.barrier()
+
+    def _merge_in_subgroup(self, team: Team, accumulators: list[_Accumulator], broadcast: bool) -> None:
+        """The last rounds of the tree. Threads that have dropped out compute along, and are not asked again."""
+
+        def shuffled(a: _Accumulator, invocation: Value) -> State:
+            return [team.shuffle(x, dtype, invocation) for x, dtype in zip(a.load(), a.reducer.state_dtypes)]
+
+        for half in (team.width >> level for level in range(1, team.width.bit_length())):
+            with self._k.when(self.threads_per_row > half):
+                for a in accumulators:
+                    a.add(shuffled(a, team.invocation + half))
+        for a in accumulators if broadcast else ():
+            a.store(shuffled(a, team.invocation - self.place_in_row))
 
 
 def _accumulate(body: Body, fold: Instruction, accumulators: list[_Accumulator]) -> None:

@@ -6,12 +6,15 @@ A field called a *word* is the position of a launch parameter. Addresses come fi
 from __future__ import annotations
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ... import thresholds
+from ...caches import cached
 from ...layout.linear import Linear, Variable
+from ...templates import later
 from ..common.elements import DType, word_count
+from ..common.launch import Parameter
 from .program import Kind, Program, Slot, Term, variables
 from .tiling import Access, Digit, Tiling, require_exact_cover
 
@@ -89,10 +92,9 @@ def magic(divisor: int) -> tuple[int, int]:
     return (1 << 31 + shift) // divisor + 1, shift
 
 
-def packed(numbers: Sequence[int], wide: bool) -> bytes:
-    """As launch parameters, in two's complement."""
-    data = struct.pack(f"<{len(numbers)}q", *numbers)
-    return data if wide else memoryview(data).cast("I")[::2].tobytes()
+@cached(256)
+def _packer(count: int, wide: bool) -> Callable[..., bytes]:
+    return struct.Struct(f"<{count}{'Q' if wide else 'I'}").pack
 
 
 class Encoder:
@@ -119,7 +121,7 @@ class Encoder:
         self._wide = not all(-limit < number < limit for number in (*reached, 2 * tiling.length))
         self._number_words = 2 if self._wide else 1
         self.numbers: list[int] = []
-        self._indices: dict[Linear, Index] = {}
+        self._indices: dict[tuple[Linear, object], Index] = {}
         self._coefficients: dict[Linear, tuple[tuple[int, int], ...]] = {}
         self._instructions = [
             Instruction(Kind.AXIS, None, (), (), None, a is tiling.vector_axis) for a in tiling.extents
@@ -147,6 +149,13 @@ class Encoder:
         self.key = KernelKey(
             self._wide, words, images, kept, folding, vector, repeats, tuple(self._instructions), stores
         )
+
+    def parameters(self, without: Slot | None = None) -> list[Parameter]:
+        """Numbers are in two's complement. A buffer that the launch goes `without` gets no address."""
+        modulus = 1 << 32 * self._number_words
+        numbers = later(_packer(len(self.numbers), self._wide), *[n % modulus for n in self.numbers])
+        addresses: list[Parameter] = [bytes(8) if slot == without else slot.number for slot in self.buffers]
+        return [*addresses, *[~number for number in self.scalars], numbers]
 
     def _word(self, *numbers: int) -> int:
         word = self._first_number + len(self.numbers) * self._number_words
@@ -192,13 +201,15 @@ class Encoder:
         spacing = self._word(tiling.steps(axis)) if tiling.spread else None
         return Vector(tiling.vector_width, self._number_of[axis], extent, spacing)
 
-    def _index(self, linear: Linear) -> Index:
-        if linear not in self._indices:
+    def _index(self, linear: Linear, use: object) -> Index:
+        """Equal indices share their parameters. But constants that are equal by chance would make another kernel."""
+        known = linear, None if linear.terms else use
+        if known not in self._indices:
             if (slope := Linear(0, linear.terms)) not in self._coefficients:
                 terms = [(self._number_of[v], UNIT if c == 1 else self._word(c)) for v, c in linear.terms]
                 self._coefficients[slope] = tuple(terms)
-            self._indices[linear] = Index(self._word(linear.constant), self._coefficients[slope])
-        return self._indices[linear]
+            self._indices[known] = Index(self._word(linear.constant), self._coefficients[slope])
+        return self._indices[known]
 
     def _varies(self, term: Variable) -> bool:
         return self._instructions[self._number_of[term]].varies
@@ -221,7 +232,9 @@ class Encoder:
         else:
             varies = any(map(self._varies, (*term.args, *variables(indices))))
         args = tuple(self._number_of[arg] for arg in term.args)
-        return Instruction(term.kind, term.dtype, args, tuple(map(self._index, indices)), data, varies)
+        slot = term.data.number if term.kind is Kind.LOAD else None
+        encoded = tuple([self._index(index, (slot, i)) for i, index in enumerate(indices)])
+        return Instruction(term.kind, term.dtype, args, encoded, data, varies)
 
     def _place(self, access: Access) -> Place:
         axis, width, slot = self._tiling.vector_axis, self._tiling.vector_width, access.slot

@@ -1,20 +1,18 @@
-"""From a program to launches that are ready to be repeated."""
+"""From a program to launches."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import repeat
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
-from ... import profiling
 from ...layout import linear
-from ...layout.views import Shape, dense
-from ...templates import packing
+from ...layout.views import dense
 from ..common.elements import DType
-from ..common.launch import Picker, picker
-from .kernel_keys import Encoder, packed
+from ..common.launch import Launch
+from .kernel_keys import Encoder
 from .program import Kind, Order, Program, Slot, Store, Term, new_axis
 from .schedule import tile
 from .skeletons import generate
@@ -22,56 +20,21 @@ from .tiling import Tiling
 
 if TYPE_CHECKING:
     from ...device.logical import Device
-    from ...device.pipelines import Pipeline
-
-
-_ADDRESS = attrgetter("address")
-
-
-class _Bound(NamedTuple):
-    """A kernel, and how to pick its memory and scalars. It is all of a launch but the numbers."""
-
-    dispatch: Callable[..., None]
-    pipeline: Pipeline
-    buffers: Picker
-    images: Picker
-    reads: Picker
-    writes: Picker
-    scalars: Picker
-
-
-class Launch(NamedTuple):
-    bound: _Bound
-    groups: int
-    nbytes: int
-    extents: Shape
-    numbers: bytes
-
-    def __call__(self, blocks: Sequence[Any], scalars: Sequence[bytes]) -> None:
-        """`blocks` and `scalars` are the tables that the program's slots and scalars are numbered in."""
-        (dispatch, pipeline, buffers, images, reads, writes, pick_scalars), groups, nbytes, extents, numbers = self
-        if profiling.timeline:
-            pipeline = pipeline._replace(name=f"{pipeline.name} {' x '.join(map(str, extents))}".strip())
-        parameters = b"".join([*map(_ADDRESS, buffers(blocks)), *pick_scalars(scalars), numbers])
-        dispatch(pipeline, groups, parameters, images(blocks), reads(blocks), writes(blocks), nbytes)
 
 
 def _launch(program: Program, terms: list[Term], tiling: Tiling, device: Device) -> Launch:
     group_size = device.limits.group_size
     encoder = Encoder(program, terms, tiling, group_size)
     key, written = encoder.key, [store.slot for store in program.stores]
-    pipeline = device.pipelines.get(key, len(key.images), lambda: generate(key, device.adapter.target, group_size))
-    pipeline = pipeline._replace(name="reduce" if program.reduced else "map")
-    buffers, images, reads, writes = (
-        picker([slot.number for slot in slots]) for slots in (encoder.buffers, encoder.images, encoder.reads, written)
-    )
-    bound = _Bound(device.pipelines.dispatch, pipeline, buffers, images, reads, writes, picker(encoder.scalars))
+    code, name = partial(generate, key, device.adapter.target, group_size), "reduce" if program.reduced else "map"
     visits = math.prod(extent for axis, extent in tiling.extents.items() if axis is not program.split)
     # Arithmetic counts too: a GPU does about four operations in the time it moves a byte.
-    arithmetic = visits * sum(term.cost for term in terms) // 4
-    nbytes = arithmetic + visits * sum(slot.dtype.itemsize for slot in (*encoder.reads, *written))
-    numbers = packing(packed, encoder.numbers, key.wide)
-    return Launch(bound, -(-tiling.threads // group_size), nbytes, (*tiling.extents.values(),), numbers)
+    each = sum(term.cost for term in terms) // 4 + sum(slot.dtype.itemsize for slot in (*encoder.reads, *written))
+    reads, writes, images = ([slot.number for slot in slots] for slots in (encoder.reads, written, encoder.images))
+    return Launch(
+        device.pipelines.get(key, len(images), code, name), -(-tiling.threads // group_size), visits * each,
+        encoder.parameters(), reads, writes, images, (*tiling.extents.values(),),
+    )  # fmt: skip
 
 
 def prepare(program: Program, device: Device, scratch: Callable[[DType, int], Slot]) -> list[Launch]:

@@ -9,14 +9,12 @@ import numpy as np
 from spirv import F64, U32, U64, Kernel, Value, minimum
 
 from ... import thresholds
-from ...caches import cached
 from ...layout.views import View, dense
 from ..common.access import Buffer
 from ..common.casts import cast
-from ..common.elements import DType
-from ..common.launch import In, Later, Prepared
+from ..common.launch import In, Launcher
 from ..common.subgroups import Offsets
-from ..common.tiles import allocate, real, zeros
+from ..common.tiles import real, zeros
 from ..common.walks import Indexer, Strided
 
 if TYPE_CHECKING:
@@ -29,28 +27,23 @@ _LARGEST_TEAM = 32
 _IN_FLIGHT = 8  # Loads that a thread starts before it uses the first.
 
 
-def counting_groups(device: Device, count: int, per_turn: int, most_turns: int = 0) -> int:
+def counting_groups(launcher: Launcher, count: int, per_turn: int, most_turns: int = 0) -> int:
     """Enough workgroups to fill the device, but no more, since each has its bins to clear and to hand on."""
     turns = -(-count // per_turn)
     fewest = -(-turns // (most_turns or thresholds.COUNTING_TURNS))
-    return max(min(-(-turns // 2), 8 if device.software else 768), fewest)
+    return max(min(-(-turns // 2), 8 if launcher.software else 768), fewest)
 
 
-def count_labels(device: Device, labels: Strided, bins: int) -> In:
+def count_labels(launcher: Launcher, labels: Strided, result: View) -> In:
     """How often each label occurs, as int64."""
-    counts = zeros(device, bins, _COUNT)
-    _counting(device, labels.dtype, labels.view, bins)(counts.memory, labels.memory)
-    return In(*counts)
-
-
-@cached(256)
-def _counting(device: Device, dtype: DType, labels: View, bins: int) -> Prepared:
-    (count,), index = labels.shape, Indexer(labels, dense((bins,)))
-    groups = counting_groups(device, count, device.limits.group_size * _IN_FLIGHT)
-    return Prepared(
-        device, _count, groups, bins <= _SHARED_COUNTERS, Later(_COUNT, written=True), Later(dtype),
-        np.uint32(min(bins, _SHARED_COUNTERS)), *index(count, groups, labels.offset, *labels.strides),
+    (count,), bins, index = labels.view.shape, result.size, Indexer(labels.view, result)
+    counts = zeros(launcher, bins, _COUNT)
+    groups = counting_groups(launcher, count, launcher.limits.group_size * _IN_FLIGHT)
+    launcher.launch(
+        _count, groups, bins <= _SHARED_COUNTERS, counts, labels.read, np.uint32(min(bins, _SHARED_COUNTERS)),
+        *index(count, groups, labels.view.offset, *labels.view.strides),
     )  # fmt: skip
+    return In(*counts)
 
 
 def _add_count(counts: Buffer, label: Value, amount: Value) -> None:
@@ -91,33 +84,24 @@ def most_weighted_bins(device: Device) -> int:
     return _cells(device) * _LARGEST_TEAM // _WEIGHING_THREADS
 
 
-def weigh_labels(device: Device, labels: Strided, weights: Strided, bins: int) -> In:
+def weigh_labels(launcher: Launcher, labels: Strided, weights: Strided, result: View) -> In:
     """The total weight of each label, as float64.
 
     There are no float atomics, so each team of threads has a column of bins to itself, in shared memory. A team is
     one thread if that many columns fit. Otherwise its members all read the same items, and divide the bins.
     """
-    groups, weigh, add_up = _weighing(device, labels.dtype, labels.view, weights.dtype, weights.view, bins)
-    shares, totals = allocate(device, bins * groups, _WEIGHT), allocate(device, bins, _WEIGHT)
-    weigh(shares.memory, labels.memory, weights.memory)
-    add_up(totals.memory, shares.memory)
-    return In(*totals)
-
-
-@cached(256)
-def _weighing(
-    device: Device, label_dtype: DType, labels: View, weight_dtype: DType, weights: View, bins: int
-) -> tuple[int, Prepared, Prepared]:
-    (count,), cells, written = labels.shape, _cells(device), Later(_WEIGHT, written=True)
+    (count,), bins, cells = labels.view.shape, result.size, _cells(launcher.device)
     teams = min(_WEIGHING_THREADS, 1 << (cells // bins).bit_length() - 1)
-    groups = counting_groups(device, count, teams * _IN_FLIGHT)
-    index = Indexer(labels, weights, dense((bins, groups)))
-    weigh = Prepared(
-        device, _weigh, groups, cells, written, Later(label_dtype), Later(weight_dtype), np.uint32(bins),
-        np.uint32(teams), *index(count, groups, labels.offset, *labels.strides, weights.offset, *weights.strides),
+    groups = counting_groups(launcher, count, teams * _IN_FLIGHT)
+    index = Indexer(labels.view, weights.view, dense((bins, groups)))
+    shares, totals = launcher.allocate(bins * groups, _WEIGHT), launcher.allocate(bins, _WEIGHT)
+    launcher.launch(
+        _weigh, groups, cells, shares, labels.read, weights.read, np.uint32(bins), np.uint32(teams),
+        *index(count, groups, labels.view.offset, *labels.view.strides, weights.view.offset, *weights.view.strides),
         group_size=_WEIGHING_THREADS,
     )  # fmt: skip
-    return groups, weigh, Prepared(device, _add_up, bins, written, Later(_WEIGHT), np.uint32(groups))
+    launcher.launch(_add_up, bins, totals, In(*shares), np.uint32(groups))
+    return In(*totals)
 
 
 def _weigh(

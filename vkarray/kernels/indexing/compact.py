@@ -10,64 +10,38 @@ import numpy as np
 
 from spirv import I64, U32, U64, Kernel, Value, bit_count, minimum, select
 
-from ...caches import cached
+from ...layout.views import View
 from ..common.access import Buffer
-from ..common.elements import DType
-from ..common.launch import In, Later, Prepared
+from ..common.launch import In, Launcher
 from ..common.subgroups import Offsets
-from ..common.tiles import WORD, allocate, index_dtype, real, striped
+from ..common.tiles import WORD, index_dtype, real, striped
+from ..common.walks import Strided
 from ..ops.reducers import INDEX
-from ..scan.prefixes import Around, scan
+from ..scan.prefixes import scan
 
 if TYPE_CHECKING:
     from ...device.logical import Device
 
 _FLAGS = 16  # For each thread: one access to the mask.
-_MASK = Later(np.dtype(bool))
 
 
-class Selection:
-    """The true elements among the first `size` of a bool buffer. Making one waits for their `count`."""
-
-    def __init__(self, device: Device, mask: In, size: int) -> None:
-        self._device, self._mask, self._size = device, mask, size
-        tiles, total = _tiles(device, size), np.zeros(1, index_dtype(size))
-        if size:
-            counts = allocate(device, tiles, WORD)
-            _counting(device, size)(mask.memory, counts.memory)
-            self._ends = scan(device, "add", *counts, Around(1, tiles, 1), total.dtype)
-            device.transfers.download(self._ends.memory.block, (tiles - 1) * total.itemsize, total.view(np.uint8))
-        self.count = int(total[0])
-
-    def positions(self) -> In:
-        """Their offsets, as int64."""
-        return self._write(None, INDEX)
-
-    def elements(self, source: In) -> In:
-        """The elements of `source` at the same offsets."""
-        return self._write(source, source.dtype)
-
-    def _write(self, source: In | None, dtype: DType) -> In:
-        out = allocate(self._device, self.count, dtype)
-        if self.count:
-            read = (self._mask, self._ends, source) if source else (self._mask, self._ends)
-            _keeping(self._device, self._size, dtype, bool(source))(*(x.memory for x in read), out.memory)
-        return In(*out)
-
-
-def _tiles(device: Device, size: int) -> int:
+def tile_count(device: Device, size: int) -> int:
     return -(-size // (_FLAGS * device.limits.group_size))
 
 
-@cached(256)
-def _counting(device: Device, size: int) -> Prepared:
-    return Prepared(device, _count, _tiles(device, size), _MASK, np.uint64(size), Later(WORD, written=True))
+def count_tiles(launcher: Launcher, mask: Strided) -> In:
+    """For each tile of a dense mask, how many elements are true up to its end. The dtype is an `index_dtype`."""
+    size = mask.view.size
+    counts = Strided.empty(launcher, (1, tile_count(launcher.device, size), 1), WORD)
+    launcher.launch(_count, counts.view.size, mask.read, np.uint64(size), counts.written)
+    return scan(launcher, counts, "add", index_dtype(size))
 
 
-@cached(256)
-def _keeping(device: Device, size: int, dtype: DType, elements: bool) -> Prepared:
-    buffers = Later(index_dtype(size)), Later(dtype) if elements else None, Later(dtype, written=True)
-    return Prepared(device, _keep, _tiles(device, size), _MASK, np.uint64(size), *buffers)
+def keep(launcher: Launcher, mask: Strided, ends: Strided, source: Strided | None, result: View) -> In:
+    """The elements of a dense `source` where the mask is true, or else their offsets. `ends` is from `count_tiles`."""
+    out, size = launcher.allocate(result.size, source.dtype if source else INDEX), np.uint64(mask.view.size)
+    launcher.launch(_keep, ends.view.size, mask.read, size, ends.read, source and source.read, out)
+    return In(*out)
 
 
 def _tile_start(k: Kernel) -> Value:
@@ -106,9 +80,9 @@ def _keep(k: Kernel, mask: Buffer, size: Value, ends: Buffer, source: Buffer | N
     entries = [board[position // _FLAGS] for position in positions]
     kept = [entry >> bit & 1 != 0 for entry in entries]
     elements = [
-        source.shifted(start)[select(keep, position, 0)] if source else (start + position.to(U64)).to(I64)
-        for keep, position in zip(kept, positions)
+        source.shifted(start)[select(is_kept, position, 0)] if source else (start + position.to(U64)).to(I64)
+        for is_kept, position in zip(kept, positions)
     ]
-    for entry, keep, x in zip(entries, kept, elements):
-        with k.when(keep):
+    for entry, is_kept, x in zip(entries, kept, elements):
+        with k.when(is_kept):
             out[(entry >> _FLAGS) + bit_count(entry & _lowest(bit))] = x

@@ -6,54 +6,63 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spirv import U32, U64, Kernel, Value
+from spirv import BOOL, U32, U64, Kernel, Value, minimum
 
 from ... import thresholds
 from ...layout.views import View
 from ..common.access import Buffer
-from ..common.launch import In, Out, launch
+from ..common.launch import Launcher
 from ..common.tiles import real
-from ..common.walks import Indexer, Strided, along_first, first_row, groups_to_visit, visit
+from ..common.walks import Indexer, Strided, along_first, first_row, visit
 
 if TYPE_CHECKING:
-    from ...device.logical import Device
+    pass
 
 _RANK = np.dtype(np.uint32)
 
 
-def scatter(device: Device, target: Strided, numbers: Strided, values: Strided, *, distinct: bool = False) -> None:
+def scatter(launcher: Launcher, target: Strided, numbers: Strided, values: Strided, distinct: bool) -> Strided:
     """`target[numbers] = values`, for values that are not empty and 1-D int64 numbers in `range(len(target))`.
 
     Rows that are chosen must not overlap. Where numbers repeat, the last wins; `distinct` promises that they do not.
     """
     count = values.view.shape[0]
     if distinct or count == 1 or not values.view.strides[0]:
-        _write(device, target, numbers, values, None)
-        return
-    latest = Strided.empty(device, target.view.shape[:1], _RANK)
-    for first in range(0, count, thresholds.RANKED_ROWS):
-        part = slice(first, first + thresholds.RANKED_ROWS)
-        chosen, rows = (x._replace(view=x.view.indexed([part])) for x in (numbers, values))
-        # From the last row to the first, so that most claims on a crowded place see that they have lost.
-        backwards = slice(None, None, -1)
-        ranks = View(0, chosen.view.shape, (1,)).indexed([backwards])
-        walk = Indexer(chosen.view).walk(ranks, chosen.view.indexed([backwards]))
-        for claiming in (False, True):
-            launch(device, _rank, groups_to_visit(device, ranks), claiming, latest.written, chosen.read, *walk)
-        _write(device, target, chosen, rows, latest)
+        _write(launcher, target, numbers, values, None)
+    elif count <= thresholds.COMPARED_ROWS and values.view.size * count <= thresholds.SUMMED_TERMS:
+        _write(launcher, target, numbers, values, None, compares=True)
+    else:
+        latest = Strided.empty(launcher, target.view.shape[:1], _RANK)
+        for first in range(0, count, thresholds.RANKED_ROWS):
+            part = slice(first, first + thresholds.RANKED_ROWS)
+            chosen, rows = (x._replace(view=x.view.indexed([part])) for x in (numbers, values))
+            _find_latest(launcher, chosen, latest)
+            _write(launcher, target, chosen, rows, latest)
+    return target
 
 
-def _write(device: Device, target: Strided, numbers: Strided, values: Strided, latest: Strided | None) -> None:
+def _find_latest(launcher: Launcher, numbers: Strided, latest: Strided) -> None:
+    backwards = [slice(None, None, -1)]  # So that most claims on a crowded place see that they have lost.
+    ranks = View(0, numbers.view.shape, (1,)).indexed(backwards)
+    walk = Indexer(numbers.view).walk(ranks, numbers.view.indexed(backwards))
+    for claiming in (False, True):
+        launcher.launch(_rank, launcher.groups_for(ranks.size), claiming, latest.written, numbers.read, *walk)
+
+
+def _write(
+    launcher: Launcher, target: Strided, numbers: Strided, values: Strided, latest: Strided | None,
+    compares: bool = False,
+) -> None:  # fmt: skip
     shape, size = values.view.shape, values.dtype.itemsize
     bits = np.dtype(f"u{size}") if size <= 8 else values.dtype  # Dtypes of one size share a kernel.
     index = Indexer(target.view, numbers.view, values.view)
     rows, ranks = first_row(target.view, shape[0]), along_first(View(0, shape[:1], (1,)), shape)
     # Threads follow the target's rows, with the chosen axis where its stride puts it.
     order = View(0, shape, target.view.strides)
-    launch(
-        device, _copy, groups_to_visit(device, rows),
-        Out(target.memory, bits), numbers.read, In(values.memory, bits), latest.read if latest else None,
-        *index(target.view.strides[0]), *index.walk(order, rows, along_first(numbers.view, shape), values.view, ranks),
+    launcher.launch(
+        _copy, launcher.groups_for(rows.size), target.written.seen_as(bits), numbers.read, values.read.seen_as(bits),
+        latest and latest.read, compares, *index(target.view.strides[0], shape[0], *numbers.view.strides),
+        *index.walk(order, rows, along_first(numbers.view, shape), values.view, ranks), nbytes=4 * size * rows.size,
     )  # fmt: skip
 
 
@@ -69,12 +78,16 @@ def _rank(k: Kernel, claiming: bool, latest: Buffer, numbers: Buffer, *walk: Val
 
 
 def _copy(
-    k: Kernel, target: Buffer, numbers: Buffer, values: Buffer, latest: Buffer | None, pitch: Value, *walk: Value
-) -> None:
+    k: Kernel, target: Buffer, numbers: Buffer, values: Buffer, latest: Buffer | None, compares: bool,
+    pitch: Value, count: Value, spacing: Value, *walk: Value,
+) -> None:  # fmt: skip
+    """A row loses to a later one with its number. `latest` tells that or else, if it `compares`, a look at each."""
     with visit(k, walk, 5) as (_, within, at, source, rank):
         number = real(numbers[at]).to(pitch.type)
-        if latest is None:
+        wins = k.variable(real(latest[number]) == rank.to(U32) if latest else k.value(BOOL, True))
+        if compares:
+            with k.loop(1, count - rank) as ahead:
+                rival = real(numbers[at + minimum(ahead, count - rank - 1) * spacing])
+                wins.store(wins.load() & (rival.to(pitch.type) != number))
+        with k.when(wins.load()):
             target[within + number * pitch] = values[source]
-        else:
-            with k.when(real(latest[number]) == rank.to(U32)):
-                target[within + number * pitch] = values[source]

@@ -24,10 +24,10 @@ def pieces(start: int, stop: int) -> list[tuple[int, int]]:
 
 def product_parts(a: Stack, b: Stack) -> tuple[Stack, int]:
     """Matrices whose sum is `a @ b`, and how many there are to each. Those of one product lie `a.number` apart."""
-    memory, dtype, view = partial_products(a.device, a.strided, b.strided)
-    joined = view.reshaped((view.shape[0] * a.number, a.rows, b.columns))
+    parts = partial_products(a.launcher, a.strided, b.strided)
+    joined = parts.view.reshaped((parts.view.shape[0] * a.number, a.rows, b.columns))
     assert joined is not None
-    return Stack.of(a.device, memory, dtype, joined), view.shape[0]
+    return Stack.of(a.launcher, parts._replace(view=joined)), parts.view.shape[0]
 
 
 def sum_parts(k: Kernel, parts: Matrix, count: Value, number: Value, member: Value, *index: Value) -> Element:

@@ -8,18 +8,18 @@ from spirv import math as real
 from ..common.elements import choose
 from .blocks import mirror, pieces, solve_lower, subtract_product
 from .scalars import conjugate, divide_by_real, like, multiply_add, real_part
-from .stacks import Matrix, Stack, is_raised, new_flag, raise_flag
+from .stacks import Matrix, Stack, new_flag, on_stacks, raise_flag
 from .teams import LARGEST, Columns, Team, run_teams
 
 
-def factor(a: Stack) -> bool:
+@on_stacks
+def factor(a: Stack) -> tuple[Stack, Stack]:
     """Read the upper triangle, and leave U there and its conjugate transpose below.
 
-    Returns whether any matrix is not positive definite.
+    Returns the stack, and a flag that is raised if any matrix is not positive definite.
     """
-    flag = new_flag(a)
-    _factor(a, flag)
-    return is_raised(flag)
+    _factor(a, flag := new_flag(a))
+    return a, flag
 
 
 def _factor(a: Stack, flag: Stack) -> None:

@@ -10,18 +10,21 @@ from spirv import I32, Complex, Kernel, Value, cmath, select
 from spirv import math as real
 
 from ..common.elements import Element, Local, choose, partwise
+from .lu import signed_pivots
 from .scalars import is_zero, largest_part, like, times
-from .stacks import Matrix, Stack, each_member, run_each
+from .stacks import Matrix, Stack, each_member, on_stacks, run_each
 
 
-def determinants(pivots: Stack) -> Stack:
-    result = pivots.new(1, 1)
+@on_stacks
+def determinants(a: Stack) -> Stack:
+    pivots, result = signed_pivots(a), a.new(1, 1)
     run_each(_determinant, pivots, result.out, pivots.columns)
     return result
 
 
-def signs_and_logarithms(pivots: Stack) -> tuple[Stack, Stack]:
-    signs, logarithms = pivots.new(1, 1), pivots.new(1, 1, np.finfo(pivots.dtype).dtype)
+@on_stacks
+def signs_and_logarithms(a: Stack) -> tuple[Stack, Stack]:
+    pivots, signs, logarithms = signed_pivots(a), a.new(1, 1), a.new(1, 1, np.finfo(a.dtype).dtype)
     run_each(_sign_and_logarithm, pivots, signs.out, logarithms.out, pivots.columns)
     return signs, logarithms
 

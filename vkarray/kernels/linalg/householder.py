@@ -12,7 +12,7 @@ from spirv.math.bits import format_of, power_of_two
 from ..common.elements import Element, Local, choose
 from . import scalars
 from .scalars import conjugate, divide, like, minus, multiply_add, plus, real_part, scaled, times
-from .stacks import Matrix, Stack
+from .stacks import Matrix, Stack, on_stacks
 from .teams import Columns, Team, run_teams
 
 
@@ -38,6 +38,7 @@ def find_reflector(alpha: Element, tail_squares: Value) -> Reflector:
     )
 
 
+@on_stacks
 def factor_small(a: Stack, q_columns: int) -> tuple[Stack, Stack, Stack]:
     """For matrices that fit a team: R with the reflectors below it, `tau`, and the first columns of Q."""
     m, n = a.rows, a.columns

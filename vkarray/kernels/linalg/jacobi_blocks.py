@@ -16,10 +16,11 @@ from spirv import U32, Kernel, Value, minimum, select
 from ..common.elements import Element, Local, Shared, choose
 from .jacobi import Jacobi, Tolerance, widest
 from .scalars import conjugate, like, minus, multiply_add, plus, real_part
-from .stacks import Matrix, Stack, run
+from .stacks import Matrix, Stack, on_stacks, run
 
 
-def sweep_blocks(work: Stack, tolerances: Stack, *, hermitian: bool) -> None:
+@on_stacks
+def sweep_blocks(work: Stack, tolerances: Stack, hermitian: bool) -> Stack:
     """One sweep, in place. `work` holds the matrices, then their left vectors, then any right ones.
 
     For each matrix, `tolerances` has the `absolute` and the `cluster` of its `Tolerance`.
@@ -31,6 +32,7 @@ def sweep_blocks(work: Stack, tolerances: Stack, *, hermitian: bool) -> None:
     for round_ in range(2 * pairs - 1):
         run(_sweep_pairs, count * pairs, *of_sweep, count, n, pairs, round_, group_size=threads)
         run(_turn_tiles, work.number * pairs**2, *of_turn, count, n, pairs, round_, group_size=threads)
+    return work
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,27 +13,30 @@ from spirv.math.bits import FORMATS, high_word, magnitude, power_of_two
 
 from ..common.access import Buffer
 from ..common.elements import REGISTER, Element, Local, choose, constant, join, parts
-from ..common.launch import In, Out, launch
+from ..common.launch import Launcher, Out
+from ..common.walks import Strided
 from .jacobi import NARROWEST, Jacobi, Tolerance, sort_key, thread_count
 from .rotations import Block, negligible, polar
 from .scalars import conjugate, real_part, scaled, times
 
 if TYPE_CHECKING:
-    from ...device.logical import Device
+    pass
 
 _MOST_SWEEPS = 60
 
 
-def decompose_small(device: Device, count: int, n: int, matrices: In, values: Out, *vectors: Out) -> None:
-    """Fill `values` and `vectors` as `eigh` would from the lower triangles or, given two of the latter, as `svd`.
+def decompose_small(launcher: Launcher, matrices: Strided, sides: int) -> list[Out]:
+    """The values and vectors of a dense stack: as `eigh` gives from the lower triangles or, for two sides, as `svd`.
 
     The values are NaN for a matrix that is not finite, and for those of a workgroup that fails to converge.
     """
-    half = -(-max(n, NARROWEST) // 2)
-    threads = thread_count(device, matrices.dtype, hermitian=len(vectors) == 1)
-    groups = -(-count // (threads // half**2))
+    (count, n, _), dtype = matrices.view.shape, matrices.dtype
+    results = [launcher.allocate(count * n, np.finfo(dtype).dtype)]
+    results += [launcher.allocate(count * n * n, dtype) for _ in range(sides)]
+    half, threads = -(-max(n, NARROWEST) // 2), thread_count(launcher.device, dtype, hermitian=sides == 1)
     sizes = np.uint64(count), np.uint32(n), np.uint32(half)
-    launch(device, _decompose, groups, *sizes, matrices, values, *vectors, group_size=threads)
+    launcher.launch(_decompose, -(-count // (threads // half**2)), *sizes, matrices.read, *results, group_size=threads)
+    return results
 
 
 def _decompose(k: Kernel, count: Value, n: Value, half: Value, a: Buffer, values: Buffer, *vectors: Buffer) -> None:

@@ -1,4 +1,4 @@
-"""Sweeping large matrices until they are diagonal, and sorting them between sweeps.
+"""Between the sweeps of large matrices: sorting them, and judging how near to diagonal they are.
 
 With the diagonal in order, close values share a band. Apart, they would slow convergence to linear.
 """
@@ -11,33 +11,26 @@ from spirv import math as real
 from ..common.tiles import WORD
 from .blocks import count_tiles, tile_position
 from .jacobi import sort_key
-from .jacobi_blocks import sweep_blocks
 from .rotations import squared_norm
 from .scalars import real_part
-from .stacks import PANEL, Matrix, Stack, each_member, is_raised, new_flag, panel_position, raise_flag, run, run_each
-
-_MOST_SWEEPS = 100
+from .stacks import PANEL, Matrix, Stack, each_member, new_flag, on_stacks, panel_position, raise_flag, run, run_each
 
 
-def diagonalise(work: Stack, allowed: Stack, *, hermitian: bool) -> tuple[Stack, Stack] | None:
-    """Rotate until the norm of what is off each diagonal is within `allowed`; None if that is not reached.
+@on_stacks
+def put_in_order(work: Stack, allowed: Stack, hermitian: bool) -> tuple[Stack, Stack, Stack, Stack]:
+    """`work` holds the matrices, then their left vectors, then any right ones.
 
-    `work` holds the matrices, then their left vectors, then any right ones, and is spoilt. Returns the eigenvalues
-    or singular values, in NumPy's order, and what has become of `work`.
+    Returns it in order; the eigenvalues or singular values so far, in NumPy's order; the tolerances for a sweep; and a
+    flag that is raised if the norm of what is off any diagonal is above `allowed`.
     """
     count, n = allowed.number, work.rows
-    spare, ranks, tolerances = work.new(n, n), allowed.new(1, n, WORD), allowed.new(1, 2)
-    values, squares = allowed.new(1, n), allowed.new(1, n)
+    ordered, ranks, tolerances = work.new(n, n), allowed.new(1, n, WORD), allowed.new(1, 2)
+    values, squares, unfinished = allowed.new(1, n), allowed.new(1, n), new_flag(work)
     bands = -(-n // (work.device.limits.group_size // PANEL))
-    for _ in range(_MOST_SWEEPS):
-        run(_survey, count * bands, work, ranks.out, values.out, squares.out, n, bands, hermitian)
-        run_each(_judge, squares, allowed, tolerances.out, (unfinished := new_flag(work)).out, n)
-        run(_reorder, count_tiles(work), spare.out, work, ranks, count, n)
-        work, spare = spare, work
-        if not is_raised(unfinished):
-            return values, work
-        sweep_blocks(work, tolerances, hermitian=hermitian)
-    return None
+    run(_survey, count * bands, work, ranks.out, values.out, squares.out, n, bands, hermitian)
+    run_each(_judge, squares, allowed, tolerances.out, unfinished.out, n)
+    run(_reorder, count_tiles(work), ordered.out, work, ranks, count, n)
+    return ordered, values, tolerances, unfinished
 
 
 def _survey(

@@ -16,38 +16,37 @@ from ..common.elements import Element, Local, Shared, choose
 from . import lu_unrolled
 from .blocks import pieces, solve_lower, solve_upper, subtract_product
 from .scalars import divide, is_zero, like, multiplier, multiply_add, pivot_size, real_part
-from .stacks import PANEL, Matrix, Stack, new_flag, panel_position, raise_flag, run, sweep
-from .teams import Columns, Team, run_teams
+from .stacks import PANEL, Matrix, Stack, new_flag, on_stacks, panel_position, raise_flag, run, sweep
+from .teams import LARGEST, Columns, Team, run_teams
 
 
-def solve_small(a: Stack, b: Stack, x: Stack) -> Stack:
-    """Fill `x` in one dispatch, for matrices that fit a team. Returns a flag that is raised if any is singular."""
-    flag, shares = new_flag(a), -(-b.columns // a.rows)
+@on_stacks
+def solve(a: Stack, b: Stack) -> tuple[Stack, Stack]:
+    """The solution, and a flag that is raised if any matrix is singular.
+
+    Matrices that fit a team take one dispatch. Larger ones are replaced by their factors, and `b` by the solution.
+    """
+    if a.rows > LARGEST:
+        factors = _Factors(a)
+        _exchange_rows(b, factors.exchanges, 0, a.rows)
+        solve_lower(a, b, unit=True)
+        solve_upper(a, b)
+        return b, factors.flag
+    x, flag, shares = b.new(b.rows, b.columns), new_flag(a), -(-b.columns // a.rows)
     if lu_unrolled.suits(a):
         lu_unrolled.solve(a, b, x, flag)
     else:
         run_teams(_solve_small, a.number * shares, a.rows, a, b, x.out, flag.out, b.columns)
-    return flag
+    return x, flag
 
 
-def solve_large(a: Stack, b: Stack) -> Stack:
-    """Replace `a` by its factors and `b` by the solution. Returns a flag that is raised if any matrix is singular."""
-    factors = _Factors(a)
-    _exchange_rows(b, factors.exchanges, 0, a.rows)
-    solve_lower(a, b, unit=True)
-    solve_upper(a, b)
-    return factors.flag
-
-
-def signed_pivots_small(a: Stack) -> Stack:
+def signed_pivots(a: Stack) -> Stack:
+    """Matrices that are too large for a team are replaced by their factors."""
+    if a.rows > LARGEST:
+        return _Factors(a).pivots
     pivots = a.new(1, a.rows)
     run_teams(_pivots_small, a.number, a.rows, a, pivots.out)
     return pivots
-
-
-def signed_pivots_large(a: Stack) -> Stack:
-    """Replaces `a` by its factors."""
-    return _Factors(a).pivots
 
 
 def _eliminate(team: Team, n: Value, a: Columns, others: Sequence[Columns]) -> Element:

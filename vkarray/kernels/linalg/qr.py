@@ -14,17 +14,25 @@ from ..common.elements import Element, Local, Shared, choose
 from .blocks import Strip, count_strips, mirror, product_parts, subtract_product, sum_parts
 from .householder import find_reflector
 from .scalars import conjugate, like, minus, multiply_add, plus, real_part, times
-from .stacks import PANEL, Matrix, Stack, panel_position, run, sweep
+from .stacks import PANEL, Matrix, Stack, on_stacks, panel_position, run, sweep
 
 _MOST_SLABS = 512
 
 
-class Reflectors:
-    """Leaves R on and above the diagonal of `a`, and the vectors in `v`, which starts as zeros.
+@on_stacks
+def factor_large(a: Stack, v: Stack, q: Stack | None) -> tuple[Stack, Stack, Stack]:
+    """Leave R on and above the diagonal of `a`, the vectors in `v`, and the first columns of Q in `q`.
 
-    The columns of `a` must be scaled as `find_reflector` asks.
+    The columns of `a` must be scaled as `find_reflector` asks; `v` starts as zeros, and `q` as the identity. Returns
+    all three, with the couplings in the place of a missing `q`.
     """
+    reflectors = _Reflectors(a, v)
+    if q:
+        reflectors.form_q(q)
+    return a, v, q or reflectors.couplings
 
+
+class _Reflectors:
     def __init__(self, a: Stack, v: Stack) -> None:
         m, n, self._v = a.rows, a.columns, v
         self.couplings = a.new(v.columns, PANEL)  # Those of each panel, one below another.

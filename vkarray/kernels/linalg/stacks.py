@@ -2,34 +2,37 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import wraps
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from spirv import U32, U64, Kernel, Type, Value, minimum
+from spirv import Kernel, Value, minimum
 
 from ...layout.views import View
 from ..common.access import Buffer
-from ..common.elements import REGISTER, DType, Element, constant
+from ..common.elements import DType, Element, constant
+from ..common.launch import In, Launcher, Out, Record, Supply
 from ..common.tiles import WORD, index_dtype
 from ..common.walks import Strided
 
 if TYPE_CHECKING:
     from ...device.logical import Device
-    from ...device.memory import Block, Memory
+    from ...device.memory import Memory
+
+T = TypeVar("T")
 
 PANEL = 16  # The columns that one kernel factors.
 _IN_FLIGHT = 8  # Rows that a thread loads before it needs the first.
 
 
 class Stack(NamedTuple):
-    """`number` matrices in a buffer. Its methods are lean, since a large factorisation makes thousands of blocks."""
+    """`number` matrices in a buffer."""
 
-    device: Device
-    memory: Memory
+    launcher: Launcher
+    slot: int
     dtype: DType
     number: int
     rows: int
@@ -41,15 +44,18 @@ class Stack(NamedTuple):
     written: bool = False
 
     @classmethod
-    def of(cls, device: Device, memory: Memory, dtype: DType, view: View) -> Stack:
-        (number, rows, columns), (step, down, across) = view.shape, view.strides
-        return cls(device, memory, dtype, number, rows, columns, view.offset, step, down, across)
+    def of(cls, launcher: Launcher, x: Strided) -> Stack:
+        (number, rows, columns), (step, down, across) = x.view.shape, x.view.strides
+        return cls(launcher, x.slot, x.dtype, number, rows, columns, x.view.offset, step, down, across)
+
+    @property
+    def device(self) -> Device:
+        return self.launcher.device
 
     def new(self, rows: int, columns: int, dtype: DType | None = None) -> Stack:
         """As many unfilled matrices, of another shape."""
-        dtype = self.dtype if dtype is None else dtype
-        memory = self.device.pool.buffer(self.number * rows * columns * dtype.itemsize)
-        return Stack(self.device, memory, dtype, self.number, rows, columns, 0, rows * columns, columns, 1)
+        shape = self.number, rows, columns
+        return Stack.of(self.launcher, Strided.empty(self.launcher, shape, self.dtype if dtype is None else dtype))
 
     def block(self, top: int, bottom: int, left: int, right: int) -> Stack:
         offset = self.offset + top * self.down + left * self.across
@@ -73,7 +79,7 @@ class Stack(NamedTuple):
     @property
     def strided(self) -> Strided:
         view = View(self.offset, (self.number, self.rows, self.columns), (self.step, self.down, self.across))
-        return Strided(self.memory, self.dtype, view)
+        return Strided(self.slot, self.dtype, view)
 
 
 class Matrix(NamedTuple):
@@ -114,59 +120,26 @@ class Matrix(NamedTuple):
 
 
 def run(body: Callable[..., None], groups: int, *arguments: Any, group_size: int = 0) -> None:
-    """Like `launch`, but far cheaper for the host, which is what limits a large factorisation.
-
-    A `Stack` (the first argument is one) reaches the body as a `Matrix`, and an int as a U32 value. Anything
-    else, but for a tuple or None, is part of the kernel's key.
-    """
-    device = arguments[0].device
-    layout, numbers, nbytes = "<I", list[int | bytes]([groups]), 0
-    kinds: list[Any] = []
-    reads: list[Block] = []
-    writes: list[Block] = []
-    for x in arguments:
-        if type(x) is int:
-            layout += "I"
-            numbers.append(x)
-            kinds.append(None)
-        elif type(x) is not Stack:
-            kinds.append(x)
-        else:
-            block, size = x.memory.block, x.dtype.itemsize
-            (writes if x.written else reads).append(block)
-            index = index_dtype(block.size // size)
-            layout += "8s4i" if index is WORD else "8s4q"  # Negative strides wrap in the kernel's arithmetic.
-            numbers += block.address, x.offset, x.step, x.down, x.across
-            kinds.append((x.dtype, index))
-            nbytes += x.number * x.rows * x.columns * size
-    parameters, group_size = struct.pack(layout, *numbers), group_size or device.limits.group_size
-
-    def generate() -> bytes:
-        k = Kernel(device.adapter.target, group_size, len(parameters) // 4)
-        with k.when(k.group < k.parameter(U32, 0)):
-            body(k, *_unpack(k, kinds))
-        return k.encode()
-
-    if groups:
-        key = body.__module__, body.__qualname__, group_size, *kinds
-        pipeline = device.pipelines.get(key, 0, generate, body.__name__.strip("_"))
-        device.pipelines.dispatch(pipeline, groups, parameters, (), reads, writes, nbytes)
+    """A launch in which a `Stack` (the first argument is one) reaches the body as a `Matrix`, and an int as a U32."""
+    given = [_matrix(x) if type(x) is Stack else np.uint32(x) if type(x) is int else x for x in arguments]
+    nbytes = sum(x.number * x.rows * x.columns * x.dtype.itemsize for x in arguments if type(x) is Stack)
+    arguments[0].launcher.launch(body, groups, *given, group_size=group_size, nbytes=nbytes)
 
 
-def _unpack(k: Kernel, kinds: list[Any]) -> Iterator[object]:
-    word = 1
+def _matrix(x: Stack) -> Record:
+    index = index_dtype(x.launcher.sizes[x.slot] // x.dtype.itemsize)
+    numbers = np.array([x.offset, x.step, x.down, x.across]).astype(index)  # Negative strides wrap.
+    return Record(Matrix, ((Out if x.written else In)(x.slot, x.dtype), *numbers))
 
-    def take(type: Type) -> Value:
-        nonlocal word
-        word += type.bits // 32
-        return k.parameter(type, word - type.bits // 32)
 
-    for kind in kinds:
-        if isinstance(kind, tuple):
-            dtype, index = kind
-            yield Matrix(Buffer(take(U64), dtype), *(take(REGISTER[index]) for _ in range(4)))
-        else:
-            yield take(U32) if kind is None else kind
+def on_stacks(algorithm: Callable[..., T]) -> Callable[..., T]:
+    """Let an algorithm on stacks be launched: its operands come as 3-D arrays."""
+
+    @wraps(algorithm)
+    def launched(launcher: Launcher, *arguments: Any) -> T:
+        return algorithm(*(Stack.of(launcher, x) if type(x) is Strided else x for x in arguments))
+
+    return launched
 
 
 def run_each(body: Callable[..., None], first: Stack, *arguments: Any) -> None:
@@ -183,21 +156,19 @@ def each_member(k: Kernel, count: Value, *stacks: Matrix) -> Iterator[list[Matri
 
 def new_flag(like: Stack) -> Stack:
     """A word that is zero until a kernel calls `raise_flag`."""
-    flag = Stack(like.device, like.device.pool.buffer(WORD.itemsize), WORD, 1, 1, 1, 0, 0, 0, 0)
-    like.device.transfers.upload(np.zeros(4, np.uint8), flag.memory.block)
-    return flag
+    slot = like.launcher.supplied(Supply(_zeroed, WORD.itemsize), WORD).slot
+    return Stack(like.launcher, slot, WORD, 1, 1, 1, 0, 0, 0, 0)
+
+
+def _zeroed(device: Device, nbytes: int) -> Memory:
+    memory = device.pool.buffer(nbytes)
+    device.transfers.upload(np.zeros(nbytes, np.uint8), memory.block)
+    return memory
 
 
 def raise_flag(k: Kernel, flag: Matrix, condition: Value) -> None:
     with k.when(condition):
         flag.store(0, 0, k.thread.like(1))
-
-
-def is_raised(flag: Stack) -> bool:
-    """Waits for the device."""
-    word = np.empty(4, np.uint8)
-    flag.device.transfers.download(flag.memory.block, 0, word)
-    return bool(word.any())
 
 
 def panel_position(k: Kernel) -> tuple[Value, Value, int]:

@@ -6,15 +6,14 @@ import math
 from typing import TYPE_CHECKING, NamedTuple
 
 from ... import thresholds
-from ...caches import cached
 from ...layout.views import View, dense
 from ..common.casts import HALF
 from ..common.elements import DType
-from ..common.launch import Later, Prepared
+from ..common.launch import Launcher
 from ..common.walks import Indexer, Strided
 from . import cooperative, scalar
 from .job import Reading, Variant
-from .tiles import VECTOR_BYTES, choose_tile
+from .tiles import VECTOR_BYTES, Tile, choose_tile
 
 if TYPE_CHECKING:
     from ...device.logical import Device
@@ -22,54 +21,61 @@ if TYPE_CHECKING:
 _TERM_BYTES_PER_BYTE = 128  # A weak GPU multiplies this many bytes of terms while it moves one.
 
 
-class _Plan(NamedTuple):
-    launch: Prepared
-    dtype: DType
-    view: View
-    nbytes: int
+class Split(NamedTuple):
+    """A product has several parts when its inner axis is long or its results are few."""
+
+    tile: Tile
+    part_length: int
+    parts: int
+    dtype: DType  # Of each part. Those of a float16 product are float32, if there are several.
+    run: int  # How many neighbouring results are stored at a time.
 
 
-def partial_products(device: Device, a: Strided, b: Strided) -> Strided:
+def split_product(device: Device, dtype: DType, a: View, b: View) -> Split:
+    *batch, rows, inner = _batch_into_rows(a, b)[0].shape
+    summed, unit = scalar.accumulator_dtype(dtype), device.adapter.matrix_unit if dtype == HALF else None
+    tile, part_length = choose_tile(device, summed.itemsize, unit, math.prod(batch), rows, b.shape[-1], inner)
+    parts, run = -(-inner // part_length), _vector(tile, dtype)
+    aligned = b.shape[-1] % run == 0 and not _is_small(a, b)
+    return Split(tile, part_length, parts, summed if dtype == HALF and parts > 1 else dtype, run if aligned else 1)
+
+
+def partial_products(launcher: Launcher, a: Strided, b: Strided) -> Strided:
     """An array (parts, *batch, M, N) whose sum over the first axis is `a @ b`.
 
-    The operands are (*batch, M, K) and (*batch, K, N), of one dtype and not empty. There are several parts when K is
-    long or results are few; those of a float16 product are then float32.
+    The operands are (*batch, M, K) and (*batch, K, N), of one dtype and not empty.
     """
-    launch, dtype, view, nbytes = _plan(device, a.dtype, a.view, b.view)
-    memory = device.pool.buffer(nbytes)
-    launch(a.memory, b.memory, memory)
-    return Strided(memory, dtype, view)
-
-
-@cached(1024)
-def _plan(device: Device, dtype: DType, a: View, b: View) -> _Plan:
-    (*batch, rows, inner), columns = a.shape, b.shape[-1]
-    left, right = _batch_into_rows(a, b)
+    tile, part_length, parts, dtype, stored = split_product(launcher.device, a.dtype, a.view, b.view)
+    (*batch, rows, inner), columns = a.view.shape, b.view.shape[-1]
+    left, right = _batch_into_rows(a.view, b.view)
     right = right.permuted([*range(len(right.shape) - 2), -1, -2])
-    count, tall = math.prod(left.shape[:-2]), left.shape[-2]
-    summed, unit = scalar.accumulator_dtype(dtype), device.adapter.matrix_unit if dtype == HALF else None
-    tile, part_length = choose_tile(device, summed.itemsize, unit, count, tall, columns, inner)
-    parts = -(-inner // part_length)
-    result = dense((parts, *batch, rows, columns))
-
-    run = VECTOR_BYTES // (dtype if tile.unit else summed).itemsize
-    if count * tall * columns * inner < thresholds.SMALL_PRODUCT:
+    count, tall, run = math.prod(left.shape[:-2]), left.shape[-2], _vector(tile, a.dtype)
+    result = Strided.empty(launcher, (parts, *batch, rows, columns), dtype)._replace(inlined=launcher.epilogue)
+    if _is_small(a.view, b.view):
         variant = Variant(tile, Reading(True, False), Reading(False, False), True, False)
     else:
-        variant = Variant(tile, _reading(left, run), _reading(right, run), inner % tile.depth > 0, columns % run == 0)
+        variant = Variant(tile, _reading(left, run), _reading(right, run), inner % tile.depth > 0, stored == run)
     # Each part is one more matrix of the batch, which starts further along the inner axis.
     starts = View(0, (parts, *left.shape[:-2]), (part_length,) + (0,) * (len(left.shape) - 2))
     matrices = dense((*starts.shape, tall * columns))
     corners = [View(v.offset, starts.shape, (0, *v.strides[:-2])) for v in (left, right)]
-    index = Indexer(left, right, result)
+    index = Indexer(left, right, result.view)
     numbers = index(tall, columns, inner, part_length, *left.strides[-2:], *right.strides[-2:])
     numbers += index.walk(View(0, starts.shape, matrices.strides[:-1]), starts, *corners)
-    stored = summed if dtype == HALF and parts > 1 else dtype
-    body = cooperative.multiply if tile.unit else scalar.multiply
-    arguments = variant, Later(dtype), Later(dtype), Later(stored, written=True), *numbers
-    launch = Prepared(device, body, parts * count * tile.needed(tall, columns), *arguments, group_size=tile.threads)
-    launch.arithmetic = count * tall * columns * inner * dtype.itemsize // _TERM_BYTES_PER_BYTE
-    return _Plan(launch, stored, result, result.size * stored.itemsize)
+    moved = left.footprint + right.footprint + result.view.size + a.view.size * columns // _TERM_BYTES_PER_BYTE
+    launcher.launch(
+        cooperative.multiply if tile.unit else scalar.multiply, parts * count * tile.needed(tall, columns),
+        variant, a.read, b.read, result.written, *numbers, group_size=tile.threads, nbytes=moved * a.dtype.itemsize,
+    )  # fmt: skip
+    return result
+
+
+def _vector(tile: Tile, dtype: DType) -> int:
+    return VECTOR_BYTES // (dtype if tile.unit else scalar.accumulator_dtype(dtype)).itemsize
+
+
+def _is_small(a: View, b: View) -> bool:
+    return a.size * b.shape[-1] < thresholds.SMALL_PRODUCT
 
 
 def _batch_into_rows(a: View, b: View) -> tuple[View, View]:

@@ -11,28 +11,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from spirv import I64, U32, Kernel, Value, maximum, minimum, select
 
 from ... import thresholds
-from ...caches import cached
+from ...layout.views import dense
 from ..common.access import Buffer
 from ..common.casts import cast
 from ..common.elements import DType, Element, Local, choose, constant
-from ..common.launch import In, Later
+from ..common.launch import In, Launcher, Out
 from ..common.subgroups import GroupScan
-from ..common.tiles import allocate, index_dtype
-from ..fused.prologues import Source, WithPrologue
+from ..common.tiles import index_dtype
+from ..common.walks import Strided
 from ..ops import OPS, Call
 
 if TYPE_CHECKING:
     from ...device.logical import Device
-    from ...device.memory import Memory
-
-Plan: TypeAlias = "Callable[[Source, Memory], None]"  # Scans the first into the second.
 
 ASSOCIATIVE = frozenset({
     "add", "multiply", "maximum", "minimum", "fmax", "fmin", "logaddexp", "logaddexp2",
@@ -57,17 +54,21 @@ class Around(NamedTuple):
         return self.outer * self.length * self.inner
 
 
-def scan(
-    device: Device, op: str, source: Source, given: DType, shape: Around, dtype: DType, regroup: bool = True
-) -> In:
-    """Accumulate with the operation `op`, in `dtype`. With `regroup`, an associative one need not go in sequence."""
-    out = allocate(device, shape.size, dtype)
-    if shape.size:
-        _plan(device, op, given, shape, dtype, regroup and op in ASSOCIATIVE)(source, out.memory)
+def scan(launcher: Launcher, source: Strided, op: str, dtype: DType, regroup: bool = True) -> In:
+    """Accumulate a dense array of three axes along the middle one, with the operation `op`, in `dtype`.
+
+    With `regroup`, an associative operation need not go in sequence.
+    """
+    call, shape = Call(OPS[op], (dtype, dtype), dtype), Around(*source.view.shape)
+    out = launcher.allocate(shape.size, dtype)
+    if regroup and _by_rows(launcher.device, op, shape):
+        _scan_rows(launcher, call, source.read, out, shape)
+    else:
+        _scan_columns(launcher, call, source.read, out, shape, regroup and op in ASSOCIATIVE)
     return In(*out)
 
 
-def run_length(device: Device, op: str, given: DType, shape: Around, dtype: DType, regroup: bool = True) -> int:
+def run_length(device: Device, given: DType, shape: Around, op: str, dtype: DType, regroup: bool = True) -> int:
     """How many neighbours `scan` reads at a time."""
     return _run(given, dtype) if regroup and _by_rows(device, op, shape) else 1
 
@@ -86,36 +87,24 @@ def _run(given: DType, dtype: DType) -> int:
     return min(4, 16 // max(given.itemsize, dtype.itemsize))
 
 
-@cached(256)
-def _plan(device: Device, op: str, source: DType, shape: Around, dtype: DType, regroup: bool) -> Plan:
-    call = Call(OPS[op], (dtype, dtype), dtype)
-    if regroup and _by_rows(device, op, shape):
-        return _plan_rows(device, call, source, shape)
-    return _plan_columns(device, call, source, shape, regroup)
-
-
-def _in_two_passes(
-    device: Device, call: Call, parts: Around, add_up: WithPrologue, finish: Callable[..., WithPrologue]
-) -> Plan:
-    """`finish` makes the second pass, from the number of parts that a level groups and a buffer for each level."""
-    dtype, levels = call.output, [parts]
-    rounds = dtype.kind in "fc" and call.op.name in ("add", "multiply")
-    fan = thresholds.SCAN_FAN if rounds else parts.length
-    while levels[-1].length > fan:
-        levels.append(parts._replace(length=-(-levels[-1].length // fan)))
-    second_pass, written = finish(fan, *[Later(dtype)] * len(levels)), Later(dtype, written=True)
-    walks = [_walk(device, call, dtype, level, fan, written, written) for level in levels if rounds]
-
-    def run(source: Source, out: Memory) -> None:
-        totals, carries = allocate(device, parts.size, dtype).memory, []
-        add_up(source, totals)
-        for level, walk in zip(levels, walks):
-            below, totals = totals, allocate(device, level.outer * -(-level.length // fan) * level.inner, dtype).memory
-            carries.append(allocate(device, level.size, dtype).memory)
-            walk(below, carries[-1], totals)
-        second_pass(source, out, *(carries or [scan(device, call.op.name, totals, dtype, parts, dtype).memory]))
-
-    return run
+def _in_two_passes(launcher: Launcher, call: Call, parts: Around, out: Out, walk: Callable[..., None]) -> None:
+    """`walk` takes buffers for results and totals, how many parts a level groups, and each level's carries."""
+    dtype, level, carries = call.output, parts, list[In]()
+    walk(None, totals := launcher.allocate(parts.size, dtype))
+    if dtype.kind not in "fc" or call.op.name not in ("add", "multiply"):
+        walk(out, None, parts.length, scan(launcher, Strided(totals.slot, dtype, dense(parts)), call.op.name, dtype))
+        return
+    fan = thresholds.SCAN_FAN
+    while not carries or level.length > 1:
+        above = level._replace(length=-(-level.length // fan))
+        below, prefixes, totals = (
+            In(*totals),
+            launcher.allocate(level.size, dtype),
+            launcher.allocate(above.size, dtype),
+        )
+        _walk(launcher, call, below, level, fan, prefixes, totals)
+        level, carries = above, [*carries, In(*prefixes)]
+    walk(out, None, fan, *carries)
 
 
 def _carrying(
@@ -143,11 +132,11 @@ def _tile_shape(call: Call, source: DType) -> tuple[int, int]:
     return stripes, _run(source, call.output)
 
 
-def _plan_rows(device: Device, call: Call, source: DType, shape: Around) -> Plan:
+def _scan_rows(launcher: Launcher, call: Call, source: In, out: Out, shape: Around) -> None:
     """A workgroup takes a band of whole rows, or one part of a band that is a single row."""
     rows, length, _ = shape
-    stripes, run = _tile_shape(call, source)
-    tile = stripes * run * device.limits.group_size
+    stripes, run = _tile_shape(call, source.dtype)
+    tile = stripes * run * launcher.limits.group_size
     # A band may begin in the middle of a run, and then covers up to this much more.
     slack = run - 1
     chunk = thresholds.TILES_PER_PART * tile
@@ -157,14 +146,14 @@ def _plan_rows(device: Device, call: Call, source: DType, shape: Around) -> Plan
     parts = -(-(band + slack) // chunk)
     groups = -(-shape.size // band) * parts
     sizes = *map(np.int64, (shape.size, band)), *map(np.uint32, (length if parts == 1 else _ENDLESS, chunk, parts))
-    written = Later(call.output, written=True)
 
-    def launch(out: Later | None, totals: Later | None, fan: int = 1, *levels: Later) -> WithPrologue:
-        return WithPrologue(device, _rows, groups, call, Later(source), out, totals, *sizes, np.uint32(fan), *levels)
+    def walk(out: Out | None, totals: Out | None, fan: int = 1, *levels: In) -> None:
+        launcher.launch(_rows, groups, call, source, out, totals, *sizes, np.uint32(fan), *levels)
 
     if parts == 1:
-        return launch(written, None)
-    return _in_two_passes(device, call, Around(rows, parts, 1), launch(None, written), partial(launch, written, None))
+        walk(out, None)
+    else:
+        _in_two_passes(launcher, call, Around(rows, parts, 1), out, walk)
 
 
 def _rows(
@@ -233,32 +222,28 @@ def _store_within(k: Kernel, out: Buffer, offset: Value, run: list[Element], fir
                 out[offset + i] = x
 
 
-def _plan_columns(device: Device, call: Call, source: DType, shape: Around, regroup: bool) -> Plan:
+def _scan_columns(launcher: Launcher, call: Call, source: In, out: Out, shape: Around, regroup: bool) -> None:
     """A thread walks down one part of one column, beside the threads of the neighbouring columns."""
-    chunk, written = max(2, _LOOP_BUDGET // (call.cost + 1)), Later(call.output, written=True)
-    if regroup and shape.length > 2 * thresholds.SHORTEST_WALK and not has_plenty_of_columns(device, shape):
-        busy_threads = 2 * thresholds.BUSY_GROUPS * device.limits.group_size
+    chunk = max(2, _LOOP_BUDGET // (call.cost + 1))
+    if regroup and shape.length > 2 * thresholds.SHORTEST_WALK and not has_plenty_of_columns(launcher.device, shape):
+        busy_threads = 2 * thresholds.BUSY_GROUPS * launcher.limits.group_size
         chunk = min(chunk, max(thresholds.SHORTEST_WALK, shape.size // busy_threads))
-        walk = partial(_walk, device, call, source, shape, chunk)
         parts = shape._replace(length=-(-shape.length // chunk))
-        return _in_two_passes(device, call, parts, walk(None, written), partial(walk, written, None))
-
-    def in_sequence(elements: Source, out: Memory) -> None:
+        _in_two_passes(launcher, call, parts, out, partial(_walk, launcher, call, source, shape, chunk))
+    else:
         for part in range(-(-shape.length // chunk)):
-            _walk(device, call, source, shape, chunk, written, None, only=part)(elements, out)
-
-    return _walk(device, call, source, shape, chunk, written, None, only=0) if shape.length <= chunk else in_sequence
+            _walk(launcher, call, source, shape, chunk, out, None, only=part)
 
 
 def _walk(
-    device: Device, call: Call, source: DType, shape: Around, chunk: int, out: Later | None, totals: Later | None,
-    fan: int = 1, *levels: Later, only: int | None = None,
-) -> WithPrologue:  # fmt: skip
+    launcher: Launcher, call: Call, source: In, shape: Around, chunk: int, out: Out | None, totals: Out | None,
+    fan: int = 1, *levels: In, only: int | None = None,
+) -> None:  # fmt: skip
     """A launch for all parts of `chunk` rows, or for `only` one, which goes on from the results before it."""
     parts = -(-shape.length // chunk) if only is None else 1
     sizes = map(index_dtype(shape.size).type, (*shape, chunk, only or 0, parts, fan))
-    groups = -(-shape.outer * shape.inner * parts // device.limits.group_size)
-    return WithPrologue(device, _columns, groups, call, Later(source), out, totals, *sizes, *levels)
+    groups = launcher.groups_for(shape.outer * shape.inner * parts)
+    launcher.launch(_columns, groups, call, source, out, totals, *sizes, *levels)
 
 
 def _columns(

@@ -14,14 +14,14 @@ from ...layout.views import dense
 from ..common.access import Buffer
 from ..common.casts import HALF, cast
 from ..common.elements import DType, Local
-from ..common.launch import launch
+from ..common.launch import Launcher
 from ..common.tiles import real
-from ..common.walks import Indexer, Strided, along_first, first_row, groups_to_visit, visit
+from ..common.walks import Indexer, Strided, along_first, first_row, visit
 from ..ops import OPS, Call
 from .prefixes import ASSOCIATIVE
 
 if TYPE_CHECKING:
-    from ...device.logical import Device
+    pass
 
 _FAN = 16
 _LOOP_BUDGET = 60_000  # Some drivers silently stop a subgroup after 65,535 loop iterations.
@@ -43,20 +43,19 @@ def merger(step: Call, dtype: DType) -> Call | None:
 
 
 def fold_ranges(
-    device: Device, step: Call, initial: Strided, values: Strided | None, starts: Strided, stops: Strided, longest: int
-) -> Strided:
+    launcher: Launcher, initial: Strided, starts: Strided, stops: Strided, values: Strided | None, step: Call,
+    longest: int,
+) -> Strided:  # fmt: skip
     """Row `i` is `initial[i]` after `total = step(total, row)` for each row of `values[starts[i]:stops[i]]`.
 
     The total keeps the dtype of `initial`. A unary step has no `values`. `starts` and `stops` are 1-D int64, and no
     range is longer than `longest`; a loose bound costs time only if `merger` has nothing to offer.
     """
     shape = initial.view.shape
-    result = Strided.empty(device, shape, initial.dtype)
-    if not result.view.size:
-        return result
+    result = Strided.empty(launcher, shape, initial.dtype)
     rows = values.view if values else first_row(initial.view, longest)
     merge = merger(step, initial.dtype) if values and longest > 4 * _FAN else None
-    pyramid = _build_pyramid(device, merge, values) if merge and values else None
+    pyramid = _build_pyramid(launcher, merge, values) if merge and values else None
     # The unary case has no rows to bound its ranges, whose numbers are still below the sum of their lengths.
     index = Indexer(initial.view, rows, starts.view, stops.view, dense((longest * (1 if values else shape[0]),)))
     columns = first_row(result.view, shape[0])
@@ -68,8 +67,8 @@ def fold_ranges(
             columns,
             *(along_first(x.view, shape) for x in (starts, stops)),
         )
-        launch(
-            device, _fold, groups_to_visit(device, result.view), step,
+        launcher.launch(
+            _fold, launcher.groups_for(result.view.size), step,
             result.written, initial.read, values.read if values else None, pyramid.read if pyramid else None,
             starts.read, stops.read,
             *index(done, at_once, rows.shape[0], rows.strides[0], result.view.strides[0]),
@@ -79,16 +78,16 @@ def fold_ranges(
     return result
 
 
-def _build_pyramid(device: Device, merge: Call, values: Strided) -> Strided:
+def _build_pyramid(launcher: Launcher, merge: Call, values: Strided) -> Strided:
     """Levels 1 and up, one after another along the first axis. Blocks that are not full are left out."""
     count, *row = values.view.shape
-    pyramid = Strided.empty(device, (count // (_FAN - 1), *row), values.dtype)
+    pyramid = Strided.empty(launcher, (count // (_FAN - 1), *row), values.dtype)
     index, first = Indexer(values.view), 0
     while count := count // _FAN:
         level = pyramid.view.indexed([slice(first, first + count)])
         blocks = values.view.indexed([slice(0, count * _FAN, _FAN)])
-        launch(
-            device, _merge_blocks, groups_to_visit(device, level), merge, pyramid.written, values.read,
+        launcher.launch(
+            _merge_blocks, launcher.groups_for(level.size), merge, pyramid.written, values.read,
             *index(values.view.strides[0]), *index.walk(blocks, level),
         )  # fmt: skip
         values, first = pyramid._replace(view=level), first + count

@@ -10,37 +10,38 @@ from spirv import I64, U32, U64, Kernel, Value, minimum, select
 
 from ..common.access import Buffer
 from ..common.elements import word_count
-from ..common.launch import In, launch
-from ..common.tiles import Skewed, allocate, real, striped
+from ..common.launch import In, Launcher
+from ..common.tiles import Skewed, real, striped
+from ..common.walks import Strided
 from ..ops.reducers import INDEX
 from .ordering import Key, key_dtypes, precedes, sort_key
 from .radix import radix_sort
 
 if TYPE_CHECKING:
-    from ...device.logical import Device
+    pass
 
 _MOST_STRIPES = 8
 
 
-def sort(device: Device, source: In, rows: int, length: int, *, descending: bool, indices: bool) -> In:
-    """Each row in order or, with `indices`, the int64 columns that its elements come from."""
-    group_size, shared_words = device.limits.group_size, device.limits.shared_bytes // 4
-    fitting = shared_words // (Skewed.footprint(group_size) * word_count(source.dtype))
+def sort(launcher: Launcher, source: Strided, descending: bool, indices: bool) -> In:
+    """Each row of a dense matrix in order or, with `indices`, the int64 columns that its elements come from."""
+    (rows, length), group_size = source.view.shape, launcher.limits.group_size
+    fitting = launcher.limits.shared_bytes // 4 // (Skewed.footprint(group_size) * word_count(source.dtype))
     stripes = 1 if length <= group_size else min(_MOST_STRIPES, fitting)
-    if rows and length > stripes * group_size:
-        return radix_sort(device, source, rows, length, descending=descending, indices=indices)
-    out = allocate(device, rows * length, INDEX if indices else source.dtype)
-    if rows and length:
-        band = stripes * group_size // length * length
-        sizes = np.uint64(rows * length), np.uint32(band), np.uint32(length)
-        launch(device, _merge, -(-rows * length // band), stripes, indices, source, out, np.bool(descending), *sizes)
+    if length > stripes * group_size:
+        return radix_sort(launcher, source.read, rows, length, descending=descending, indices=indices)
+    out = launcher.allocate(rows * length, INDEX if indices else source.dtype)
+    band = stripes * group_size // length * length
+    sizes = np.uint64(rows * length), np.uint32(band), np.uint32(length)
+    launcher.launch(_merge, -(-rows * length // band), stripes, indices, source.read, out, np.bool(descending), *sizes)
     return In(*out)
 
 
-def unsort(device: Device, source: In, order: In, count: int) -> In:
-    """Put each element back where it came from. `order` must be a result of sorting with `indices`."""
-    out = allocate(device, count, source.dtype)
-    launch(device, _put_back, -(-count // device.limits.group_size), source, order, out, np.uint64(count))
+def unsort(launcher: Launcher, source: Strided, order: Strided) -> In:
+    """Put each element back where it came from. Both are dense, and `order` is a result of sorting with `indices`."""
+    count = source.view.size
+    out = launcher.allocate(count, source.dtype)
+    launcher.launch(_put_back, launcher.groups_for(count), source.read, order.read, out, np.uint64(count))
     return In(*out)
 
 

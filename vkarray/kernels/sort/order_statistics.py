@@ -13,15 +13,15 @@ import numpy as np
 from spirv import U32, U64, Array, Kernel, Value, bit_count, minimum, select
 
 from ... import thresholds
-from ...caches import cached
 from ..common.access import Buffer
 from ..common.elements import REGISTER, DType
-from ..common.launch import In, Later, Prepared
-from ..common.tiles import WORD, allocate, real
+from ..common.launch import In, Launcher
+from ..common.tiles import WORD, real
+from ..common.walks import Strided
 from ..indexing.bincount import counting_groups
 
 if TYPE_CHECKING:
-    from ...device.logical import Device
+    pass
 
 MOST_RANKS = 15  # Their counters and prefixes fit the 16 KiB of shared memory that every device has.
 _DIGITS = 256
@@ -31,32 +31,20 @@ _WIDE = np.dtype(np.uint64)
 _IN_FLIGHT = 4  # Loads that a thread starts before it uses the first.
 
 
-def order_statistics(device: Device, source: In, length: int, ranks: In, wanted: int) -> In:
-    """`sort(source)[ranks]`, for fewer than 2**31 real numbers. Ranks are uint32, and must be in range."""
-    start, narrowing, finish = _prepare(device, source.dtype, length, wanted)
+def order_statistics(launcher: Launcher, source: Strided, ranks: Strided) -> In:
+    """`sort(source)[ranks]`, for fewer than 2**31 real numbers. Both are dense; ranks are uint32, and in range."""
+    length, wanted, size = source.view.size, ranks.view.size, source.dtype.itemsize
     # Level n has a table of counts for byte n - 1, and for each rank a prefix and the rank among the keys with it.
-    entries = (source.dtype.itemsize + 1) * wanted
-    state = allocate(device, entries * _PITCH, WORD).memory, allocate(device, entries * 2, _WIDE).memory
-    out = allocate(device, wanted, source.dtype)
-    start(*state, ranks.memory)
-    narrow = narrowing.passes(*state, source.memory)
-    for level in range(source.dtype.itemsize):
-        narrow(level)
-    finish(*state, out.memory)
+    entries, bits = (size + 1) * wanted, np.dtype(f"u{size}")
+    state = launcher.allocate(entries * _PITCH, WORD), launcher.allocate(entries * 2, _WIDE), np.uint32(wanted)
+    out, coding = launcher.allocate(wanted, bits), _coding(source.dtype, bits)
+    groups = counting_groups(launcher, length, launcher.limits.group_size * _IN_FLIGHT, thresholds.SELECTING_TURNS)
+    row = source.read.seen_as(bits), np.uint32(length), np.uint32(groups)
+    launcher.launch(_start, size + 1, *state, ranks.read)
+    for level in range(size):
+        launcher.launch(_narrow, groups, np.uint32(level), *state, *row, *coding)
+    launcher.launch(_finish, 1, *state, np.uint32(size), out, *coding[:2])
     return In(*out)
-
-
-@cached(64)
-def _prepare(device: Device, dtype: DType, length: int, wanted: int) -> tuple[Prepared, Prepared, Prepared]:
-    size, bits = dtype.itemsize, np.dtype(f"u{dtype.itemsize}")
-    state, coding = (Later(WORD, True), Later(_WIDE, True), np.uint32(wanted)), _coding(dtype, bits)
-    groups = counting_groups(device, length, device.limits.group_size * _IN_FLIGHT, thresholds.SELECTING_TURNS)
-    row = Later(bits), np.uint32(length), np.uint32(groups)
-    return (
-        Prepared(device, _start, size + 1, *state, Later(WORD)),
-        Prepared(device, _narrow, groups, np.uint32(0), *state, *row, *coding),
-        Prepared(device, _finish, 1, *state, np.uint32(size), Later(bits, True), *coding[:2]),
-    )
 
 
 def _coding(dtype: DType, bits: DType) -> list[np.generic]:

@@ -22,12 +22,11 @@ import numpy as np
 from spirv import BOOL, I64, U32, U64, Kernel, Pointer, Value, bit_count, maximum, minimum, select
 
 from ... import thresholds
-from ...caches import cached
 from ..common.access import Buffer
 from ..common.elements import REGISTER, DType, Element, Shared, word_count
-from ..common.launch import In, Later, Prepared
+from ..common.launch import In, Launcher
 from ..common.subgroups import Offsets
-from ..common.tiles import WORD, allocate, index_dtype, real, striped, zeros
+from ..common.tiles import WORD, index_dtype, real, striped, zeros
 from ..ops.reducers import INDEX
 from .ordering import Key, sort_key
 from .ranking import BITS, DIGITS, WIDTH, Ranking, exchange
@@ -51,45 +50,30 @@ def _tile_shape(device: Device, words: int, column_dtype: DType) -> tuple[int, i
     return threads, min(most, free // (threads * max(words, column_words)))
 
 
-def radix_sort(device: Device, source: In, rows: int, length: int, *, descending: bool, indices: bool) -> In:
+def radix_sort(launcher: Launcher, source: In, rows: int, length: int, *, descending: bool, indices: bool) -> In:
     """Each row in order or, with `indices`, the int64 columns that its elements come from."""
-    dtype, size, passes = source.dtype, rows * length, source.dtype.itemsize
-    parts, bundles, counting, distributing = _prepare(device, dtype, rows, length, descending, indices)
-    counts = allocate(device, rows * parts * DIGITS, WORD)
-    # A row whose first word has a bit for each byte that varies, and then an array (passes, rows, bundles, digits).
-    sums = zeros(device, (1 + passes * rows * bundles) * DIGITS, WORD)
-    # Passes write to `out` and `spare` in turn, ending with `out`. Columns do the same, in buffers of their own.
-    out = allocate(device, size if passes > 2 or not indices else 0, dtype)
-    spare = allocate(device, size if passes > 1 else 0, dtype)
-    columns = [allocate(device, size, INDEX), allocate(device, size, index_dtype(length))] if indices else []
-    memories = [x.memory for x in (counts, sums, source, out, spare)]
-    count, distribute = counting.passes(*memories), distributing.passes(*(x.memory for x in columns), *memories)
-    for byte in range(passes):
-        count(byte)
-        distribute(byte)
-    return In(*(columns[0] if indices else out))
-
-
-@cached(64)
-def _prepare(
-    device: Device, dtype: DType, rows: int, length: int, descending: bool, indices: bool
-) -> tuple[int, int, Prepared, Prepared]:
-    """The parts and bundles in a row, and the launches of a pass."""
-    column_dtype = index_dtype(length)
-    threads, stripes = _tile_shape(device, word_count(dtype), column_dtype)
-    all_parts = thresholds.SOFTWARE_RADIX_PARTS if device.software else thresholds.RADIX_PARTS
+    dtype, size, passes, column_dtype = source.dtype, rows * length, source.dtype.itemsize, index_dtype(length)
+    threads, stripes = _tile_shape(launcher.device, word_count(dtype), column_dtype)
+    all_parts = thresholds.SOFTWARE_RADIX_PARTS if launcher.software else thresholds.RADIX_PARTS
     tile, wanted_parts = threads * stripes, max(1, all_parts // rows)
     span = tile * min(-(-length // (tile * wanted_parts)), thresholds.LONGEST_RADIX_PART)
     parts = -(-length // span)
     fan = math.isqrt(parts)
     bundles = -(-parts // fan)
-    table, moved = Later(WORD, written=True), Later(dtype, written=True)
-    columns = (Later(INDEX, written=True), Later(column_dtype, written=True)) if indices else (None, None)
+
+    counts = launcher.allocate(rows * parts * DIGITS, WORD)
+    # A row whose first word has a bit for each byte that varies, and then an array (passes, rows, bundles, digits).
+    sums = zeros(launcher, (1 + passes * rows * bundles) * DIGITS, WORD)
+    # Passes write to `out` and `spare` in turn, ending with `out`. Columns do the same, in buffers of their own.
+    out = launcher.allocate(size if passes > 2 or not indices else 0, dtype)
+    spare = launcher.allocate(size if passes > 1 else 0, dtype)
+    columns = [launcher.allocate(size, x) if indices else None for x in (INDEX, column_dtype)]
     shape = np.uint64(length), *map(np.uint32, (rows, span, parts, fan, bundles, descending))
-    common = stripes, column_dtype, table, table, Later(dtype), moved, moved, *shape
-    counting = Prepared(device, _count, rows * parts, np.uint32(0), *common, group_size=threads)
-    distributing = Prepared(device, _distribute, rows * parts, np.uint32(0), *columns, *common, group_size=threads)
-    return parts, bundles, counting, distributing
+    common = stripes, column_dtype, counts, sums, source, out, spare, *shape
+    for byte in map(np.uint32, range(passes)):
+        launcher.launch(_count, rows * parts, byte, *common, group_size=threads)
+        launcher.launch(_distribute, rows * parts, byte, *columns, *common, group_size=threads)
+    return In(*(columns[0] or out))
 
 
 class _Part:

@@ -9,43 +9,42 @@ import numpy as np
 
 from spirv import I64, Kernel, Pointer, Value, minimum, select
 
-from ...caches import cached
+from ...layout.views import dense
 from ..common.access import Buffer
 from ..common.elements import DType
-from ..common.launch import In, Later, Prepared
+from ..common.launch import In, Launcher
 from ..common.subgroups import Team
-from ..common.tiles import allocate, index_dtype, real
+from ..common.tiles import real
+from ..common.walks import Indexer, Strided, locate
 from ..ops.reducers import INDEX
 from .ordering import Key, key_dtypes, precedes, sort_key
 
 if TYPE_CHECKING:
-    from ...device.logical import Device
+    pass
 
 
-def search(device: Device, table: In, length: int, needles: In, count: int, *, right: bool, sorter: In | None) -> In:
-    """Where each of one or more needles belongs in `table`, which has their dtype. `sorter` must be in range."""
-    out, read = allocate(device, count, INDEX), (table, sorter, needles) if sorter else (table, needles)
-    bisect = _prepare(device, table.dtype, sorter.dtype if sorter else None, length, count, right)
-    bisect(*(x.memory for x in read), out.memory)
+def search(launcher: Launcher, table: Strided, needles: Strided, sorter: Strided | None, right: bool) -> In:
+    """Where each needle belongs in the 1-D `table`, which has their dtype. `sorter` is dense, and in range."""
+    (length,), count, index = table.view.shape, needles.view.size, Indexer(table.view, needles.view)
+    out = launcher.allocate(count, INDEX)
+    launcher.launch(
+        _bisect, launcher.groups_for(count), table.read, sorter and sorter.read,
+        *index(table.view.offset, *table.view.strides, length), needles.read, np.bool(right), out,
+        *index.walk(dense(needles.view.shape), needles.view),
+    )  # fmt: skip
     return In(*out)
 
 
-@cached(256)
-def _prepare(device: Device, dtype: DType, sorter: DType | None, length: int, count: int, right: bool) -> Prepared:
-    index, groups = index_dtype(max(length, count)).type, -(-count // device.limits.group_size)
-    table = Later(dtype), None if sorter is None else Later(sorter), index(length)
-    return Prepared(device, _bisect, groups, *table, Later(dtype), index(count), np.bool(right), Later(INDEX, True))
-
-
 def _bisect(
-    k: Kernel, table: Buffer, sorter: Buffer | None, length: Value,
-    needles: Buffer, count: Value, right: Value, out: Buffer,
+    k: Kernel, table: Buffer, sorter: Buffer | None, offset: Value, stride: Value, length: Value,
+    needles: Buffer, right: Value, out: Buffer, *walk: Value,
 ) -> None:  # fmt: skip
+    count = walk[0]
     index = k.group.to(count.type) * k.group_size + k.thread.to(count.type)
-    needle = sort_key(needles[minimum(index, count - 1)], needles.dtype)
+    needle = sort_key(needles[locate(minimum(index, count - 1), walk, 2)[1]], needles.dtype)
 
     def entry(place: Value) -> Key:
-        return sort_key(table[real(sorter[place]) if sorter else place], table.dtype)
+        return sort_key(table[offset + stride * (real(sorter[place]).to(place.type) if sorter else place)], table.dtype)
 
     # The answer is among this many places from `low`. That number is the same in a team, so none diverges.
     low, places = k.variable(length.like(0)), k.variable(length + 1)

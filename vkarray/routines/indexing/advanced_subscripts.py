@@ -7,20 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import VkArray, as_array, assign, eager, implements
+from ...arrays import VkArray, as_array, assign, implements
+from ...arrays.algorithms import strided, update
 from ...arrays.convert import warn_if_imaginary_is_lost
-from ...arrays.eager import stored
 from ...arrays.registry import guard
+from ...arrays.repeats.replay import repeated
+from ...arrays.repeats.shortcuts import constant
 from ...arrays.selections import everywhere, selection
 from ...arrays.ufuncs import select
 from ...errors import NoKernel
+from ...graph import Algorithm
+from ...graph.backlog import backlog
 from ...graph.record import is_supported
-from ...kernels.common.walks import Strided
 from ...kernels.indexing.scatter import scatter
 from ..creation.common import positions
-from .bounds import known_within
-from .compress_extract import select_elements
-from .keys import Choice, Chooser, Key
+from ..sorting.nonzero_argwhere import select_elements
+from .keys import Choice, Chooser, Key, sliced_first
 from .take import take_unchecked
 
 
@@ -55,12 +57,13 @@ _select = guard(_select_now, getitem)
 
 @implements(np.ndarray.__getitem__)
 def read(array: VkArray, subscript: tuple[Any, ...]) -> VkArray:
-    # The commonest subscripts need no parsing.
-    if len(subscript) == 1 and isinstance(only := subscript[0], VkArray) and only.ndim and only.size:
-        if only.dtype == bool and only.shape == array.shape and _can_wait(array, only):
-            return selection(_select, array, only, 0)
-        if array.ndim == 1 and only.dtype != bool and known_within(only, -array.size, array.size):
-            return take_unchecked(array, only, 0)
+    is_mask = len(subscript) == 1 and type(only := subscript[0]) is VkArray and only.dtype.kind == "b"
+    if is_mask and only.shape == array.shape and _can_wait(array, only):  # The commonest mask needs no parsing.
+        return selection(_select, array, only, 0)
+    return repeated(_read, *sliced_first(array, subscript))  # type: ignore[no-any-return]
+
+
+def _read(array: VkArray, subscript: tuple[Any, ...]) -> VkArray:
     key = Key(array, subscript)
     if key.mask and _can_wait(spread := _along_mask(key, key.mask), key.mask.array):
         return selection(_select, spread, key.mask.array, key.place)
@@ -84,9 +87,8 @@ def destination(array: Any, name: str) -> VkArray:
 
 def write_rows(array: VkArray, key: Key, rows: VkArray, numbers: VkArray, values: VkArray, *, distinct: bool) -> None:
     """`rows[numbers] = values`, where `rows` is from `as_rows` of a key into `array`."""
-    sources = stored(numbers, rows), stored(values.copy() if values._base is rows._base else values, rows)
-    with eager.modified(rows) as (buffer, view):
-        scatter(rows.device, Strided(buffer.memory, buffer.dtype, view), *sources, distinct=distinct)
+    sources = strided(numbers), strided(values.copy() if values._base is rows._base else values)
+    update(Algorithm(scatter, overwrites=(0,)), rows, sources, distinct)
     if key.array is not array:  # A view as another dtype was read into a base of its own.
         assign(array, key.array)
 
@@ -128,11 +130,25 @@ def _write_where(array: VkArray, key: Key, mask: Chooser, values: VkArray) -> No
 
 @implements(np.ndarray.__setitem__)
 def write(array: VkArray, subscript: tuple[Any, ...], value: Any) -> None:
-    key = Key(destination(array, "assignment"), subscript)
-    if key.mask and _can_wait(target := _along_mask(key, key.mask), key.mask.array):
-        unselected = everywhere(value, key.mask.array, key.place, target.shape)
+    if number := constant(value, destination(array, "assignment")._base.layout) if array._key else None:
+        value = VkArray(number)  # So that calls with other numbers are alike.
+    elif id(value) in backlog.unsized and (key := Key(destination(array, "assignment"), subscript)).mask:
+        target, mask = _along_mask(key, key.mask), key.mask.array
+        unselected = everywhere(value, mask, key.place, target.shape) if _can_wait(target, mask) else None
         if unselected is not None and not target._view.may_overlap_itself:
-            return _write_where(array, key, key.mask, as_values(unselected, array))
+            repeated(_write_from_everywhere, array, subscript, unselected)
+            return
+    repeated(_write, *sliced_first(array, subscript), value)
+
+
+def _write_from_everywhere(array: VkArray, subscript: tuple[Any, ...], unselected: VkArray) -> None:
+    key = Key(array, subscript)
+    assert key.mask
+    _write_where(array, key, key.mask, as_values(unselected, array))
+
+
+def _write(array: VkArray, subscript: tuple[Any, ...], value: Any) -> None:
+    key = Key(destination(array, "assignment"), subscript)
     values = as_values(value, array)
     if key.mask:
         if len(subscript) == 1 and _covers(key.mask, array) and values.ndim > 1:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import VkArray
+from ...arrays.repeats.replay import is_put_off
 from ...graph.ranges import range_of
 from ...layout.views import out_of_bounds
 
@@ -20,7 +21,7 @@ def bounded(indices: VkArray, stop: int, start: int = 0) -> VkArray:
 
 def known_within(x: Any, start: int, stop: int) -> bool:
     """Whether the graph proves that these are integers in `range(start, stop)`."""
-    if not isinstance(x, VkArray) or x.dtype is not x._base.layout.dtype:
+    if not isinstance(x, VkArray) or x._dtype is not x._base.layout.dtype:
         return False
     known = range_of(x._base.node)
     return known is not None and start <= known[0] and known[1] < stop
@@ -57,7 +58,10 @@ def all_below(x: VkArray, stop: int) -> bool:
 def require_in_bounds(lookups: Iterable[tuple[Any, int, int]]) -> None:
     """Each is an array of indices, an axis and its extent. Raise unless they lie in `range(-extent, extent)`."""
     unknown = [(x, axis, extent) for x, axis, extent in lookups if x.size and not known_within(x, -extent, extent)]
-    for (_, axis, extent), ends in zip(unknown, extremes([x for x, _, _ in unknown])):
+    on_device = [lookup for lookup in unknown if isinstance(lookup[0], VkArray)]
+    if on_device and is_put_off(require_in_bounds, on_device):
+        unknown = [lookup for lookup in unknown if not isinstance(lookup[0], VkArray)]
+    for (_, axis, extent), ends in zip(unknown, unknown and extremes([x for x, _, _ in unknown])):
         for index in ends:
             if not -extent <= index < extent:
                 raise out_of_bounds(index, axis, extent)

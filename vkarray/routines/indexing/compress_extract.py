@@ -6,20 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import VkArray, arrays, deliver, eager, implements, new_array
-from ...arrays.eager import require_one_device
+from ...arrays import arrays, deliver, implements
 from ..math.cumsum_cumprod import along
-from ..sorting.nonzero_argwhere import flatnonzero, selection_of
+from ..sorting.nonzero_argwhere import flatnonzero, select_elements
 from .take import checked_indices, take_unchecked
-
-
-def select_elements(a: VkArray, mask: VkArray) -> VkArray:
-    """`a[mask]`, for arrays of one size."""
-    require_one_device(a, mask)
-    if not mask.size:
-        return new_array(a, (0,), a.dtype)
-    chosen = selection_of(mask)
-    return eager.result(chosen.elements(eager.source(a)), (chosen.count,), a, mask)
 
 
 @implements(np.compress)

@@ -13,10 +13,12 @@ import numpy as np
 from ... import graph
 from ...arrays import VkArray, as_array, cast
 from ...arrays.convert import holds_arrays, host_array
-from ...layout.keys import require_rank
+from ...layout.keys import plain_view, require_rank
 from ...layout.views import BasicIndex, Shape, View, broadcast_shapes
 from ..sorting.nonzero_argwhere import flatnonzero
-from .bounds import require_in_bounds
+from .bounds import bounded, require_in_bounds
+
+_WHOLE = slice(None)
 
 
 class Chooser(NamedTuple):
@@ -59,6 +61,39 @@ def _width(item: Any) -> int:
     if isinstance(item, np.ndarray | VkArray) and item.dtype == bool:
         return item.ndim
     return int(item is not None and item is not ...)
+
+
+def _on_device(item: Any, like: VkArray) -> Any:
+    """Integers from the host, whose range is known there. Anything else stays as it is."""
+    host = np.asarray(item) if type(item) is list and {*map(type, item)} == {int} else item
+    if type(host) is not np.ndarray or host.dtype.kind != "i" or not (host.ndim and host.size):
+        return item
+    return bounded(as_array(host, like), int(host.max()) + 1, int(host.min()))
+
+
+def sliced_first(array: VkArray, key: tuple[Any, ...]) -> tuple[VkArray, tuple[Any, ...]]:
+    """A view, and a subscript that chooses the same from it with only zeros and whole slices beside its arrays.
+
+    Numbers that move from call to call are then in the view, where a template can follow them.
+    """
+    basic, rest, given = list[Any](), list[Any](), [_on_device(item, array) for item in key]
+    for item in given:
+        if type(item) is int:
+            basic.append(slice(item, item + 1 or None))
+            rest.append(0)
+        elif type(item) is slice:
+            basic.append(item)
+            rest.append(_WHOLE)
+        elif type(item) is VkArray and item._key and item._dtype.kind in "iu":
+            basic.append(_WHOLE)
+            rest.append(item)
+        else:
+            return array, tuple(given)
+    try:
+        view = None if basic.count(_WHOLE) == len(key) else plain_view(array._view, tuple(basic))
+    except (IndexError, TypeError, ValueError):  # The whole subscript decides which error comes first.
+        view = None
+    return (array._with_view(view), tuple(rest)) if view and 0 not in view.shape else (array, tuple(given))
 
 
 class Key:

@@ -8,25 +8,17 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from ...arrays import VkArray, as_array, cast, implements, new_array
+from ...arrays.algorithms import computed_together, layout_for
 from ...errors import warn_at_user
+from ...graph import Algorithm
 from ...kernels.linalg import cholesky as cholesky_kernels
 from ...kernels.linalg import householder
-from ...kernels.linalg.qr import Reflectors
+from ...kernels.linalg.qr import factor_large
 from ...kernels.linalg.stacks import PANEL
 from ...kernels.linalg.teams import LARGEST
 from ..creation.common import positions
 from ..indexing.take import take_unchecked
-from .common import (
-    adjoint,
-    common_dtype,
-    copy_stack,
-    from_stack,
-    identity,
-    read_stack,
-    real_dtype,
-    require_square,
-    require_stack,
-)
+from .common import adjoint, common_dtype, flag_layout, identity, real_dtype, require_square, require_stack, stack
 
 
 class QRResult(NamedTuple):
@@ -40,10 +32,14 @@ def cholesky(a: Any, /, *, upper: bool = False) -> Any:
     dtype = common_dtype(a)
     if not a.size:
         return new_array(a, a.shape, dtype)
-    work = copy_stack(a if upper else adjoint(a), dtype)
-    if cholesky_kernels.factor(work):
+    work, layouts = (
+        stack(a if upper else adjoint(a), dtype, spoilt=True),
+        [layout_for([a], a.shape, dtype), flag_layout(a)],
+    )
+    factors, has_failed = computed_together(Algorithm(cholesky_kernels.factor, overwrites=(0,)), [work], layouts)
+    if has_failed:
         raise LinAlgError("Matrix is not positive definite")
-    return (np.triu if upper else np.tril)(from_stack(work, a.shape, a))
+    return (np.triu if upper else np.tril)(factors)
 
 
 def _column_factors(a: Any) -> Any:
@@ -62,20 +58,21 @@ def _factor_qr(a: VkArray, q_columns: int, *, raw: bool = False) -> tuple[Any, A
     if not a.size:
         return a.copy(), new_array(a, shape, dtype) if raw else identity(a, shape, dtype).copy()
     if max(m, n) <= LARGEST:
-        packed, tau, q = householder.factor_small(read_stack(a, dtype), q_columns)
-        return from_stack(packed, a.shape, a), from_stack(tau if raw else q, shape, a)
+        layouts = [layout_for([a], x, dtype) for x in (a.shape, (*batch, count), (*batch, m, max(q_columns, 1)))]
+        packed, tau, q = computed_together(Algorithm(householder.factor_small), [stack(a, dtype)], layouts, q_columns)
+        return packed, tau if raw else q
     factors = _column_factors(a)
-    r, v = copy_stack(a * factors, dtype), copy_stack(new_array(a, (*batch, m, count), dtype), dtype)
-    reflectors, upper = Reflectors(r, v), from_stack(r, a.shape, a) * (1 / factors)
-    if raw:
-        upper[..., :count] = np.triu(upper[..., :count]) + np.tril(from_stack(v, (*batch, m, count), a), -1)
-        couplings = from_stack(reflectors.couplings, (*batch, count * PANEL), a)
-        steps = positions(a, count)
-        return upper, take_unchecked(couplings, steps * PANEL + steps % PANEL, len(batch))
-    if not q_columns:
-        return upper, None
-    reflectors.form_q(q := copy_stack(identity(a, shape, dtype), dtype))
-    return upper, from_stack(q, shape, a)
+    given = [a * factors, new_array(a, (*batch, m, count), dtype), *([identity(a, shape, dtype)] if q_columns else [])]
+    shapes = a.shape, (*batch, m, count), shape if q_columns else (*batch, count * PANEL)
+    operands = [*(stack(x, dtype, spoilt=True) for x in given), None][:3]
+    algorithm = Algorithm(factor_large, overwrites=tuple(range(len(given))))
+    r, v, q_or_couplings = computed_together(algorithm, operands, [layout_for([a], x, dtype) for x in shapes])
+    upper = r * (1 / factors)
+    if not raw:
+        return upper, q_or_couplings
+    upper[..., :count] = np.triu(upper[..., :count]) + np.tril(v, -1)
+    steps = positions(a, count)
+    return upper, take_unchecked(q_or_couplings, steps * PANEL + steps % PANEL, len(batch))
 
 
 @implements(np.linalg.qr)

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ...arrays import VkArray, cast, eager, supported
+from ...arrays import VkArray, cast, supported
+from ...arrays.algorithms import contiguous, strided
+from ...graph import Layout, Window, new_layout
 from ...kernels.common.elements import DType
-from ...kernels.common.launch import In
-from ...kernels.linalg.stacks import Stack
 from ...layout.views import Shape, dense
 from ..creation.eye_identity_tri import eye
 
@@ -61,16 +61,15 @@ def _flat(shape: Shape) -> Shape:
     return math.prod(shape[:-2]), *shape[-2:]
 
 
-def read_stack(x: VkArray, dtype: DType) -> Stack:
-    """The matrices where they lie, if they are evenly spaced."""
-    buffer, view = eager.strided(x := cast(x, dtype))
+def stack(x: VkArray, dtype: DType, *, spoilt: bool = False) -> Window:
+    """The matrices where they lie, if they are evenly spaced. Those that are to be `spoilt` are copied."""
+    if spoilt:
+        return contiguous(x, _flat(x.shape), dtype, copy=True)
+    base, view = strided(cast(x, dtype))
     flat = view.reshaped(_flat(x.shape))
-    return copy_stack(x, dtype) if flat is None else Stack.of(x.device, *buffer, flat)
+    return (base, flat) if flat else contiguous(x, _flat(x.shape), dtype)
 
 
-def copy_stack(x: VkArray, dtype: DType) -> Stack:
-    return Stack.of(x.device, *eager.contiguous(x, dtype, copy=True), dense(_flat(x.shape)))
-
-
-def from_stack(stack: Stack, shape: Shape, *operands: VkArray) -> Any:
-    return eager.result(In(stack.memory, stack.dtype), shape, *operands)
+def flag_layout(like: VkArray) -> Layout:
+    """For a result from `new_flag`."""
+    return new_layout(like.device, supported(np.uint32), dense(()), "buffer")

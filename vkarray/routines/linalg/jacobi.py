@@ -11,12 +11,17 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ...arrays import VkArray, eager
+from ...arrays import VkArray
+from ...arrays.algorithms import computed, computed_together, contiguous, layout_for
+from ...graph import Algorithm
 from ...kernels.linalg.jacobi import widest
+from ...kernels.linalg.jacobi_blocks import sweep_blocks
 from ...kernels.linalg.jacobi_small import decompose_small
-from ...kernels.linalg.jacobi_sweeps import diagonalise
+from ...kernels.linalg.jacobi_sweeps import put_in_order
 from ..creation.common import positions
-from .common import MATRIX, adjoint, copy_stack, from_stack, read_stack, real_dtype
+from .common import MATRIX, adjoint, flag_layout, real_dtype, stack
+
+_MOST_SWEEPS = 100
 
 
 def decompose_hermitian(a: VkArray) -> list[Any]:
@@ -52,9 +57,9 @@ def decompose_general(a: VkArray, mode: str) -> list[Any]:
 
 def _in_one_dispatch(a: VkArray, sides: int) -> list[Any]:
     shapes, dtypes = [a.shape[:-1], *[a.shape] * sides], [real_dtype(a.dtype), *[a.dtype] * sides]
-    outputs = [eager.allocate(a, shape, dtype) for shape, dtype in zip(shapes, dtypes)]
-    decompose_small(a.device, math.prod(a.shape[:-2]), a.shape[-1], eager.source(a), *outputs)
-    return [eager.result(output, shape, a) for output, shape in zip(outputs, shapes)]
+    matrices = contiguous(a, (math.prod(a.shape[:-2]), *a.shape[-2:]))
+    layouts = [layout_for([a], shape, dtype) for shape, dtype in zip(shapes, dtypes)]
+    return computed_together(Algorithm(decompose_small), [matrices], layouts, sides)
 
 
 def _on_diagonal(a: VkArray) -> Any:
@@ -85,13 +90,26 @@ def _in_blocks(a: Any, sides: int) -> list[Any]:
     # from the nearly diagonal matrix that the vectors really give.
     for roundings in (64, 2):
         work: Any = np.stack([adjoint(vectors[0]) @ a @ vectors[-1], *vectors])
-        allowed = read_stack(roundings * rounding, rounding.dtype)
-        found = diagonalise(copy_stack(work, a.dtype), allowed, hermitian=sides == 1)
-        if found is None:
-            raise LinAlgError("Eigenvalues did not converge" if sides == 1 else "SVD did not converge")
-        values, (rotated, *vectors) = found[0], from_stack(found[1], work.shape, work)
+        values, (rotated, *vectors) = _diagonalised(work, roundings * rounding, hermitian=sides == 1)
         vectors = [_orthonormalised(v) for v in vectors]
-    return [from_stack(values, a.shape[:-1], a), np.diagonal(rotated, 0, *MATRIX), *vectors]
+    return [values, np.diagonal(rotated, 0, *MATRIX), *vectors]
+
+
+def _diagonalised(work: Any, allowed: Any, *, hermitian: bool) -> tuple[Any, Any]:
+    """Rotate until the norm of what is off each diagonal is within `allowed`. See `put_in_order`."""
+    dtype, real, batch = work.dtype, allowed.dtype, work.shape[1:-2]
+    results = (work.shape, dtype), (work.shape[1:-1], real), ((*batch, 1, 2), real)
+    layouts = [*(layout_for([work], *result) for result in results), flag_layout(work)]
+    for _ in range(_MOST_SWEEPS):
+        operands = [stack(work, dtype), stack(allowed, real)]
+        work, values, tolerances, is_unfinished = computed_together(
+            Algorithm(put_in_order), operands, layouts, hermitian
+        )
+        if not is_unfinished:
+            return values, work
+        operands = [stack(work, dtype, spoilt=True), stack(tolerances, real)]
+        work = computed(Algorithm(sweep_blocks, overwrites=(0,)), operands, layouts[0], hermitian)
+    raise LinAlgError("Eigenvalues did not converge" if hermitian else "SVD did not converge")
 
 
 def _orthonormalised(v: Any) -> Any:

@@ -14,12 +14,12 @@ from numpy.typing import DTypeLike
 
 from ... import graph, thresholds
 from ...arrays import VkArray, arrays, cast, deliver, implements, new_array, supported
-from ...arrays.eager import adopted, stored
+from ...arrays.algorithms import computed, layout_for, strided
 from ...arrays.ufuncs import call
 from ...graph.nodes import CHEAP
 from ...graph.specs import LONGEST_UNROLLED
 from ...kernels.common.elements import DType
-from ...kernels.matmul.products import partial_products
+from ...kernels.matmul.products import partial_products, split_product
 from ...kernels.ops import Call
 from ...kernels.ops.moves import COPY
 from ...kernels.ops.table import define
@@ -64,13 +64,15 @@ def matrix_product(a: VkArray, b: VkArray) -> VkArray:
     if inner <= LONGEST_UNROLLED or min(rows, columns) <= 2 or rows * columns <= thresholds.FEW_RESULTS:
         result = sum_of_products(a[..., None], b[..., None, :, :], -2)
         return result if result._view.c_contiguous else result.copy()
-    left, right = stored(a, a), stored(b, a)
+    (left, of_a), (right, of_b) = strided(a), strided(b)
     if not alike:
-        left, right = (x._replace(view=x.view.broadcast((*batch, *x.view.shape[-2:]))) for x in (left, right))
-    parts = partial_products(a.device, left, right)
-    if parts.view.shape[0] == 1:
-        return adopted(parts._replace(view=parts.view.indexed([0])), a, b)
-    return cast(reduce(np.add, adopted(parts, a, b), 0, parts.dtype), a.dtype)
+        of_a, of_b = (view.broadcast((*batch, *view.shape[-2:])) for view in (of_a, of_b))
+    split, operands = split_product(a.device, a.dtype, of_a, of_b), [(left, of_a), (right, of_b)]
+    if split.parts == 1:
+        algorithm = graph.Algorithm(partial_products, epilogue=0 if split.tile.unit else split.run)
+        return computed(algorithm, operands, layout_for((a, b), (*batch, rows, columns), a.dtype))
+    layout = layout_for((a, b), (split.parts, *batch, rows, columns), split.dtype)
+    return cast(reduce(np.add, computed(graph.Algorithm(partial_products), operands, layout), 0, split.dtype), a.dtype)
 
 
 def contract(a: VkArray, b: VkArray, batch: int, inner: int) -> VkArray:

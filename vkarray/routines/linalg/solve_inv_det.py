@@ -3,26 +3,20 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.linalg import LinAlgError
 
 from ...arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array
+from ...arrays.algorithms import computed, computed_together, layout_for
+from ...graph import Algorithm, Window
 from ...kernels.common.elements import DType
 from ...kernels.linalg import determinant, lu
-from ...kernels.linalg.stacks import Stack, is_raised
 from ...kernels.linalg.teams import LARGEST
 from ...layout.views import Shape, broadcast_shapes
-from .common import (
-    common_dtype,
-    copy_stack,
-    from_stack,
-    identity,
-    read_stack,
-    real_dtype,
-    require_square,
-)
+from .common import common_dtype, flag_layout, identity, real_dtype, require_square, stack
 
 
 class SlogdetResult(NamedTuple):
@@ -38,14 +32,12 @@ def _solve(a: VkArray, b: Any, dtype: DType, shape: Shape, *, checked: bool = Tr
             _solve(a, new_array(a, (*batch, n, 1), dtype), dtype, (*batch, n, 1))
         return new_array(a, shape, dtype)
     stretched: Any = a if a.shape[:-2] == b.shape[:-2] else np.broadcast_to(cast(a, dtype), (*batch, n, n))
-    if n <= LARGEST:
-        right = read_stack(b, dtype)
-        singular = lu.solve_small(read_stack(stretched, dtype), right, x := right.new(n, right.columns))
-    else:
-        singular = lu.solve_large(copy_stack(stretched, dtype), x := copy_stack(b, dtype))
-    if checked and is_raised(singular):
+    operands = [stack(x, dtype, spoilt=n > LARGEST) for x in (stretched, b)]
+    algorithm = Algorithm(lu.solve, overwrites=(0, 1) if n > LARGEST else ())
+    x, is_singular = computed_together(algorithm, operands, [layout_for([a, b], shape, dtype), flag_layout(a)])
+    if checked and is_singular:
         raise LinAlgError("Singular matrix")
-    return from_stack(x, shape, a, b)
+    return x
 
 
 @implements(np.linalg.solve)
@@ -101,10 +93,9 @@ def tensorinv(a: Any, ind: int = 2) -> Any:
     return inv(a.reshape(math.prod(a.shape[ind:]), -1)).reshape(a.shape[ind:] + a.shape[:ind])
 
 
-def _signed_pivots(a: VkArray, dtype: DType) -> Stack:
-    if a.shape[-1] <= LARGEST:
-        return lu.signed_pivots_small(read_stack(a, dtype))
-    return lu.signed_pivots_large(copy_stack(a, dtype))
+def _factoring(launch: Callable[..., Any], a: VkArray, dtype: DType) -> tuple[Algorithm, list[Window]]:
+    is_large = a.shape[-1] > LARGEST
+    return Algorithm(launch, overwrites=(0,) if is_large else ()), [stack(a, dtype, spoilt=is_large)]
 
 
 @implements(np.linalg.det)
@@ -113,7 +104,7 @@ def det(a: Any) -> Any:
     dtype, batch = common_dtype(a), a.shape[:-2]
     if not a.size:
         return deliver(new_array(a, batch, dtype, 1))
-    return deliver(from_stack(determinant.determinants(_signed_pivots(a, dtype)), batch, a))
+    return deliver(computed(*_factoring(determinant.determinants, a, dtype), layout_for([a], batch, dtype)))
 
 
 @implements(np.linalg.slogdet)
@@ -122,5 +113,7 @@ def slogdet(a: Any) -> SlogdetResult:
     dtype, batch = common_dtype(a), a.shape[:-2]
     if not a.size:
         return SlogdetResult(deliver(new_array(a, batch, dtype, 1)), deliver(new_array(a, batch, real_dtype(dtype))))
-    stacks = determinant.signs_and_logarithms(_signed_pivots(a, dtype))
-    return SlogdetResult(*(deliver(from_stack(stack, batch, a)) for stack in stacks))
+    layouts = [layout_for([a], batch, kind) for kind in (dtype, real_dtype(dtype))]
+    return SlogdetResult(
+        *map(deliver, computed_together(*_factoring(determinant.signs_and_logarithms, a, dtype), layouts))
+    )

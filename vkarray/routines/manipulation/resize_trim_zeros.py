@@ -40,7 +40,7 @@ def resize_in_place(a: VkArray, new_shape: Any, *, refcheck: bool = True) -> Non
             raise ValueError("cannot resize an array that has views; use the np.resize function or refcheck=False")
         elements = concatenate([elements[:size], new_array(a, (max(0, size - a.size),), a.dtype)])
         elements = elements.reshape(shape, order=order).copy(order)
-    a._base, a._view = elements._base, elements.reshape(shape, order=order)._view
+    a._see(elements._base, elements.reshape(shape, order=order)._view, a.dtype)
 
 
 @implements(np.trim_zeros)

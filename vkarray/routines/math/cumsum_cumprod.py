@@ -10,17 +10,18 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from ... import thresholds
-from ...arrays import VkArray, as_array, cast, deliver, eager, implements, new_array
+from ...arrays import VkArray, as_array, cast, deliver, implements, new_array
+from ...arrays.algorithms import computed, contiguous, layout_for
 from ...arrays.convert import warn_if_imaginary_is_lost
-from ...arrays.eager import transposed_result
 from ...arrays.loops import calls_for
 from ...arrays.ufuncs import elementwise, select
+from ...graph import Algorithm
 from ...graph.record import require_support
 from ...kernels.common.elements import DType
 from ...kernels.ops import Call
 from ...kernels.ops.moves import COMPLEX
 from ...kernels.scan.prefixes import Around, has_plenty_of_columns, run_length, scan
-from ...layout.views import copy_order
+from ...layout.views import copy_order, dense
 from ..creation.common import positions
 from .sum_prod_max_min import reduced_axes
 
@@ -52,9 +53,10 @@ def _scan(call: Call, a: VkArray, axis: int, *, regroup: bool = True) -> VkArray
         order = [axis, *order[:-1]]  # A thread walks along each line, and neighbouring threads need neighbouring ones.
     extents, at = [a.shape[i] for i in order], order.index(axis)
     shape = Around(math.prod(extents[:at]), extents[at], math.prod(extents[at + 1 :]))
-    lines, job = a if order == sorted(order) else a.transpose(order), (a.dtype, shape, call.output, regroup)
-    source = eager.source_or_prologue(lines, a.dtype, run_length(a.device, call.op.name, *job))
-    return transposed_result(scan(a.device, call.op.name, source, *job), a, order, wanted)
+    job = call.op.name, call.output, regroup
+    algorithm = Algorithm(scan, prologue=run_length(a.device, a.dtype, shape, *job))
+    layout, lines = layout_for([a], a.shape, call.output, wanted), contiguous(a.transpose(order), tuple(shape))
+    return computed(algorithm, [lines], layout, *job, filled=dense(a.shape, order))
 
 
 def _long_running_product(multiply: Call, factors: Any, axis: int) -> Any:

@@ -8,29 +8,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ...arrays import VkArray, as_array, cast, deliver, eager, implements
+from ...arrays import VkArray, as_array, cast, deliver, implements
+from ...arrays.algorithms import computed, layout_for, strided
 from ...arrays.convert import holds_arrays, host_array, warn_if_imaginary_is_lost
-from ...arrays.eager import adopted, stored
 from ...arrays.loops import calls_for, resolve
+from ...graph import Algorithm
 from ...graph.record import require_support
 from ...kernels.ops import Call
 from ...kernels.scan.segments import fold_ranges, merger
-from ...kernels.sort.merge import sort
 from ..creation.common import positions
 from ..indexing.advanced_subscripts import destination, write_rows
 from ..indexing.bounds import extremes
 from ..indexing.keys import Choice, Key
 from ..indexing.take import take_unchecked
 from ..manipulation.transpose_swapaxes_moveaxis import moveaxis
-from ..sorting.nonzero_argwhere import flatnonzero
+from ..sorting.searchsorted import searchsorted
+from ..sorting.sort_partition_lexsort import argsort
 from .sum_prod_max_min import loop_dtype, reduced_axes
 
 
 def _fold(step: Call, initial: VkArray, values: VkArray | None, starts: Any, stops: Any, longest: int) -> VkArray:
-    starts, stops = (stored(as_array(x, initial), initial) for x in (starts, stops))
-    rows = None if values is None else stored(cast(values, step.inputs[1]), initial)
     require_support(initial.device, *step.inputs)
-    return adopted(fold_ranges(initial.device, step, stored(initial, initial), rows, starts, stops, longest), initial)
+    operands = [strided(as_array(x, initial)) for x in (initial, starts, stops)]
+    rows = None if values is None else strided(cast(values, step.inputs[1]))
+    layout = layout_for([initial], initial.shape, initial.dtype)
+    return computed(Algorithm(fold_ranges), [*operands, rows], layout, step, int(longest))
 
 
 def _refuse_negative_powers(step: Call, exponents: VkArray) -> None:
@@ -44,20 +46,23 @@ def apply_at(step: Call, array: VkArray, choice: Choice, values: VkArray | None)
     count = numbers.size
     if choice.distinct:
         starts = positions(array, count)
-        stops, longest = starts + 1, 1
+        folded = _fold(step, take_unchecked(rows, numbers, 0), values, starts, starts + 1, 1)
+        return write_rows(array, choice.key, rows, numbers, folded, distinct=True)
+    numbers = cast(numbers, np.min_scalar_type(len(rows) - 1))  # Fewer bits take fewer passes.
+    order = argsort(numbers)
+    numbers, values = take_unchecked(numbers, order, 0), None if values is None else take_unchecked(values, order, 0)
+    merges = values is not None and merger(step, array.dtype) is not None  # Then no run's length need be known.
+    if merges and len(rows) <= count and not rows._view.may_overlap_itself:
+        places, distinct = positions(array, len(rows)), True
+        starts, stops = (searchsorted(numbers, cast(places, numbers.dtype), side) for side in ("left", "right"))
     else:
-        keys = eager.source(numbers, np.min_scalar_type(len(rows) - 1))  # Fewer bits take fewer passes.
-        order = eager.result(sort(array.device, keys, 1, count, descending=False, indices=True), (count,), numbers)
-        numbers = take_unchecked(eager.result(keys, (count,), numbers), order, 0)
-        values = None if values is None else take_unchecked(values, order, 0)
-        starts = flatnonzero((numbers != np.roll(numbers, 1)) | (positions(array, count) == 0))
-        stops = np.concatenate([starts[1:], [count]])  # type: ignore[assignment]
-        longest = count - starts.size + 1
-        if values is None or not merger(step, array.dtype):
-            longest = int((stops - starts).max())
-        numbers = cast(take_unchecked(numbers, starts, 0), np.int64)
-    folded = _fold(step, take_unchecked(rows, numbers, 0), values, starts, stops, longest)
-    write_rows(array, choice.key, rows, numbers, folded, distinct=True)
+        # Of the rows with one number, the last is the one that is written, so only that one folds the run.
+        places, distinct, stops = cast(numbers, np.int64), False, positions(array, count) + 1
+        is_last = (numbers != np.roll(numbers, -1)) | (stops == count)
+        starts = np.where(is_last, searchsorted(numbers, numbers), stops)
+    longest = count if merges else int((stops - starts).max())
+    folded = _fold(step, take_unchecked(rows, places, 0), values, starts, stops, longest)
+    write_rows(array, choice.key, rows, places, folded, distinct=distinct)
 
 
 @implements(np.ufunc.at)

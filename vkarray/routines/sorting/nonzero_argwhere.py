@@ -7,33 +7,57 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import VkArray, as_array, cast, eager, implements, new_array
+from ...arrays import VkArray, as_array, cast, implements, new_array
+from ...arrays.algorithms import computed, contiguous, layout_for
+from ...arrays.repeats.replay import repeated
+from ...graph import Algorithm, download, new_layout
+from ...graph.backlog import backlog
 from ...graph.evaluation import select_unsized
 from ...kernels.common.tiles import index_dtype
-from ...kernels.indexing.compact import Selection
-from ..indexing.bounds import bounded
+from ...kernels.indexing.compact import count_tiles, keep, tile_count
+from ...layout.views import View, dense
 from ..math.sum_prod_max_min import sum_
 
 
-def selection_of(mask: VkArray) -> Selection:
-    """A mask that selects from several arrays is counted, and waited for, only once."""
+def _counted(mask: VkArray) -> VkArray:
+    size = mask.size
+    layout = new_layout(mask.device, index_dtype(size), dense((tile_count(mask.device, size),)), "buffer")
+    return computed(Algorithm(count_tiles), [contiguous(mask, (size,), bool)], layout)
+
+
+def _kept(mask: VkArray, ends: VkArray, source: VkArray | None, count: VkArray) -> VkArray:
+    """Only the length of `count` matters."""
+    operands = [contiguous(mask, (mask.size,), bool), ends._read(), None if source is None else contiguous(source)]
+    like, dtype, below = ([mask], np.intp, mask.size) if source is None else ([source, mask], source.dtype, 0)
+    return computed(Algorithm(keep), operands, layout_for(like, count.shape, dtype), dense(count.shape), below=below)
+
+
+def select_elements(source: VkArray | None, mask: VkArray) -> VkArray:
+    """`source[mask]`, for arrays of one size, or else the offsets of the true elements.
+
+    A mask that selects from several arrays is counted, and waited for, only once.
+    """
     select_unsized()  # Those that were put off may count this very mask.
-    facts = mask._base.node.facts
-    if facts.selection and facts.selection[0] == mask._view and mask.dtype == bool:
-        return facts.selection[1]
-    chosen = Selection(mask.device, eager.source(mask, bool), mask.size)
-    if mask.dtype == bool:  # Any other would keep its converted copy alive.
-        facts.selection = mask._view, chosen
-    return chosen
+    facts, count = mask._base.node.facts, 0
+    if facts.selection and facts.selection[0] == mask._view and mask._key:
+        ends, count = facts.selection[1]
+    elif mask.size:
+        ends = repeated(_counted, mask)
+        count = int(download((ends._base, View(ends.size - 1, (), ()))))
+        if mask._key:
+            facts.selection = mask._view, (ends, count)
+    if not count:
+        return new_array(mask, (0,), np.intp) if source is None else new_array(source, (0,), source.dtype)
+    # As the length of an array, the count is a size that a template can follow.
+    kept: VkArray = repeated(_kept, mask, ends, source, ends._with_view(View(0, (count,), (0,))))
+    if source is not None:
+        backlog.store_soon(kept._base.node)  # Left pending, it would keep all of its source alive.
+    return kept
 
 
 @implements(np.flatnonzero)
 def flatnonzero(a: Any) -> VkArray:
-    a = as_array(a)
-    if not a.size:
-        return new_array(a, (0,), np.intp)
-    chosen = selection_of(a)
-    return bounded(eager.result(chosen.positions(), (chosen.count,), a), a.size)
+    return select_elements(None, as_array(a))
 
 
 @implements(np.nonzero)
@@ -47,7 +71,7 @@ def nonzero(a: Any) -> tuple[VkArray, ...]:
         return tuple(flatnonzero(a) for _ in a.shape)
     flat = cast(flatnonzero(a), index_dtype(a.size))  # Narrow integers divide far faster.
     steps = [math.prod(a.shape[axis + 1 :]) for axis in range(a.ndim)]
-    return tuple(bounded(cast(flat // step % n, np.intp), n) for step, n in zip(steps, a.shape))
+    return tuple(cast(flat // step % n, np.intp) for step, n in zip(steps, a.shape))
 
 
 @implements(np.argwhere)

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import VkArray, arrays, deliver, eager, implements, new_array
-from ...arrays.eager import require_one_device
-from ...kernels.sort import search
-from ..indexing.bounds import all_below, bounded
+from ...arrays import VkArray, arrays, cast, deliver, implements, new_array
+from ...arrays.algorithms import computed, contiguous, layout_for, strided
+from ...graph import Algorithm
+from ...kernels.sort.search import search
+from ..indexing.bounds import all_below
 
 
 def require_1d(shape: Sequence[int]) -> None:
@@ -31,13 +32,12 @@ def _check_sorter(sorter: VkArray, length: int) -> None:
 def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
     np.empty(0).searchsorted(0, side)  # NumPy checks the keyword.
     a, v, *sorters = members = arrays(a, v) if sorter is None else arrays(a, v, sorter)
-    require_one_device(*members)
     require_1d(a.shape)
     if sorters:
         _check_sorter(sorters[0], a.size)
     if not (a.size and v.size):
         return deliver(new_array(v, v.shape, np.intp))
     dtype = np.promote_types(a.dtype, v.dtype)
-    table, needles, through = eager.source(a, dtype), eager.source(v, dtype), next(map(eager.source, sorters), None)
-    found = search.search(a.device, table, a.size, needles, v.size, right=side in ("right", b"right"), sorter=through)
-    return deliver(bounded(eager.result(found, v.shape, a, v), a.size + 1))
+    operands = [strided(cast(a, dtype)), strided(cast(v, dtype)), next(map(contiguous, sorters), None)]
+    layout = layout_for(members, v.shape, np.intp)
+    return deliver(computed(Algorithm(search), operands, layout, side in ("right", b"right"), below=a.size + 1))

@@ -7,25 +7,25 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ...arrays import VkArray, arrays, as_array, cast, deliver, eager, implements, new_array
-from ...arrays.eager import transposed_result
-from ...kernels.sort import merge as kernel
-from ...layout.views import copy_order
-from ..indexing.bounds import bounded
+from ...arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array
+from ...arrays.algorithms import computed, contiguous, layout_for
+from ...graph import Algorithm
+from ...kernels.sort import merge
+from ...layout.views import copy_order, dense
 from ..indexing.take import take_along_unchecked
 from ..math.cumsum_cumprod import along
 from ..parameters import parameter
 
 
 def _sorted(a: VkArray, axis: int, *, descending: bool, indices: bool) -> VkArray:
+    dtype = np.intp if indices else a.dtype
     if not a.size:
-        return new_array(a, a.shape, np.intp if indices else a.dtype)
+        return new_array(a, a.shape, dtype)
     wanted, length = copy_order(a._view, "C" if indices else "K"), a.shape[axis]
     filled = [*(other for other in wanted if other != axis), axis]
-    rows = eager.source(a.transpose(filled))
-    buffer = kernel.sort(a.device, rows, a.size // length, length, descending=descending, indices=indices)
-    result = transposed_result(buffer, a, filled, wanted)
-    return bounded(result, length) if indices else result
+    rows, layout = contiguous(a.transpose(filled), (a.size // length, length)), layout_for([a], a.shape, dtype, wanted)
+    as_filled, below = dense(a.shape, filled), length if indices else 0
+    return computed(Algorithm(merge.sort), [rows], layout, descending, indices, filled=as_filled, below=below)
 
 
 @implements(np.sort)
@@ -90,4 +90,4 @@ def lexsort(keys: Any, axis: int = -1) -> Any:
     order = argsort(members[0], axis)
     for key in members[1:]:
         order = take_along_unchecked(order, argsort(take_along_unchecked(key, order, axis), axis), axis)
-    return bounded(order, order.shape[axis])
+    return order

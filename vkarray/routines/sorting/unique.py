@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ...arrays import VkArray, as_array, eager, implements, new_array, supported
+from ...arrays import VkArray, as_array, implements, new_array, supported
+from ...arrays.algorithms import computed, contiguous, layout_for
 from ...arrays.ufuncs import elementwise
+from ...graph import Algorithm
 from ...kernels.ops import Call
 from ...kernels.sort.merge import unsort
 from ...kernels.sort.ordering import EQUAL_BY_BITS
@@ -57,8 +59,8 @@ def starts_of_runs(ordered: VkArray, equal_nan: bool) -> VkArray:
 def _inverse(firsts: VkArray, order: VkArray) -> VkArray:
     if not order.size:
         return order.copy()
-    groups = eager.source(cumsum(firsts) - 1)
-    return eager.result(unsort(order.device, groups, eager.source(order), order.size), order.shape, order)
+    operands = [contiguous(cumsum(firsts) - 1), contiguous(order)]
+    return computed(Algorithm(unsort), operands, layout_for([order], order.shape, np.intp), below=order.size)
 
 
 @implements(np.unique)

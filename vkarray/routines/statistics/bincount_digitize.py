@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import VkArray, arrays, cast, eager, implements, new_array
-from ...arrays.eager import stored
+from ...arrays import VkArray, arrays, cast, implements, new_array
+from ...arrays.algorithms import computed, layout_for, strided
 from ...arrays.loops import calls_for
+from ...arrays.repeats.replay import repeated
+from ...graph import Algorithm
 from ...graph.record import require_support
 from ...kernels.indexing.bincount import count_labels, most_weighted_bins, weigh_labels
+from ...layout.views import dense
 from ..indexing.bounds import extremes, known_within
 from ..indexing.keys import Key
 from ..math.ufunc_at_reduceat import apply_at, integer_vector
@@ -27,17 +30,18 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> VkArray:
     if not labels.size:
         return new_array(labels, (operator.index(minlength),), np.intp)
     if known_within(x, 0, operator.index(minlength)):
-        return tally(labels, operator.index(minlength), *given)
+        return repeated(tally, labels, operator.index(minlength), *given)  # type: ignore[no-any-return]
     ((lowest, highest),) = extremes([x])
     if lowest < 0:
         raise ValueError(f"bincount: x must have no negative elements, but has {lowest}")
-    return tally(labels, max(highest + 1, operator.index(minlength)), *given)
+    return repeated(tally, labels, max(highest + 1, operator.index(minlength)), *given)  # type: ignore[no-any-return]
 
 
 def tally(labels: VkArray, bins: int, weights: VkArray | None = None) -> VkArray:
     """`bincount`, for labels that are known to be in `range(bins)`. There must be at least one."""
     if weights is None:
-        return eager.result(count_labels(labels.device, stored(labels, labels), bins), (bins,), labels)
+        layout = layout_for([labels], (bins,), np.int64)
+        return computed(Algorithm(count_labels), [strided(labels)], layout, dense((bins,)))
     if weights.shape != labels.shape:
         raise ValueError(f"bincount: the weights have shape {weights.shape}, but x has shape {labels.shape}")
     if weights.dtype.kind == "c":
@@ -46,8 +50,8 @@ def tally(labels: VkArray, bins: int, weights: VkArray | None = None) -> VkArray
         )
     require_support(labels.device, np.dtype(np.float64))
     if bins <= most_weighted_bins(labels.device):
-        sums = weigh_labels(labels.device, stored(labels, labels), stored(weights, labels), bins)
-        return eager.result(sums, (bins,), labels, weights)
+        layout = layout_for([labels, weights], (bins,), np.float64)
+        return computed(Algorithm(weigh_labels), [strided(labels), strided(weights)], layout, dense((bins,)))
     totals = new_array(labels, (bins,), np.float64)
     (step,) = calls_for(np.add, (totals.dtype,) * 3)
     apply_at(step, totals, Key(totals, cast(labels, np.intp)).resolve(checked=True), weights)

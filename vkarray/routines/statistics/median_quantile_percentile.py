@@ -15,10 +15,12 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ... import thresholds
-from ...arrays import VkArray, as_array, cast, deliver, eager, implements
+from ...arrays import VkArray, as_array, cast, deliver, implements
+from ...arrays.algorithms import computed, contiguous, layout_for
 from ...arrays.host import is_numeric
 from ...arrays.repeats.replay import repeated
 from ...errors import NoKernel
+from ...graph import Algorithm
 from ...kernels.sort.order_statistics import MOST_RANKS, order_statistics
 from ...layout.views import Shape
 from ..indexing.take import take_along_unchecked
@@ -100,8 +102,9 @@ def _ranked(rows: VkArray, indices: list[Any]) -> list[Any]:
     if not (long_row and wanted <= MOST_RANKS and rows.dtype.kind != "c"):
         ordered = sort(rows)
         return [_at(ordered, index) for index in indices]
-    ranks = eager.source(as_array(np.concatenate(indices, None, dtype=np.uint32, casting="unsafe"), rows))
-    found = eager.result(order_statistics(rows.device, eager.source(rows), rows.size, ranks, wanted), (wanted,), rows)
+    ranks = as_array(np.concatenate(indices, None, dtype=np.uint32, casting="unsafe"), rows)
+    layout = layout_for([rows], (wanted,), rows.dtype)
+    found = computed(Algorithm(order_statistics), [contiguous(rows), contiguous(ranks)], layout)
     stops = itertools.accumulate(index.size for index in indices)
     return [found[stop - index.size : stop].reshape(index.shape[:-1]) for index, stop in zip(indices, stops)]
 

@@ -1,0 +1,97 @@
+"""The one place where kernels are dispatched."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from .. import profiling, thresholds
+from .adapters import Adapter
+from .api import Handle, ffi, lib, vk
+from .commands import Command, Pipeline
+from .memory import Memory, Pool
+from .pipelines import Pipelines
+from .stream import Stream
+from .timing import Stopwatch
+from .transfer import write_inline
+
+_COMPUTE = vk.VK_PIPELINE_BIND_POINT_COMPUTE
+_STAGE = vk.VK_SHADER_STAGE_COMPUTE_BIT
+_GRID_ROW = 32768
+
+
+class Dispatcher:
+    def __init__(self, device: Handle, adapter: Adapter, stream: Stream, pool: Pool, pipelines: Pipelines) -> None:
+        self._device, self._adapter, self._stream = device, adapter, stream
+        self._pool, self._pipelines = pool, pipelines
+        self._push_bytes, self._most_groups = 4 * adapter.target.push_words, adapter.limits.groups
+        self.launched = 0  # Whatever interrupts `run`, this counts just the commands that were recorded.
+
+    def run(
+        self, commands: Sequence[Command], memories: Sequence[Memory], table: Sequence[bytes],
+        origins: Sequence[profiling.Line | None] = (),
+    ) -> None:  # fmt: skip
+        """Record commands, which pick their images from `memories` and their parameters from `table`."""
+        stream, timeline, longest = self._stream, profiling.timeline, thresholds.LONGEST_DISPATCH
+        for (pipeline, pick_parameters, pick_images, barrier, origin), groups, nbytes, extents in commands:
+            parameters = b"".join(pick_parameters(table))
+            if len(parameters) > self._push_bytes:
+                parameters, barrier = self._spilled(parameters), True
+            descriptors = pick_images and self._pipelines.descriptors(pick_images(memories))
+            if timeline:
+                self._stopwatch.start()
+            if nbytes <= longest and groups <= self._most_groups:
+                recording = self._bound(pipeline, descriptors, parameters, barrier)
+                self.launched += 1
+                lib.vkCmdDispatch(recording, groups, 1, 1)
+            else:
+                self._in_slices(pipeline, descriptors, parameters, groups, nbytes)
+            if timeline:
+                name, line = f"{pipeline.name} {' x '.join(map(str, extents))}".strip(), origins and origins[origin]
+                self._stopwatch.stop(timeline, profiling.Event("kernel", name, line or profiling.user_line()))
+            stream.recorded(nbytes)
+        for profile in profiling.active:
+            profile.dispatches += len(commands)
+
+    def _bound(self, pipeline: Pipeline, descriptors: Handle, parameters: bytes, barrier: bool) -> Handle:
+        recording, (handle, layout, _) = self._stream.record(barrier), pipeline
+        lib.vkCmdBindPipeline(recording, _COMPUTE, handle)
+        if descriptors:
+            lib.vkCmdBindDescriptorSets(recording, _COMPUTE, layout, 0, 1, descriptors, 0, ffi.NULL)
+        lib.vkCmdPushConstants(recording, layout, _STAGE, 0, len(parameters), parameters)
+        return recording
+
+    def _spilled(self, parameters: bytes) -> bytes:
+        """As many as can be pushed, and the address of the rest. Whatever uses that memory next waits at a barrier."""
+        pushed = self._push_bytes - 8
+        with self._pool.overflowing():  # An earlier command may have overwritten an input, so this one must run.
+            spill = self._pool.buffer(len(parameters) - pushed)
+        write_inline(self._stream, parameters[pushed:], spill.block)
+        return parameters[:pushed] + spill.block.address
+
+    def _in_slices(self, pipeline: Pipeline, descriptors: Handle, parameters: bytes, groups: int, nbytes: int) -> None:
+        """Submit a long kernel in parts, since desktops reset a GPU that spends two seconds on one submission."""
+        folded = groups > self._most_groups
+        count = -(-groups // _GRID_ROW) if folded else groups  # Of rows of workgroups, or of single ones.
+        fewest = 1 if folded else thresholds.SMALLEST_SLICE
+        step = max(fewest, -(-count // -(-max(nbytes, 1) // thresholds.LONGEST_DISPATCH)))
+        done, interruption = 0, None
+        while done < count:
+            try:
+                # The parts do not depend on one another, so only the first needs a barrier.
+                recording = self._bound(pipeline, descriptors, parameters, barrier=not done)
+                size = min(step, count - done)
+                grid = (0, done, 0, _GRID_ROW, size, 1) if folded else (done, 0, 0, size, 1, 1)
+                done += size
+                self.launched += done == count
+                lib.vkCmdDispatchBase(recording, *grid)
+                self._stream.submit()
+            except KeyboardInterrupt as error:
+                # A kernel may overwrite its input, so stopping halfway could leave an array half new.
+                interruption = error
+        if interruption:
+            raise interruption
+
+    @cached_property
+    def _stopwatch(self) -> Stopwatch:
+        return Stopwatch(self._device, self._stream, self._adapter)

@@ -176,11 +176,8 @@ def write():
     mean = f"**{_speedup(programs, peer):.2f}x {_LIBRARIES[peer]}**"
     parts.append(f"The geometric mean over all {len(programs)} programs below is {mean}.\n")
     for section, title in _PROGRAMS.items():
-        parts += (
-            _programs(figures[section], peer, title, f"benchmarks/programs/{section}.py")
-            if figures.get(section)
-            else ()
-        )
+        if figures.get(section):
+            parts += _programs(figures[section], peer, title, f"benchmarks/programs/{section}.py")
     parts.append("![Times of all these programs](benchmarks.svg)\n")
     for part in (_operations, _threshold, _first_runs, _growth):
         parts += part(rows, peer) if (rows := figures.get(part.__name__[1:])) else ()

@@ -15,6 +15,7 @@ from vkarray import caches
 from vkarray.arrays import ufuncs
 from vkarray.arrays.repeats import replay
 from vkarray.graph.plans import lookup
+from vkarray.kernels.common.launch import Launcher
 
 N = 1100
 
@@ -82,6 +83,22 @@ def test_a_repeated_routine_is_not_run_again_for_new_sizes():
     with tuned():
         assert runs(range(100, 130)) > 0
         assert runs(range(130, 400)) == 0
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i4", "f8"])
+def test_an_algorithm_is_not_listed_again_for_a_slice_that_moves(dtype):
+    host = sample("i1", 3000).astype(dtype) % 5
+
+    def steps(a, starts):
+        parts = [a[i : i + 600].reshape(20, 30) for i in starts]
+        return [[np.asarray(x[::-1] @ x.T), np.asarray(np.searchsorted(a[:1], x[:, ::-1]))] for x in parts]
+
+    a = vk.asarray(host)
+    with tuned(), templates_checked():
+        steps(a, range(250))
+        with mock.patch.object(Launcher, "launch", side_effect=AssertionError("it was listed again")):
+            results = steps(a, range(250, 300))
+    np.testing.assert_equal(results, steps(host, range(250, 300)))
 
 
 @pytest.mark.parametrize("shift", [-1, 1])

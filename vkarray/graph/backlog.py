@@ -32,6 +32,7 @@ class Backlog:
         self.nodes: list[ref[Node]] = []
         self.weight = 0
         self.limit = 0  # From this weight on, recording has more to do than to add a node.
+        self.passed_over = 0  # How many nodes evaluations have left pending, in all.
         self.overdue = False  # It is over budget, and waits for a good place to flush.
         self.recent: deque[str] = deque(maxlen=24)  # The names of the last operations.
         self.before_last_flush: deque[str] = deque()

@@ -19,6 +19,8 @@ from .shortage import IF_THERE_IS_ROOM, store
 _STAGE = 12  # Operations that are taken for a stage of a program.
 _MOST_RETAINED = 2  # Retained nodes that may stay alive for the sake of pending readers alone.
 _RETAINED_BY_WRITES = 32 << 20  # Bytes. A flush would come in the middle of a statement, and store its temporaries.
+_LINGERING = 256  # Looks at pending nodes, which take about as long as storing them,
+_SMALL = 8 << 20  # if they have at most so many bytes.
 _MOST_LARGE = 2  # Large results of kernels that are not fused, to be left pending.
 _IS_LONG = attrgetter("spec.is_long")
 
@@ -85,14 +87,24 @@ def make_room(for_long: bool) -> None:
 
 
 def release_retained(at_least: int = 0) -> None:
-    """Flush if pending nodes keep too much memory from being freed."""
-    if (nodes := backlog.alive()) and not backlog.is_selecting and (kept := retained(operands_of(nodes))):
-        sizes = [node.layout.nbytes for node in kept]
-        affordable = min(node.layout.device.pool.capacity for node in kept) // 4
-        if sum(sizes) > min(affordable, max(at_least, _MOST_RETAINED * max(sizes))):
-            del nodes, kept  # They would keep alive what the flush is to free.
-            with IF_THERE_IS_ROOM:  # Nobody has asked for these nodes yet.
-                _flush()
+    """After an evaluation: flush if what is still pending keeps too much memory from being freed, or has lingered."""
+    nodes = backlog.alive()
+    backlog.passed_over = backlog.passed_over + len(nodes) if nodes else 0
+    if not nodes or backlog.is_selecting:
+        return
+    kept = [node.layout for node in retained(operands_of(nodes))]
+    sizes = [layout.nbytes for layout in kept]
+    if kept and sum(sizes) > min(kept[0].device.pool.capacity // 4, max(at_least, _MOST_RETAINED * max(sizes))):
+        del nodes  # They would keep alive what the flush is to free.
+        with IF_THERE_IS_ROOM:  # Nobody has asked for these nodes yet.
+            _flush()
+    elif backlog.passed_over > _LINGERING:
+        # Every evaluation looks at them, as at a running total that is only read after its loop. The newest may yet die.
+        roots = [node for node in nodes[: -_STAGE // 3] if node.held and node.layout.nbytes <= _SMALL]
+        backlog.passed_over = 0
+        del nodes
+        with IF_THERE_IS_ROOM:
+            _store_on_each_device(roots)
 
 
 def _flush() -> None:

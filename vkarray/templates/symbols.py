@@ -64,6 +64,11 @@ def resolved(x: Any) -> Any:
     return x
 
 
+def has_symbols(x: Any) -> bool:
+    """In nested tuples."""
+    return any(map(has_symbols, x)) if isinstance(x, tuple) else type(x) is Symbol
+
+
 def _value(x: Any) -> int:
     return x.value if type(x) is Symbol else x
 

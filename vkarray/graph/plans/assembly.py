@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...caches import cached
@@ -12,7 +12,7 @@ from ...device.commands import Binding, Command, Picker, picker
 from ...kernels.common.launch import Inlined, Launch, Launcher, Supply
 from ...kernels.common.walks import Strided
 from ...kernels.fused.inlined import Expression
-from ..algorithms import Custom, Operand
+from ..algorithms import Operand
 from ..layouts import Layout
 
 if TYPE_CHECKING:
@@ -27,19 +27,28 @@ class Plan(NamedTuple):
     inputs: Picker  # From the nodes.
     allocations: list[tuple[Callable[..., Memory], tuple[Any, ...]]]
     constants: list[bytes]
+    shifts: list[tuple[int, int, int]]  # An entry of the table that is another, an address, plus so many bytes.
     commands: list[Command]
     outputs: list[tuple[int, int]]  # A node, and its memory.
     indices: Picker  # From the nodes: the outputs that may serve as indices.
 
 
 class Call(NamedTuple):
-    """The launches of an algorithm, on these slots."""
+    """The launches of an algorithm. Its operands are in these slots, and start so many bytes into them."""
 
-    spec: Custom
-    operands: list[int]
+    launch: Callable[..., Any]
+    operands: tuple[Operand, ...]
+    options: tuple[Any, ...]
+    slots: list[int]
+    shifts: list[int]
     results: list[int | None]
     prologue: Expression | None
     epilogue: Expression | None
+
+
+class _Shifted(NamedTuple):
+    slot: int
+    nbytes: int
 
 
 class Work(NamedTuple):
@@ -69,7 +78,7 @@ def assemble(work: Work) -> Plan:
     launches = [
         (origin, launch)
         for origin, step in work.steps
-        for launch in (_launches_of(step, needs, moves) if isinstance(step, Call) else step)
+        for launch in (_launches_of(work.device, step, needs, moves) if isinstance(step, Call) else step)
     ]
 
     def final(slot: int) -> int:
@@ -84,7 +93,12 @@ def assemble(work: Work) -> Plan:
     made = [*dict.fromkeys(homes.values())][len(work.inputs) :]
     first_scalar, constants, commands = len(work.inputs) + len(made), list[bytes](), list[Command]()
 
-    def entry(parameter: int | bytes) -> int:
+    shifts: list[tuple[int, int, int]] = []
+
+    def entry(parameter: int | bytes | _Shifted) -> int:
+        if isinstance(parameter, _Shifted):
+            shifts.append((entry(b""), entry(parameter.slot), parameter.nbytes))
+            return shifts[-1][0]
         if isinstance(parameter, bytes):
             constants.append(parameter)
             return first_scalar + work.scalars + len(constants) - 1
@@ -101,7 +115,7 @@ def assemble(work: Work) -> Plan:
         commands.append(Command(binding, groups, nbytes, extents))
     return Plan(
         work.device, picker([node for node, _ in work.inputs]), [_allocation(work.device, x.need) for x in made],
-        constants, commands, [(node, homes[slot].number) for node, slot in outputs], picker(work.indices),
+        constants, shifts, commands, [(node, homes[slot].number) for node, slot in outputs], picker(work.indices),
     )  # fmt: skip
 
 
@@ -140,19 +154,20 @@ def _takes(home: _Home, need: Any, lasts: bool) -> bool:
     return bool(need <= home.need <= 2 * need)
 
 
-def _launches_of(call: Call, needs: list[Any], moves: dict[int, int]) -> Iterator[Launch]:
+def _launches_of(device: Device, call: Call, needs: list[Any], moves: dict[int, int]) -> Iterator[Launch]:
     """Those of the algorithm, with slots of the plan in the place of its own."""
-    spec, prologue, epilogue = call.spec, call.prologue, call.epilogue
+    prologue, epilogue = call.prologue, call.epilogue
     codes = prologue and prologue.code, epilogue and epilogue.code
-    launcher, results = _launched(spec.layout.device, spec.algorithm.launch, spec.operands, spec.options, *codes)
-    slots = [*call.operands, *range(len(needs), len(needs) + len(launcher.sizes) - len(call.operands))]
-    needs += [launcher.supplies.get(n, launcher.sizes[n]) for n in range(len(call.operands), len(slots))]
-    moves.update((node, slots[n]) for node, n in zip(call.results, results, strict=True) if node is not None)
+    launcher, results = _launched(device, call.launch, call.operands, call.options, *codes)
+    slots = [*call.slots, *range(len(needs), len(needs) + len(launcher.sizes) - len(call.slots))]
+    needs += [launcher.supplies.get(n, launcher.sizes[n]) for n in range(len(call.slots), len(slots))]
+    moves.update((node, slots[n]) for node, n in zip(call.results, results) if node is not None)
+    addresses: list[Any] = [_Shifted(slot, shift) if shift else slot for slot, shift in zip_longest(slots, call.shifts)]
     inlined = {n: x for n, x in ((0, prologue), (results[0], epilogue)) if x}
     for launch in launcher.launches:
         expressions = [inlined[n] for n in (*launch.reads, *launch.writes) if n in inlined]
         parameters = [
-            [x] if isinstance(x, bytes) else inlined[x].parameters if x in inlined else [slots[x]]
+            [x] if isinstance(x, bytes) else inlined[x].parameters if x in inlined else [addresses[x]]
             for x in launch.parameters
         ]
         reads, writes = ([slots[n] for n in each if n not in inlined] for each in (launch.reads, launch.writes))

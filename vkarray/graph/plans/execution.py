@@ -48,7 +48,10 @@ def execute(plan: Plan, nodes: Sequence[Node], scalars: Sequence[bytes]) -> None
     memories = [*map(_MEMORY, plan.inputs(nodes))]
     for allocate, arguments in plan.allocations:
         memories.append(allocate(*arguments))
-    _finish(plan, plan.commands, nodes, memories, [*map(_ADDRESS, memories), *scalars, *plan.constants])
+    table = [*map(_ADDRESS, memories), *scalars, *plan.constants]
+    for entry, address, nbytes in plan.shifts:
+        table[entry] = (int.from_bytes(table[address], "little") + nbytes).to_bytes(8, "little")
+    _finish(plan, plan.commands, nodes, memories, table)
 
 
 def _finish(

@@ -13,12 +13,13 @@ from ...kernels.fused.inlined import Expression, express
 from ...kernels.fused.launches import prepare
 from ...kernels.fused.program import Slot, Store
 from ...kernels.ops.reducers import INDEX
-from ...templates import later
-from ..algorithms import Custom
+from ...templates import has_symbols, later
+from ..algorithms import Custom, Operand
 from ..fusions import Fusion, slot_of
 from .assembly import Call, Plan, Work, assemble
 from .dataflow import Dataflow
 
+_ALIGNMENT = 16  # Bytes. Kernels count on it for their vectors.
 _LONGEST_EPILOGUE = 64  # Instructions. A thread of a product has up to 128 copies of it.
 
 
@@ -62,11 +63,7 @@ def plan_steps(
     launches: list[tuple[int, list[Launch] | Call]] = []
     for step in steps:
         if isinstance(step, CustomStep):
-            operands = [*map(flow.home, flow.operands[step.number])]
-            results: list[int | None] = [None] if step.epilogue else step.results
-            launches.append(
-                (flow.owners[step.number], Call(step.spec, operands, results, step.prologue, step.epilogue))
-            )
+            launches.append((flow.owners[step.number], _call(flow, step)))
         else:
             origin = flow.owners[step.writes[0] if step.writes else step.stores[0][0]]
             moves += _take_donors(flow, step, [n for n in step.loads if last_users[n] is step and n not in lasting])
@@ -79,8 +76,24 @@ def plan_steps(
     outputs = [(n, flow.home(n)) for n in kept if flow.specs[n]]
     indices = [n for n, _ in outputs if flow.layouts[n].dtype is INDEX]
     work = Work(flow.device, launches, needs, moves, inputs, outputs, indices, flow.scalars)
-    # The algorithms that are written by hand take no symbols.
-    return later(assemble, work) if any(isinstance(step, CustomStep) for step in steps) else assemble(work)
+    takes_symbols = not any(has_symbols((call.operands, call.options)) for _, call in launches if type(call) is Call)
+    return assemble(work) if takes_symbols else later(assemble, work)
+
+
+def _call(flow: Dataflow, step: CustomStep) -> Call:
+    """Operands start at their first aligned address, so that the same launches serve a slice wherever it moves."""
+    spec, operands, shifts = step.spec, list[Operand](), []
+    for operand in spec.operands:
+        if operand:
+            (dtype, view), lowest = operand, operand[1].bounds[0]
+            start = lowest - lowest % (_ALIGNMENT // dtype.itemsize)
+            operand = dtype, view._replace(offset=int(view.offset - start))
+            shifts.append(start * dtype.itemsize)
+        operands.append(operand)
+    slots, results = [*map(flow.home, flow.operands[step.number])], [] if step.epilogue else step.results
+    return Call(
+        spec.algorithm.launch, tuple(operands), spec.options, slots, shifts, results, step.prologue, step.epilogue
+    )
 
 
 def _touched(step: Step) -> list[int]:

@@ -14,7 +14,8 @@ _PROGRAMS = {
     "more_workloads": "Programs that guided its design",
     "loops": "Loops whose slices move",
     "other_sciences": "Programs from other sciences, on which it was profiled",
-    "further_sciences": "Programs that it was not tuned on",
+    "further_sciences": "More programs on which it was profiled",
+    "unseen": "Programs that it was not tuned on",
 }
 _FAR = 2  # A single operation is named on the page if it is this many times as slow as CuPy's.
 

@@ -1,5 +1,6 @@
 """Whole NumPy programs, in the sets in which they were written."""
 
-from . import further_sciences, loops, more_workloads, other_sciences, workloads
+from . import further_sciences, loops, more_workloads, other_sciences, unseen, workloads
 
-SETS = {x.__name__.rpartition(".")[2]: x for x in (workloads, more_workloads, loops, other_sciences, further_sciences)}
+_MODULES = workloads, more_workloads, loops, other_sciences, further_sciences, unseen
+SETS = {module.__name__.rpartition(".")[2]: module for module in _MODULES}

@@ -56,3 +56,13 @@ def test_a_tiling_that_misses_positions_is_refused(name, fault, n, monkeypatch):
     monkeypatch.setattr(schedule, name, fault)
     with pytest.raises(AssertionError, match="planned a kernel that"):
         int(vk.arange(n).sum())
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "i4"])
+@pytest.mark.parametrize("rows", [6, 8, 40])
+def test_the_first_of_equal_constants_is_the_extreme(dtype, rows):
+    for find, order in (np.argmax, 1), (np.argmin, -1):
+        ones, expected = (xp.tri(rows, rows + 3, dtype=float).astype(dtype) * order for xp in (vk, np))
+        assert_same([find(ones, 0), find(ones[:, ::-1], 1)], [find(expected, 0), find(expected[:, ::-1], 1)])
+    ones, expected = (xp.tri(16, 64).astype(dtype)[2:13:2, 8:11] for xp in (vk, np))
+    assert_same(ones.argmax(0), expected.argmax(0))

@@ -99,8 +99,8 @@ def release_retained(at_least: int = 0) -> None:
         with IF_THERE_IS_ROOM:  # Nobody has asked for these nodes yet.
             _flush()
     elif backlog.passed_over > _LINGERING:
-        # Every evaluation looks at them, as at a running total that is only read after its loop. The newest may yet die.
-        roots = [node for node in nodes[: -_STAGE // 3] if node.held and node.layout.nbytes <= _SMALL]
+        # Every evaluation looks at them, as at a running total that is only read after its loop.
+        roots = [node for node in nodes if node.held and node.layout.nbytes <= _SMALL]
         backlog.passed_over = 0
         del nodes
         with IF_THERE_IS_ROOM:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import TypeAlias
@@ -79,6 +79,9 @@ class Reducer:
 
     def combine(self, a: State, b: State) -> State:
         return [self._call(a[0], b[0])]
+
+    def in_sequence(self, k: Kernel, states: Iterable[State]) -> State:
+        return reduce(self.combine, states, self.empty(k))
 
     def result(self, state: State) -> Element:
         return state[0]
@@ -158,6 +161,10 @@ class FirstExtreme(Reducer):
         take_b = self._beats(b[0], a[0]) | (~self._beats(a[0], b[0]) & (parts(b[1])[0] < parts(a[1])[0]))
         return [choose(take_b, y, x) for x, y in zip(a, b)]
 
+    def in_sequence(self, k: Kernel, states: Iterable[State]) -> State:
+        """Ties need no look at the indices. NVIDIA's release 580 gets that wrong where both sides are constants."""
+        return reduce(lambda a, b: [choose(self._beats(b[0], a[0]), y, x) for x, y in zip(a, b)], states)
+
     def result(self, state: State) -> Element:
         return cast(state[1], self.index_dtype, INDEX)
 
@@ -187,4 +194,4 @@ class Unrolled:
     def __call__(self, *elements: Element) -> Element:
         reducer, k = self.reducer, parts(elements[0])[0].k
         states = (reducer.single(x, k.value(U32, i)) for i, x in enumerate(elements))
-        return reducer.result(reduce(reducer.combine, states, reducer.empty(k)))
+        return reducer.result(reducer.in_sequence(k, states))

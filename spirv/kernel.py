@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from . import emulation
 from .memory import Array, Image, Pointer
 from .module import Module, instruction
 from .spec import BuiltIn, Capability, Decoration, ExecutionMode, LoopControl, MemorySemantics, Op, Scope, StorageClass
@@ -20,7 +21,7 @@ _ROUNDS = {Op.FAdd, Op.FSub, Op.FMul, Op.FDiv, Op.FNegate, Op.ExtInst, Op.FConve
 class Target:
     """What a device promises. The defaults assume nothing but float64."""
 
-    float64: bool = True
+    float64: bool = True  # If not, `spirv.soft` stands in.
     fused_fma: bool = False
     exact_divide_sqrt: tuple[int, ...] = ()  # Widths whose built-in division and square root round correctly.
     rounds_by_floor: tuple[int, ...] = ()  # Widths whose built-in Trunc and RoundEven are wrong.
@@ -31,6 +32,13 @@ class Target:
     subgroup: int = 0  # Threads in every subgroup, if `spirv.subgroups` may be used.
     loop_limit: int = 0  # If any, the iterations in all after which it silently ends a subgroup's loops.
 
+    def emulates(self, type: Type) -> bool:
+        return type is F64 and not self.float64
+
+    def fuses(self, type: Type) -> bool:
+        """Whether `fma` rounds once."""
+        return self.fused_fma or self.emulates(type)
+
 
 class Kernel:
     """Python's `if` and `for` run while building; `with k.when(...)` and `with k.loop(...)` run on the device.
@@ -38,9 +46,14 @@ class Kernel:
     A value made inside a `with` block is not visible after it: carry it out in a `variable`.
     """
 
+    # Values reach these through their kernel, since they are written in terms of values.
+    emulate, convert_emulated = staticmethod(emulation.apply), staticmethod(emulation.convert)
+
     def __init__(self, target: Target, group_size: int, parameter_words: int = 0) -> None:
         self.target, self.group_size = target, group_size
-        self.module = Module()
+        self.module = Module(target.float64)
+        self._functions: dict[object, tuple[int, Type, int]] = {}
+        self.called = 0  # The instructions that most drivers add to the body, by inlining its calls.
         self._known: dict[tuple[object, ...], Value] = {}
         self._builtins: dict[BuiltIn, int] = {}
         self._images = 0
@@ -78,6 +91,20 @@ class Kernel:
             if type.kind == "f" and op in _ROUNDS:
                 self.module.decorate(value.id, Decoration.NoContraction)
         return value
+
+    def call(self, function: Callable[..., Value], *arguments: Value) -> Value:
+        """`function(*arguments)`, whose code the module holds once. It may use nothing but them and constants."""
+        module, key = self.module, (function, *(x.type for x in arguments))
+        if key not in self._functions:
+            caller = module.locals, module.body, self._known
+            module.locals, module.body, self._known = [], [], {}
+            parameters = [(x.type, module.new_id()) for x in arguments]
+            result = function(*(Value(self, *parameter) for parameter in parameters))
+            self._functions[key] = module.function(parameters, result.type, result.id), result.type, self.instructions
+            module.locals, module.body, self._known = caller
+        callee, type, length = self._functions[key]
+        self.called += length
+        return self.pure(Op.FunctionCall, type, callee, *(x.id for x in arguments))
 
     def value(self, type: Type, x: Operand) -> Value:
         """A Python number as a constant, or a value checked to have this type."""

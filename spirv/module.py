@@ -6,8 +6,19 @@ import struct
 from array import array
 from collections.abc import Sequence
 
-from .spec import MAGIC, VERSION, AddressingModel, Capability, Decoration, ExecutionModel, MemoryModel, Op, StorageClass
-from .types import F64, I64, U8, U16, U64, Type
+from .spec import (
+    MAGIC,
+    VERSION,
+    AddressingModel,
+    Capability,
+    Decoration,
+    ExecutionModel,
+    FunctionControl,
+    MemoryModel,
+    Op,
+    StorageClass,
+)
+from .types import F64, I64, U8, U16, U64, Type, vector
 
 _NEEDS = {
     F64: Capability.Float64,
@@ -29,9 +40,10 @@ def string(text: str) -> tuple[int, ...]:
 
 
 class Module:
-    """A module whose only function is a compute entry point called `main`."""
+    """A module with a compute entry point called `main`. Without `float64`, an F64 is kept as its bits, in a U64."""
 
-    def __init__(self) -> None:
+    def __init__(self, float64: bool = True) -> None:
+        self._float64 = float64
         self.glsl, self.main, self._bound = 1, 2, 3
         self.capabilities = {Capability.Shader, Capability.PhysicalStorageBufferAddresses}
         self.version, self.memory_model = VERSION, MemoryModel.GLSL450
@@ -44,6 +56,7 @@ class Module:
         self._declarations: list[int] = []
         self._declared: dict[tuple[int, ...], int] = {}
         self._interface: list[int] = []
+        self._functions: list[int] = []
 
     def new_id(self) -> int:
         self._bound += 1
@@ -65,6 +78,8 @@ class Module:
 
     def type(self, t: Type) -> int:
         if t not in self.types:
+            if not self._float64 and t.scalar is F64:
+                return self.type(vector(U64, t.components))
             if t.components > 1:
                 self.types[t] = self.declare_type(Op.TypeVector, self.type(t.scalar), t.components)
             elif t.kind == "b":
@@ -111,6 +126,18 @@ class Module:
     def decorate(self, target: int, *decoration: int) -> None:
         self.annotations += instruction(Op.Decorate, target, *decoration)
 
+    def function(self, parameters: Sequence[tuple[Type, int]], returns: Type, result: int) -> int:
+        """Make a function of `locals` and `body`, which use these parameters, by their types and ids."""
+        function, result_type = self.new_id(), self.type(returns)
+        signature = self.declare_type(Op.TypeFunction, result_type, *(self.type(t) for t, _ in parameters))
+        # NVIDIA's compiler heeds this, and is then several times quicker, for code that is about as fast.
+        self._functions += instruction(Op.Function, result_type, function, FunctionControl.DontInline, signature)
+        for t, parameter in parameters:
+            self._functions += instruction(Op.FunctionParameter, self.type(t), parameter)
+        self._functions += (*instruction(Op.Label, self.new_id()), *self.locals, *self.body)
+        self._functions += instruction(Op.ReturnValue, result) + instruction(Op.FunctionEnd)
+        return function
+
     def encode(self) -> bytes:
         void = self.declare_type(Op.TypeVoid)
         signature = self.declare_type(Op.TypeFunction, void)
@@ -125,6 +152,7 @@ class Module:
             self.execution_modes,
             self.annotations,
             self._declarations,
+            self._functions,
             instruction(Op.Function, void, self.main, 0, signature),
             instruction(Op.Label, entry_block),
             self.locals,

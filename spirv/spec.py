@@ -30,7 +30,9 @@ class Op(IntEnum):
     Constant = 43
     ConstantComposite = 44
     Function = 54
+    FunctionParameter = 55
     FunctionEnd = 56
+    FunctionCall = 57
     Variable = 59
     Load = 61
     Store = 62
@@ -104,6 +106,7 @@ class Op(IntEnum):
     Branch = 249
     BranchConditional = 250
     Return = 253
+    ReturnValue = 254
     GroupNonUniformBallot = 339
     GroupNonUniformShuffle = 345
     TypeCooperativeMatrixKHR = 4456
@@ -130,6 +133,7 @@ class Glsl(IntEnum):
     UMax = 41
     SMax = 42
     Fma = 50
+    FindUMsb = 75
 
 
 class Capability(IntEnum):
@@ -203,6 +207,10 @@ class ImageFormat(IntEnum):
     Rgba32ui = 30
     Rgba16ui = 31
     Rgba8ui = 32
+
+
+class FunctionControl(IntEnum):
+    DontInline = 2
 
 
 class LoopControl(IntEnum):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from .spec import Glsl, Op
-from .types import BOOL, F32, U32, U64, Type, vector
+from .types import BOOL, F32, F64, U32, U64, Type, vector
 
 if TYPE_CHECKING:
     from .kernel import Kernel
@@ -28,9 +28,17 @@ def _operator(*, compares: bool = False, **ops: Op) -> _Method:
             return NotImplemented
         if x.type.kind not in by_kind:
             raise TypeError(f"{next(iter(ops.values())).name} has no counterpart for {x.type}")
-        return x.k.pure(by_kind[x.type.kind], BOOL if compares else x.type, x.id, x.like(y).id)
+        return _applied(by_kind[x.type.kind], BOOL if compares else x.type, x, x.like(y))
 
     return method
+
+
+def _applied(op: Op | Glsl, type: Type, *operands: Value) -> Value:
+    k = operands[0].k
+    if k.target.emulates(operands[0].type):
+        return k.emulate(op, *operands)
+    ids = [x.id for x in operands]
+    return k.pure(op, type, *ids) if isinstance(op, Op) else k.pure(Op.ExtInst, type, k.module.glsl, op, *ids)
 
 
 def _reflected(method: _Method) -> _Method:
@@ -83,7 +91,7 @@ class Value:
         return self - self // divisor * divisor if by_hand else self._remainder(divisor)
 
     def __neg__(self) -> Value:
-        return self.k.pure(Op.FNegate if self.type.kind == "f" else Op.SNegate, self.type, self.id)
+        return _applied(Op.FNegate if self.type.kind == "f" else Op.SNegate, self.type, self)
 
     def __invert__(self) -> Value:
         return self.k.pure(Op.LogicalNot if self.type is BOOL else Op.Not, self.type, self.id)
@@ -117,7 +125,9 @@ class Value:
     def bitcast(self, to: Type) -> Value:
         if to.nbytes != self.type.nbytes:
             raise TypeError(f"cannot reinterpret {self.type} as {to}")
-        return self if to is self.type else self.k.pure(Op.Bitcast, to, self.id)
+        k = self.k
+        is_held_alike = k.module.type(to) == k.module.type(self.type)
+        return Value(k, to, self.id) if is_held_alike else k.pure(Op.Bitcast, to, self.id)
 
     def to(self, to: Type) -> Value:
         """Convert as C does. A float outside an integer type's range gives an undefined value."""
@@ -128,6 +138,8 @@ class Value:
             return self != 0
         if source is BOOL:
             return select(self, self.k.value(to, 1), 0)
+        if F64 in (source, to) and self.k.target.emulates(F64):
+            return self.k.convert_emulated(self, to)
         if source.kind == "f":
             op = {"f": Op.FConvert, "i": Op.ConvertFToS, "u": Op.ConvertFToU}[to.kind]
         elif to.kind == "f":
@@ -155,8 +167,7 @@ def _unify(*operands: Operand) -> list[Value]:
 def extended(op: Glsl, *operands: Operand) -> Value:
     """A GLSL.std.450 instruction whose operands and result have one type."""
     values = _unify(*operands)
-    k = values[0].k
-    return k.pure(Op.ExtInst, values[0].type, k.module.glsl, op, *(x.id for x in values))
+    return _applied(op, values[0].type, *values)
 
 
 def select(condition: Value, if_true: Operand, if_false: Operand) -> Value:
@@ -184,16 +195,16 @@ def maximum(x: Operand, y: Operand) -> Value:
 
 
 def fma(x: Operand, y: Operand, z: Operand) -> Value:
-    """x * y + z, rounded once where `Target.fused_fma` holds and possibly twice elsewhere."""
+    """x * y + z, rounded once where `Target.fuses` holds and possibly twice elsewhere."""
     return extended(Glsl.Fma, x, y, z)
 
 
 def isnan(x: Value) -> Value:
-    return x.k.pure(Op.IsNan, BOOL, x.id)
+    return _applied(Op.IsNan, BOOL, x)
 
 
 def isinf(x: Value) -> Value:
-    return x.k.pure(Op.IsInf, BOOL, x.id)
+    return _applied(Op.IsInf, BOOL, x)
 
 
 def multiply_high(x: Value, y: Operand) -> Value:

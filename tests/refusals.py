@@ -14,9 +14,9 @@ from vkarray.errors import NoKernel
 from vkarray.graph import record, writes
 from vkarray.graph.backlog import backlog
 from vkarray.graph.nodes import Node
-from vkarray.kernels.ops.moves import MOVES
+from vkarray.kernels.ops.moves import COMPLEX, COPY, IMAG, REAL, WHERE
 
-_MOVES = {"gather", "roll", "positions", "reinterpret", *(op.name for op in MOVES)}
+_MOVES = {"gather", "roll", "positions", "reinterpret", *(op.name for op in (COPY, WHERE, REAL, IMAG, COMPLEX))}
 
 
 class _Forgetful(Table):

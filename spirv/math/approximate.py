@@ -24,7 +24,7 @@ def odd_polynomial(x: Value, coefficients: Sequence[float]) -> Value:
 
 def reciprocal(x: Value) -> Value:
     """1 / x within 2.5 ULP, for |x| in [2**-126, 2**126] whatever the type."""
-    if x.type is F32:
+    if x.type is F32 or x.k.target.emulates(F64):
         return 1 / x
     # float64 division is slow on GPUs. One third-order step takes a float32 seed to full precision.
     seed = reciprocal(x.to(F32)).to(F64)
@@ -34,6 +34,8 @@ def reciprocal(x: Value) -> Value:
 
 def quotient(x: Value, y: Value) -> Value:
     """x / y within a hair of half an ULP, for |y| in [2**-100, 2**100] and a result that is far from overflow."""
+    if x.k.target.emulates(x.type):
+        return x / y
     inverse = reciprocal(y)
     estimate = x * inverse
     return fma(residual(x, estimate, y), inverse, estimate)
@@ -43,6 +45,8 @@ def reciprocal_sqrt(x: Value) -> Value:
     """1 / sqrt(x) within 2 ULP, for `x` in [2**-126, 2**126] whatever the type."""
     if x.type is F32:
         return extended(Glsl.InverseSqrt, x)
+    if x.k.target.emulates(F64):
+        return 1 / extended(Glsl.Sqrt, x)
     seed = reciprocal_sqrt(x.to(F32)).to(F64)
     error = fma(-(x * seed), seed, 1)
     return fma(seed * error, fma(error, 3 / 8, 1 / 2), seed)

@@ -56,7 +56,7 @@ def two_sum(x: Value, y: Value) -> Pair:
 def two_product(x: Value, y: Value) -> Pair:
     """The exact product."""
     product = x * y
-    if x.k.target.fused_fma:
+    if x.k.target.fuses(x.type):
         return Pair(product, fma(x, y, -product))
     a, b = _halves(x), _halves(y)
     return Pair(product, a.high * b.high - product + a.high * b.low + a.low * b.high + a.low * b.low)
@@ -64,7 +64,7 @@ def two_product(x: Value, y: Value) -> Pair:
 
 def residual(z: Value, x: Value, y: Value) -> Value:
     """z - x * y with one rounding, if the product is within a factor of two of `z`."""
-    if x.k.target.fused_fma:
+    if x.k.target.fuses(x.type):
         return fma(-x, y, z)
     product = two_product(x, y)
     return (z - product.high) - product.low

@@ -278,7 +278,7 @@ def test_without_float64_calls_keep_their_meaning():
     assert_same(vk.sort(vk.asarray(ties), descending=True), np.sort(ties)[:, ::-1])
     assert_same((vk.special.erf(0.0), vk.nn.gelu(0.0)), (np.float64(0), np.float64(0)))
     """
-    run_python(code, VKARRAY_DISABLE="float64", VKARRAY_FALLBACK="allow")
+    run_python(code, VKARRAY_DISABLE="float64")
 
 
 def test_numbers_that_the_namespace_leaves_to_numpy_count_as_a_fallback_and_other_data_does_not(monkeypatch):

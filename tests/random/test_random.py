@@ -215,15 +215,3 @@ def test_the_rest_goes_through_the_fallback_door_seeded_from_the_stream(monkeypa
     assert profile.fallbacks == ["random.laplace", "random.laplace", "random.choice"]
     assert isinstance(first, vk.VkArray)
     assert twin.laplace(size=3).tolist() == first.tolist() != second.tolist()
-
-
-def test_a_device_without_float64_draws_float32_itself():
-    code = """
-        import vkarray as vk
-        rng = vk.random.default_rng(0)
-        with vk.profile() as profile:
-            draws = rng.standard_normal(9, "f4"), rng.integers(9, size=9), rng.normal(size=9)
-            assert all(len(set(x.tolist())) > 1 for x in draws)
-        assert profile.fallbacks == ["random.normal"], profile.fallbacks
-    """
-    run_python(code, VKARRAY_DISABLE="float64", VKARRAY_FALLBACK="allow")

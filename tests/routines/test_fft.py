@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from support import LINE, MATRIX, agree, assert_same, run_python, sample, upload
+from support import LINE, MATRIX, agree, assert_same, sample, upload
 
 import vkarray as vk
 from vkarray import caches, thresholds
@@ -183,14 +183,3 @@ def test_frequencies_are_numpys(name):
     assert_same(ours(9, dtype=np.float32), numpys(9).astype("f4"))
     with pytest.raises(ValueError, match="integer"):
         ours(8.0)
-
-
-def test_single_precision_needs_no_float64():
-    code = """
-        import numpy as np, pytest, vkarray as vk
-        x = np.arange(512, dtype="f4")
-        assert np.allclose(np.asarray(vk.fft.rfft(x)), np.fft.rfft(x), atol=0.05)
-        with pytest.raises(vk.FallbackError):
-            vk.fft.rfft(vk.arange(512))
-    """
-    run_python(code, VKARRAY_DISABLE="float64")

@@ -24,7 +24,7 @@ def info(args: argparse.Namespace) -> int:
         print(f"\ndevice {adapter.index}: {adapter.name} ({adapter.kind})")
         print(f"  driver    {adapter.driver}")
         print(f"  memory    {limits.heap_bytes / 2**30:.1f} GiB")
-        print(f"  float64   {'yes' if adapter.float64 else 'no'}")
+        print(f"  float64   {'native' if adapter.float64 else 'in software: the same answers, more slowly'}")
         print(f"  textures  {limits.image_side} x {limits.image_side} texels, {limits.image_layers} layers")
         if adapter.missing:
             print(f"  unusable  it lacks {', '.join(adapter.missing)}")

@@ -103,7 +103,7 @@ def report() -> int:
     print(f"\n{adapter.limits}\n{adapter.target}\ncooperative matrices: {adapter.matrix_unit}")
     print("settings:", *(f"{k}={v}" for k, v in os.environ.items() if k.startswith(("VKARRAY_", "VK_"))), "\n")
     numbers = np.random.default_rng(0).uniform(-4, 4, _SHAPE)
-    inputs = {"texture": numbers.astype("f4"), "buffer": numbers.astype("f8" if adapter.float64 else "f4")}
+    inputs = {"texture": numbers.astype("f4"), "buffer": numbers.astype("f8")}
     failures = 0
     for name, (program, tolerance) in _PROGRAMS.items():
         outcomes = {storage: _outcome(program, tolerance, host, storage) for storage, host in inputs.items()}

@@ -247,8 +247,9 @@ def _target(properties11: Any, properties: Any, float64: bool, push_words: int) 
     return Target(
         float64=float64,
         fused_fma=nvidia and "fma" not in settings.disabled(),
-        exact_divide_sqrt=(32, 64) if lavapipe else (64,) if nvidia else (),
-        rounds_by_floor=(64,) if lavapipe else (),  # Without AVX-512 it rounds 1.5 to 1, and nothing above 2**24.
+        exact_divide_sqrt=(32, 64) if lavapipe else (64,) if nvidia or not float64 else (),
+        # Without AVX-512 it rounds 1.5 to 1, and nothing above 2**24.
+        rounds_by_floor=(64,) if lavapipe and float64 else (),
         drops_zero_products=lavapipe,
         miscompiles_long_division=nvidia,  # Seen in release 580, where a quotient is an index.
         loop_limit=60_000 if lavapipe else 0,  # Release 22.3 stops at 65,535.

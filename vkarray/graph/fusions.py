@@ -110,7 +110,7 @@ class Fusion:
         orders = orders or self.program.orders
         width = 4 if self.program.channel else orders[0].vector_width if orders else 1
         copies = width * orders[0].run if resident or self.program.resident else width
-        return (self.footprint.instructions + more.instructions) * copies <= thresholds.KERNEL_LENGTH
+        return (self.footprint.length + more.length) * copies <= thresholds.KERNEL_LENGTH
 
     def loops_within(self, limit: int, more: Footprint, orders: tuple[Order, ...] = ()) -> bool:
         """Whether a thread would stay within a driver's limit on iterations. A fixed order fixes its steps too."""

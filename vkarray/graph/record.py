@@ -6,16 +6,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import ref
 
-import numpy as np
-
 from .. import profiling
-from ..errors import NoKernel
 from ..kernels.common.elements import DType, to_words
 from ..kernels.fused.schedule import ORDERED_VECTOR_WIDTH
 from ..kernels.ops import Call
-from ..kernels.ops.moves import MOVES
 from ..kernels.ops.reducers import INDEX, Reducer
-from ..kernels.ops.reinterpret import Reinterpret
 from ..layout.views import Shape, View, broadcast_shapes, coalesced, copy_order, dense, result_order
 from ..templates import memoized, templated
 from .algorithms import Algorithm, Custom, Part
@@ -82,15 +77,6 @@ def _outside_the_graph(spec: NodeSpec, operands: Sequence[Any]) -> Base:
     return Base(Node(spec.layout, spec, operands, LOAD_COST if spec.is_stored else cost))
 
 
-def is_supported(device: Device, *dtypes: DType) -> bool:
-    return device.adapter.float64 or not any(dtype in (np.float64, np.complex128) for dtype in dtypes)
-
-
-def require_support(device: Device, *dtypes: DType) -> None:
-    if not is_supported(device, *dtypes):
-        raise NoKernel(f"{device.name} has no float64")
-
-
 @templated
 def map_spec(call: Call, layout: Layout | None, *operands: tuple[Layout, View] | None) -> Map:
     arrays = [operand for operand in operands if operand]
@@ -99,11 +85,6 @@ def map_spec(call: Call, layout: Layout | None, *operands: tuple[Layout, View] |
     order = result_order([view for view in views if view], len(shape))
     layouts = [*([layout] if layout else []), *(layout for layout, _ in arrays)]
     natural = result_layout(layouts, call.output, dense(shape, order))
-    casts = any(x and x[0].dtype != dtype for x, dtype in zip(operands, call.inputs))
-    # A reinterpretation casts only the integers that number its pieces.
-    moves = (call.op in MOVES and not casts) or isinstance(call, Reinterpret)
-    if not moves or (layout or natural).dtype != call.output:
-        require_support(natural.device, call.output, *call.inputs, *(layout.dtype for layout in layouts))
     return Map(layout or natural, call, views)
 
 
@@ -145,7 +126,6 @@ def positions(device: Device, count: int) -> Base:
 
 @templated
 def _reduce_spec(reducer: Reducer, source: Layout, view: View, axes: Shape, keepdims: bool, dtype: DType) -> Reduce:
-    require_support(source.device, source.dtype, reducer.dtype, dtype)
     kept = view.indexed([(slice(1) if keepdims else 0) if a in axes else slice(None) for a in range(len(view.shape))])
     order = None if reducer.needs_index else result_order([kept], len(kept.shape))
     reduced = view.permuted(axes).squeezed()._replace(offset=0)
@@ -201,8 +181,7 @@ def _custom_spec(
     layout: Layout, algorithm: Algorithm, options: tuple[Any, ...], results: int, below: View | None,
     *windows: tuple[Layout, View] | None,
 ) -> Custom:  # fmt: skip
-    layouts = [layout, *(window[0] for window in windows if window)]
-    require_support(common_device(layouts), *(x.dtype for x in layouts))
+    common_device([layout, *(window[0] for window in windows if window)])
     return Custom(layout, algorithm, tuple([x and (x[0].dtype, x[1]) for x in windows]), options, results, below)
 
 

@@ -133,7 +133,7 @@ class Map(_Strided):
 
     @property
     def footprint(self) -> Footprint:
-        return self.call.footprint
+        return self.call.footprint(self.layout.device.adapter.target)
 
     def element(self, site: Site, operands: Operands) -> Term:
         offsets = iter(self._offsets(site))
@@ -200,7 +200,7 @@ class Reduce(_Strided):
 
     @property
     def footprint(self) -> Footprint:
-        return self.reducer.footprint * self.reads
+        return self.reducer.footprint(self.layout.device.adapter.target) * self.reads
 
     @cached_property
     def orders(self) -> tuple[Order, ...]:

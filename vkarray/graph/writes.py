@@ -7,7 +7,7 @@ from ..templates import templated
 from .backlog import LOCK, backlog
 from .layouts import Layout, common_device
 from .nodes import CHEAP, LOAD_COST, Base, Node, Window
-from .record import map_spec, pending, require_support
+from .record import map_spec, pending
 from .specs import Map, NodeSpec, Patch, Write, copy_call
 
 _MOST_PATCHES = 6
@@ -17,9 +17,7 @@ _PATIENCE = 6  # The operations for which a light write waits for a neighbour.
 
 @templated
 def _patch_spec(kind: type[Patch], layout: Layout, region: View, source: Layout, view: View) -> Patch:
-    device = common_device([layout, source])
-    if source.dtype != layout.dtype:
-        require_support(device, layout.dtype, source.dtype)
+    common_device([layout, source])
     return kind(layout, *ascending(region, view.broadcast(region.shape)))
 
 

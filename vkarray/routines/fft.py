@@ -16,7 +16,6 @@ from ..arrays.algorithms import computed, contiguous, layout_for
 from ..arrays.convert import new_array
 from ..arrays.repeats.replay import REPEATABLE
 from ..errors import warn_at_user
-from ..graph.record import require_support
 from ..kernels.fft import Transform, run_length, transform
 from ..layout.views import copy_order, dense
 from .creation.arange_linspace import arange
@@ -69,7 +68,6 @@ def _along_axis(a: VkArray, step: _Step, power: float, like: VkArray | None) -> 
         raise TypeError(f"a transform of real input cannot take {a.dtype}; pass the .real part, or use fft")
     complex_dtype = supported(np.result_type(a.dtype, 1j))
     real_dtype = supported(np.finfo(complex_dtype).dtype)
-    require_support(a.device, complex_dtype)
     source_dtype, dtype = real_dtype if from_real else complex_dtype, real_dtype if to_real else complex_dtype
     order, length = copy_order(a._view), n // 2 + 1 if to_real else n
     result = dense((*shape[:axis], n // 2 + 1 if from_real else n, *shape[axis + 1 :]), order)
@@ -83,7 +81,7 @@ def _along_axis(a: VkArray, step: _Step, power: float, like: VkArray | None) -> 
 
     inner, scale = result.strides[axis], int(n) ** (power - 1 if inverse else -power)
     # NumPy computes a transform that it need not scale in double precision, whatever the dtype.
-    precision = supported(complex) if scale == 1 and a.device.adapter.float64 else complex_dtype
+    precision = supported(complex) if scale == 1 else complex_dtype
     job, lines = (
         Transform(int(n), inverse, step.real, scale, precision),
         (result.size // (result.shape[axis] * inner), length, inner),
@@ -210,8 +208,6 @@ def _frequencies(n: int, d: Any, device: Any, dtype: DTypeLike | None, *, halved
     cycles: Any = arange(n // 2 + 1 if halved else n, device=device)
     if not halved:
         cycles = np.where(cycles < (n + 1) // 2, cycles, cycles - int(n))
-    if dtype is not None and not cycles.device.adapter.float64:
-        cycles = cast(cycles, dtype)
     return as_array(cycles * spacing, dtype=dtype)
 
 

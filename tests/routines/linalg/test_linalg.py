@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy import linalg
-from support import LINE, MATRIX, agree, assert_same, run_python, sample
+from support import LINE, MATRIX, agree, assert_same, sample
 
 import vkarray as vk
 from vkarray import thresholds
@@ -175,16 +175,6 @@ def test_rank_deficient_systems(dtype, storage):
 def test_least_squares(shape, rcond):
     a, b = sample("f8", shape), sample("f8", (shape[0], 2), 1)
     agree(lambda a, b: linalg.lstsq(a, b, rcond), a, b, close=10, normwise=[COLUMN, None, None, LINE])
-
-
-def test_single_precision_needs_no_float64():
-    code = """
-        import numpy as np, vkarray as vk
-        a = vk.ones((3, 3), "f4")
-        np.testing.assert_allclose(np.asarray(np.linalg.pinv(a)), 1 / 9, 1e-5)
-        assert np.linalg.lstsq(a, a[0])[2] == np.linalg.matrix_rank(a) == 1
-    """
-    run_python(code, VKARRAY_DISABLE="float64")
 
 
 def test_condition_numbers_are_infinite_for_singular_matrices():

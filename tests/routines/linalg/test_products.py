@@ -10,6 +10,7 @@ import pytest
 from support import DTYPES, agree, assert_same, run_python, sample
 
 import vkarray as vk
+from spirv import Target
 from spirv.matrices import MatrixUnit
 from spirv.spec import ExecutionMode
 from vkarray import caches, thresholds
@@ -93,9 +94,11 @@ def test_two_stages_of_shared_memory_give_the_same_product(force):
 def test_a_chosen_tile_fits_the_smallest_device():
     device = vk.empty(0).device
     limits = dataclasses.replace(device.limits, group_size=128, shared_bytes=16384)
-    small = SimpleNamespace(software=False, limits=limits)
+    small = SimpleNamespace(software=False, limits=limits, adapter=SimpleNamespace(target=Target()))
     for size, unit in [(4, NVIDIA_UNIT), (4, None), (8, None), (16, None)]:
-        tile, _ = matmul_tiles.choose_tile(small, size, unit, 1, 4096, 4096, 4096)
+        tile, _ = matmul_tiles.choose_tile(
+            small, np.dtype("c16" if size == 16 else f"f{size}"), unit, 1, 4096, 4096, 4096
+        )
         assert tile.threads <= 128
         assert tile.shared_bytes(size) <= 16384
 

@@ -114,7 +114,7 @@ def _take_epilogue(flow: Dataflow, step: CustomStep, steps: list[Step]) -> None:
         return
     start, stop, ((output, position),) = steps.index(step), steps.index(fusion), fusion.stores
     is_aligned = fusion.loads[n] == {position} and flow.layouts[output].size == layout.size and not fusion.spills
-    is_short = fusion.footprint.instructions <= _LONGEST_EPILOGUE
+    is_short = fusion.footprint.length <= _LONGEST_EPILOGUE
     if is_aligned and is_short and not any(map(_overwrites, steps[start : stop + 1])):
         step.epilogue = express(fusion.program, run, slot_of(n, layout))
     if step.epilogue:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from spirv import F32, F64, I32, I64, U32, U64, Complex, Value, minimum, select
+from spirv import F32, F64, I32, I64, U32, U64, Complex, Value, maximum, minimum, select
 
 from .elements import REGISTER, DType, Element, parts, wrap
 
@@ -33,7 +33,8 @@ def round_to_half(x: Value) -> Value:
     dropped = select(normal, fraction - 10, minimum((fraction - 10 + bias - 14) - exponent, 31))
     rounded = (unrounded + (one << dropped - 1) - 1 + (unrounded >> dropped & 1)) >> dropped
     nan = magnitude > (2 * bias + 1) << fraction
-    return select(nan, 0x7E00 | magnitude >> fraction - 10 & 0x3FF, minimum(rounded, 0x7C00)) | bits >> 16 & 0x8000
+    payload = maximum(magnitude >> fraction - 10 & 0x3FF, 1)
+    return select(nan, 0x7C00 | payload, minimum(rounded, 0x7C00)) | bits >> 16 & 0x8000
 
 
 def _is_nonzero(x: Value) -> Value:

@@ -63,8 +63,6 @@ def decode(words: Sequence[Value], dtype: DType) -> Element:
         return words[0] & 0xFF != 0
     if dtype.itemsize < 4:
         return wrap(words[0].bitcast(type), dtype)
-    if type is F64 and not words[0].k.target.float64:
-        type = U64  # Such elements can still be moved.
     step = type.bits // 32
     return join([compose(words[i : i + step]).bitcast(type) for i in range(0, len(words), step)])
 

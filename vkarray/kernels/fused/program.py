@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
+from spirv import Target
+
 from ...layout.linear import Linear, Variable
 from ...layout.views import Shape
 from ..common.elements import DType
@@ -68,10 +70,9 @@ class Term(Variable):
             return int(self.data.cost)
         return 0 if self.kind in (Kind.ALIAS, Kind.SCALAR, Kind.AXIS) else 3
 
-    @property
-    def footprint(self) -> Footprint:
+    def footprint(self, target: Target) -> Footprint:
         if self.kind in (Kind.APPLY, Kind.FOLD, Kind.MERGE):
-            return self.data.footprint  # type: ignore[no-any-return]
+            return self.data.footprint(target)  # type: ignore[no-any-return]
         return Footprint(3 * self.cost)
 
 

@@ -29,10 +29,10 @@ ORDERED_VECTOR_WIDTH = 4  # The largest in a fixed-order reduction. It cannot be
 class _Code:
     """The work of one step of a thread."""
 
-    def __init__(self, terms: list[Term], copies: int) -> None:
+    def __init__(self, terms: list[Term], copies: int, device: Device) -> None:
         self.cost = sum(term.cost for term in terms)
-        footprint = sum((term.footprint for term in terms), Footprint()) * copies
-        self.instructions, self.turns = footprint.instructions, footprint.turns
+        footprint = sum((term.footprint(device.adapter.target) for term in terms), Footprint()) * copies
+        self.instructions, self.turns = footprint.instructions + footprint.called, footprint.turns
 
     def repeats(self, times: int, most_cost: int = _MOST_UNROLLED_COST) -> bool:
         """Whether a kernel may hold this many copies of it."""
@@ -50,7 +50,7 @@ def tile(program: Program, terms: list[Term], device: Device, order: Order | Non
     # The access whose order in memory the threads follow.
     guide = heaviest if program.reduced else max(stores, key=lambda access: access.slot.texture)
     resident = int(order.run) if order and program.resident else 0
-    ordered, code = any(fold.data.ordered for fold in folds), _Code(terms, resident or 1)
+    ordered, code = any(fold.data.ordered for fold in folds), _Code(terms, resident or 1, device)
 
     indices = [index for term in terms for index in term.indices] + [i for store in stores for i in store.indices]
     extents: dict[Term, int] = {}

@@ -34,7 +34,7 @@ class Split(NamedTuple):
 def split_product(device: Device, dtype: DType, a: View, b: View) -> Split:
     *batch, rows, inner = _batch_into_rows(a, b)[0].shape
     summed, unit = scalar.accumulator_dtype(dtype), device.adapter.matrix_unit if dtype == HALF else None
-    tile, part_length = choose_tile(device, summed.itemsize, unit, math.prod(batch), rows, b.shape[-1], inner)
+    tile, part_length = choose_tile(device, summed, unit, math.prod(batch), rows, b.shape[-1], inner)
     parts, run = -(-inner // part_length), _vector(tile, dtype)
     aligned = b.shape[-1] % run == 0 and not _is_small(a, b)
     return Split(tile, part_length, parts, summed if dtype == HALF and parts > 1 else dtype, run if aligned else 1)

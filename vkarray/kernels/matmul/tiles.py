@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ... import thresholds
+from ..common.elements import REGISTER, DType
 
 if TYPE_CHECKING:
     from spirv.matrices import MatrixUnit
@@ -82,13 +83,15 @@ def _fitting(limits: Limits, itemsize: int, unit: MatrixUnit | None) -> Iterator
 
 
 def choose_tile(
-    device: Device, itemsize: int, unit: MatrixUnit | None, batch: int, rows: int, columns: int, inner: int
+    device: Device, dtype: DType, unit: MatrixUnit | None, batch: int, rows: int, columns: int, inner: int
 ) -> tuple[Tile, int]:
     """The largest tile that keeps the device busy and wastes little, and the terms in each part of the inner axis."""
     # A CPU would spend longer compiling a large tile than it saves on any but a large product.
     enough, least_work = (8, 1 << 28) if device.software else (thresholds.BUSY_TILES, 0)
     # Its matrix units are emulated, and slower than its plain arithmetic.
-    for tile in _fitting(device.limits, itemsize, None if device.software else unit):
+    fitting = list(_fitting(device.limits, dtype.itemsize, None if device.software else unit))
+    # Emulated arithmetic takes far longer than its loads, and a larger tile would only be slow to compile.
+    for tile in fitting[-1:] if device.adapter.target.emulates(REGISTER[dtype]) else fitting:
         tiles = batch * tile.needed(rows, columns)
         shortest = thresholds.SHORTEST_COOPERATIVE_PART if tile.unit else thresholds.SHORTEST_INNER_PART
         most_parts = max(1, inner // shortest)

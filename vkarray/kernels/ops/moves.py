@@ -10,4 +10,3 @@ WHERE = define("where", biufce=lambda if_true, if_false, condition: choose(condi
 REAL = define("real", c=lambda z: z.real)
 IMAG = define("imag", c=lambda z: z.imag)
 COMPLEX = define("complex", f=Complex)
-MOVES = (COPY, WHERE, REAL, IMAG, COMPLEX)

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from spirv import I32, I64, U32, Kernel, Value, isnan, math, maximum, minimum, select
+from spirv import I32, I64, U32, Kernel, Target, Value, isnan, math, maximum, minimum, select
 
 from ..common.casts import cast
 from ..common.elements import REGISTER, DType, Element, choose, constant, parts, partwise
@@ -47,9 +47,8 @@ class Reducer:
     def cost(self) -> int:
         return OPS[self.op].cost
 
-    @property
-    def footprint(self) -> Footprint:
-        return self._call.footprint * len(self.state_dtypes) ** 2
+    def footprint(self, target: Target) -> Footprint:
+        return self._call.footprint(target) * len(self.state_dtypes) ** 2
 
     @property
     def ordered(self) -> bool:
@@ -187,9 +186,8 @@ class Unrolled:
     def cost(self) -> int:
         return 4 * self.reducer.cost
 
-    @property
-    def footprint(self) -> Footprint:
-        return self.reducer.footprint * self.count
+    def footprint(self, target: Target) -> Footprint:
+        return self.reducer.footprint(target) * self.count
 
     def __call__(self, *elements: Element) -> Element:
         reducer, k = self.reducer, parts(elements[0])[0].k

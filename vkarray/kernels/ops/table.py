@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from spirv import Kernel, Target, Value
+from spirv import F64, Kernel, Target, Value
 
 from ...caches import cached
 from ..common.casts import HALF, round_to_half, widen_half
-from ..common.elements import DType, Element, parameter, wrap
+from ..common.elements import REGISTER, DType, Element, parameter, wrap
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +55,18 @@ class Footprint:
 
     instructions: int = 0
     turns: int = 0  # The most iterations of the loops in it.
+    called: int = 0  # Further instructions, in the functions that emulate float64.
+
+    @property
+    def length(self) -> int:
+        """As a limit on fusion. Cutting a kernel in two leaves as many calls to compile, so they count for less."""
+        return self.instructions + self.called // 4
 
     def __add__(self, other: Footprint) -> Footprint:
-        return Footprint(self.instructions + other.instructions, self.turns + other.turns)
+        return Footprint(self.instructions + other.instructions, self.turns + other.turns, self.called + other.called)
 
     def __mul__(self, times: int) -> Footprint:
-        return Footprint(self.instructions * times, self.turns * times)
+        return Footprint(self.instructions * times, self.turns * times, self.called * times)
 
 
 class Call(NamedTuple):
@@ -74,9 +80,9 @@ class Call(NamedTuple):
     def cost(self) -> int:
         return self.op.costs[self.inputs[0].kind] + (12 if HALF in self.inputs else 0)
 
-    @property
-    def footprint(self) -> Footprint:
-        return _measured(self) if self.cost > _SIMPLE else Footprint(2 * self.cost)
+    def footprint(self, target: Target) -> Footprint:
+        emulated = not target.float64 and any(REGISTER[dtype] is F64 for dtype in (*self.inputs, self.output))
+        return _measured(self, not emulated) if emulated or self.cost > _SIMPLE else Footprint(2 * self.cost)
 
     def __call__(self, *operands: Element) -> Element:
         if self.inputs[0] == HALF and "e" in self.op.by_kind:
@@ -89,10 +95,10 @@ class Call(NamedTuple):
 
 
 @cached(1024)
-def _measured(call: Call) -> Footprint:
+def _measured(call: Call, float64: bool) -> Footprint:
     """The cost tells little of the length, since it leaves out rare branches such as that for a huge angle."""
-    k = Kernel(Target(), 1, 4 * len(call.inputs))
+    k = Kernel(Target(float64), 1, 4 * len(call.inputs))
     operands = [parameter(k, 4 * i, dtype) for i, dtype in enumerate(call.inputs)]
     before = k.instructions
     call(*operands)
-    return Footprint(k.instructions - before, call.cost if k.has_loops else 0)
+    return Footprint(k.instructions - before, call.cost if k.has_loops else 0, k.called)

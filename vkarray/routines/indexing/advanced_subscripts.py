@@ -18,7 +18,6 @@ from ...arrays.ufuncs import select
 from ...errors import NoKernel
 from ...graph import Algorithm
 from ...graph.backlog import backlog
-from ...graph.record import is_supported
 from ...kernels.indexing.scatter import scatter
 from ..creation.common import positions
 from ..sorting.nonzero_argwhere import select_elements
@@ -38,7 +37,7 @@ def _along_mask(key: Key, mask: Chooser) -> VkArray:
 def _can_wait(array: VkArray, mask: Any) -> bool:
     """Whether the selection can be put off. A mask on the host could change unseen."""
     is_plain = type(mask) is VkArray and mask.ndim and mask.size and mask.dtype is mask._base.layout.dtype
-    return bool(is_plain and array.size and array.device is mask.device and is_supported(array.device, array.dtype))
+    return bool(is_plain and array.size and array.device is mask.device)
 
 
 def _select_now(array: VkArray, mask: VkArray, place: int) -> VkArray:

@@ -18,9 +18,9 @@ from .solve_inv_det import inverse
 _NOT_GIVEN: Any = object()
 
 
-def _widened(a: VkArray, dtype: DType) -> DType:
+def _widened(dtype: DType) -> DType:
     """NumPy's default cutoffs suit double precision, in which it finds the singular values of every dtype."""
-    return np.promote_types(dtype, np.float64) if a.device.adapter.float64 else dtype
+    return np.promote_types(dtype, np.float64)
 
 
 def _rounding(a: VkArray, dtype: DType) -> float:
@@ -32,7 +32,7 @@ def _for_each(cutoff: Any, values: Any) -> Any:
     """One number, or one for each matrix, ready to meet its singular values."""
     if type(cutoff) in (int, float):
         return cutoff
-    return as_array(cutoff, values, _widened(values, values.dtype))[..., None]
+    return as_array(cutoff, values, _widened(values.dtype))[..., None]
 
 
 def _significant(values: Any, share: Any) -> Any:
@@ -81,7 +81,7 @@ def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _NOT
     if 0 in a.shape[-2:]:
         return new_array(a, a.mT.shape, a.dtype)
     dtype = common_dtype(a)
-    u, values, vh = svd(cast(a, _widened(a, dtype)), full_matrices=False, hermitian=hermitian)
+    u, values, vh = svd(cast(a, _widened(dtype)), full_matrices=False, hermitian=hermitian)
     if rtol is not _NOT_GIVEN:
         rcond = _rounding(a, dtype) if rtol is None else rtol
     elif rcond is None:
@@ -100,7 +100,7 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> tuple[Any, Any, Any, Any]:
     if len(a) != len(b):
         raise LinAlgError(f"Incompatible dimensions: a has {len(a)} rows, but b has {len(b)}")
     dtype, (rows, columns) = common_dtype(a, b), a.shape
-    a, b = (cast(x, _widened(a, dtype)) for x in (a, b))
+    a, b = (cast(x, _widened(dtype)) for x in (a, b))
     share = _rounding(a, a.dtype) if rcond is None else float(rcond)
     u, values, vh = svd(a, full_matrices=False)
     # To LAPACK, a share that is not between 0 and 1 stands for the unit roundoff.

@@ -16,7 +16,6 @@ from ...arrays.convert import warn_if_imaginary_is_lost
 from ...arrays.loops import calls_for
 from ...arrays.ufuncs import elementwise, select
 from ...graph import Algorithm
-from ...graph.record import require_support
 from ...kernels.common.elements import DType
 from ...kernels.ops import Call
 from ...kernels.ops.moves import COMPLEX
@@ -33,7 +32,6 @@ def _running(ufunc: np.ufunc, a: VkArray, axis: int, dtype: DTypeLike | None, ou
     if len(set(loop)) > 1:
         raise TypeError(f"{ufunc.__name__}.accumulate needs a loop of one dtype, but {a.dtype} resolves to {loop}")
     (call,) = calls_for(ufunc, loop)
-    require_support(a.device, call.output)
     warn_if_imaginary_is_lost(a.dtype, call.output)
     if not a.size:
         return new_array(a, a.shape, call.output)

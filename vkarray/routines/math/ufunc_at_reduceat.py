@@ -13,7 +13,6 @@ from ...arrays.algorithms import computed, layout_for, strided
 from ...arrays.convert import holds_arrays, host_array, warn_if_imaginary_is_lost
 from ...arrays.loops import calls_for, resolve
 from ...graph import Algorithm
-from ...graph.record import require_support
 from ...kernels.ops import Call
 from ...kernels.scan.segments import fold_ranges, merger
 from ..creation.common import positions
@@ -28,7 +27,6 @@ from .sum_prod_max_min import loop_dtype, reduced_axes
 
 
 def _fold(step: Call, initial: VkArray, values: VkArray | None, starts: Any, stops: Any, longest: int) -> VkArray:
-    require_support(initial.device, *step.inputs)
     operands = [strided(as_array(x, initial)) for x in (initial, starts, stops)]
     rows = None if values is None else strided(cast(values, step.inputs[1]))
     layout = layout_for([initial], initial.shape, initial.dtype)

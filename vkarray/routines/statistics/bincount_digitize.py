@@ -12,7 +12,6 @@ from ...arrays.algorithms import computed, layout_for, strided
 from ...arrays.loops import calls_for
 from ...arrays.repeats.replay import repeated
 from ...graph import Algorithm
-from ...graph.record import require_support
 from ...kernels.indexing.bincount import count_labels, most_weighted_bins, weigh_labels
 from ...layout.views import dense
 from ..indexing.bounds import extremes, known_within
@@ -48,7 +47,6 @@ def tally(labels: VkArray, bins: int, weights: VkArray | None = None) -> VkArray
         raise TypeError(
             f"Cannot cast array data from {weights.dtype!r} to dtype('float64') according to the rule 'safe'"
         )
-    require_support(labels.device, np.dtype(np.float64))
     if bins <= most_weighted_bins(labels.device):
         layout = layout_for([labels, weights], (bins,), np.float64)
         return computed(Algorithm(weigh_labels), [strided(labels), strided(weights)], layout, dense((bins,)))

@@ -153,6 +153,23 @@ def test_ctrl_c_at_any_moment_leaves_arrays_usable():
     assert interruptions > 50
 
 
+def test_a_selection_whose_count_is_known_lets_an_interrupted_plan_end_first(monkeypatch):
+    def interrupt(*_):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    host = np.linspace(0, 1, 100)
+    mask = vk.asarray(host > 0.5)
+    np.flatnonzero(mask)
+    y = np.exp(np.sin(vk.asarray(host)))
+    selected = y[mask]
+    monkeypatch.setattr(default_device().stream, "recorded", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        y[1:] + y[:-1]
+    assert selected.shape == (50,)
+    assert_same([selected, y], [np.exp(np.sin(host))[50:], np.exp(np.sin(host))], close=1)
+
+
 @pytest.mark.parametrize("fault", [KeyboardInterrupt, MemoryError])
 def test_faults_between_the_passes_of_a_reduction_that_overwrites_its_input(fault, monkeypatch):
     x = vk.asarray(np.arange(1 << 20))

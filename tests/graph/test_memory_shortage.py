@@ -136,3 +136,24 @@ def test_nothing_is_lost_when_any_allocation_fails(name, lasting, storage, monke
         if not failures:
             break
     assert failing > 5
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "np.add.at(a, i, 1)",
+        "a[i] = i",
+        "a += np.argsort(i)[:100]",
+        "a += np.cumsum(i)[:100]",
+        "a += (x @ x.T)[:100].max(1)",
+    ],
+)
+def test_a_write_that_needs_an_algorithm_too_large_raises_at_its_line(statement, room):
+    a, x = vk.asarray(np.arange(100.0)), vk.asarray(np.ones((4000, 16)))
+    i = vk.asarray((np.arange(5_000_000) % 100).astype("i1"))
+    room(8 * MIB)
+    with pytest.raises(MemoryError):
+        exec(statement, {"np": np, "a": a, "i": i, "x": x})
+    for _ in range(600):
+        a = a + 1
+    np.testing.assert_array_equal(np.asarray(a), np.arange(600.0, 700))

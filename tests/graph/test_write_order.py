@@ -30,6 +30,10 @@ OTHERS = [
     "totals.append({a}.sum(1))",
     "totals.append(({a}[0, 0, :, None, None] * {b}[1])[None] * {a}[:, :1, :1, None])",
     "totals[:] = totals[1:]",
+    "totals.append(np.concatenate([{a}.copy(), {b}]))",
+    "totals.append({a} @ {b})",
+    "start(np.concatenate([*(x.ravel() for x in totals[-2:]), {a}.ravel()])[-324:] + 1)",
+    "start(*[np.cumsum(x) for x in totals[-1:]])",
     "start({a})",
     "start(*totals[-1:])",
 ]
@@ -116,3 +120,40 @@ def test_rows_that_are_swapped_between_arrays(storage):
         return a, b
 
     agree(program, sample("i4", (5, 30), 1), sample("i4", (5, 30), 2), storage=storage)
+
+
+def test_a_routine_that_a_prologue_computes_is_kept_if_its_operand_is_overwritten():
+    def product(xp):
+        a = xp.asarray(np.ones(1 << 20, "f4"))
+        old = a.copy()
+        a[:2] = -5
+        return np.dot(a.astype("f8")[:, None], old[:1])
+
+    ours, expected = product(vk), product(np)
+    assert float(np.cumsum(ours)[-1]) == expected.sum()
+    assert_same(ours, expected)
+
+
+def test_a_routine_that_the_plan_never_reads_is_kept_if_its_operand_is_overwritten():
+    def program(a):
+        a = a * 1
+        float(a[0])
+        old = a.copy()
+        a[:2] = -5
+        joined = np.concatenate([old, a])
+        del old
+        a += 1
+        return joined, float(np.concatenate([joined, a])[16:].sum())
+
+    for _ in range(3):
+        agree(program, np.arange(1.0, 9))
+
+
+def test_a_texture_outlives_a_pending_product_that_shares_its_conversion():
+    host = np.arange(144, dtype="f4").reshape(12, 12)
+    texture, identity = vk.asarray(host, storage="texture"), np.eye(12, dtype="f4")
+    first, second = texture @ identity, texture @ identity
+    total = texture + first
+    del texture
+    assert_same(np.concatenate([second + 1 + 1 + 1 + 1, total])[12:] * 1, 2 * host)
+    assert_same(second, host)

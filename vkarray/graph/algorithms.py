@@ -13,6 +13,8 @@ from .specs import NodeSpec
 
 Operand: TypeAlias = tuple[DType, View] | None
 
+_MOST_BYTES_PER_ELEMENT = 128  # Twice what any algorithm needs for its operands, results and scratch.
+
 
 class Algorithm(NamedTuple):
     """`launch(launcher, *operands, *options)` lists launches, and returns the buffer of each result.
@@ -42,6 +44,9 @@ class Custom(NodeSpec):
         self.below = below  # If given, the elements are indices into a view of this size.
         self.is_stored, self.overwrites = True, algorithm.overwrites
         self.is_long = layout.size >= thresholds.LARGE_RESULT and not self.overwrites
+        sizes = [view.size for n, view in enumerate(views) if n not in self.overwrites]
+        most = layout.device.pool.capacity // _MOST_BYTES_PER_ELEMENT
+        self.may_not_fit = any(size > most for size in (sizes if self.overwrites else [layout.size, *sizes]))
         self.places = [(number, None, 0) for number in range(len(views))]
         self.made_from(layout, algorithm, operands, options, results, below)
 

@@ -37,9 +37,7 @@ class Backlog:
         self.recent: deque[str] = deque(maxlen=24)  # The names of the last operations.
         self.before_last_flush: deque[str] = deque()
         self.due: list[ref[Node]] = []  # To be stored soon, once their statement's temporaries have gone.
-        self.unfinished: list[
-            Callable[[], None]
-        ] = []  # The rest of a plan that was interrupted. It may safely run twice.
+        self.unfinished: Callable[[], None] | None = None  # The rest of an interrupted plan. It clears this itself.
         self.unsized: dict[int, Unsized] = {}  # By `id`, the selections whose masks have not been counted.
         self.selected_bytes: list[int] = []  # Of each array that they select from, and so keep alive.
         self.is_selecting = False
@@ -49,9 +47,8 @@ class Backlog:
         """Whatever needs a device's memory does this first."""
         if self.rehearsal:
             raise Untraceable("the work needs the elements")
-        while self.unfinished:
-            self.unfinished[-1]()
-            self.unfinished.pop()
+        if self.unfinished:
+            self.unfinished()
 
     def store_soon(self, node: Node, patience: int = 0) -> None:
         """Before the next operation, or after so many more."""

@@ -114,6 +114,7 @@ def _flush() -> None:
 
 def _store_due() -> None:
     """If there is no room, they wait like any other node, without holding up the arrays that do not depend on them."""
+    backlog.settle()
     due, backlog.due = backlog.due, []
     roots = [node for each in due if (node := each()) is not None and node.spec and node.owner()]
     if roots:

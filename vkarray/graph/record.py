@@ -199,6 +199,8 @@ def custom(
     with LOCK:
         whole = pending(spec, [window[0].node for window in windows if window])
         if len(layouts) == 1:
+            if spec.may_not_fit:  # An error must come before a write has made some array depend on the result.
+                evaluate([whole])
             return [whole]
         parts = [pending(_part_spec(layout, number), (whole.node,)) for number, layout in enumerate(layouts)]
         for base in [whole, *(x[0] for n, x in enumerate(windows) if x and n in algorithm.overwrites)]:

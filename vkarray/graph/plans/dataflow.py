@@ -43,9 +43,8 @@ class Dataflow:
             self.interests[n] = Interest.ROOT
         self.real, self.scalars, self.device = len(key.kinds), next(scalars), self.layouts[0].device
         self.owners = [*range(self.real)]  # For each node, the one of the key that it is, or is a step of.
-        self.unrepeatable = {
-            n for n, spec in enumerate(self.specs) if spec and spec.is_stored
-        }  # To keep, if needed later.
+        # To be kept if they are needed later, even where nothing in this plan reads them.
+        self.unrepeatable = {n for n, spec in enumerate(self.specs) if spec and spec.is_stored}
         self.forced: set[int] = set()  # To be stored, whatever reads them.
         self.earlier: defaultdict[int, list[int]] = defaultdict(list)  # What must be stored before a node overwrites.
         self.alone: set[int] = set()  # Writes that may not share a kernel with another.

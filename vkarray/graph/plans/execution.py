@@ -65,9 +65,10 @@ def _finish(
         for number, home in plan.outputs:
             node = nodes[number]
             node.memory, node.spec, node.operands, node.cost = memories[home], None, (), LOAD_COST
+        backlog.unfinished = None
     except DeviceError:
         raise
     except BaseException:
         if done := dispatcher.launched - before:
-            backlog.unfinished[:] = [partial(_finish, plan, commands[done:], nodes, memories, table)]
+            backlog.unfinished = partial(_finish, plan, commands[done:], nodes, memories, table)
         raise

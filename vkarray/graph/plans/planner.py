@@ -239,10 +239,11 @@ class Planner:
 
     def _worth_keeping(self, n: int) -> bool:
         interest, cheap = self._flow.interests[n], self._costs[n] <= CHEAP
-        if interest == Interest.ROOT or self._waiting[n] or not self.demands[n]:
-            return interest == Interest.ROOT or bool(self._waiting[n])
-        if n in self._flow.forced or n in self._flow.unrepeatable:
-            return n in self._flow.forced or self.needed_later[n]
+        is_unrepeatable = n in self._flow.unrepeatable
+        if interest == Interest.ROOT or self._waiting[n] or (is_unrepeatable and self.needed_later[n]):
+            return True
+        if is_unrepeatable or n in self._flow.forced or not self.demands[n]:
+            return n in self._flow.forced and bool(self.demands[n])
         if interest == Interest.SHARED and not cheap:
             self._shared += 1
             return self._shared <= _MOST_SHARED

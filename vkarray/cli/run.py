@@ -7,11 +7,12 @@ from functools import partial
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [--profile] [--trace FILE] [--threshold N] (script.py | -m module) [args ...]"
+    parser.usage = "%(prog)s [--profile] [--trace FILE] [--threshold N] [--float32] (script.py | -m module) [args ...]"
     parser.add_argument("-m", dest="module", action="store_true", help="run a module, as `python -m` does")
     parser.add_argument("--profile", action="store_true", help="end with a table of the device's work by source line")
     parser.add_argument("--trace", metavar="FILE", help="write a timeline that ui.perfetto.dev opens")
     parser.add_argument("--threshold", metavar="N", type=int, help="put arrays of N or more elements on the device")
+    parser.add_argument("--float32", action="store_true", help="compute large float64 arrays in single precision")
     parser.add_argument("script", nargs=argparse.REMAINDER, help="the script or module, and its own arguments")
     parser.set_defaults(command=partial(_run, parser))
 
@@ -34,4 +35,4 @@ def _run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
         parser.error(f"cannot write the trace to {args.trace}: {error.strerror}")
     if trace or args.profile:
         observe(profile=args.profile, trace=trace)
-    return launch(command, module=args.module, threshold=args.threshold)
+    return launch(command, module=args.module, threshold=args.threshold, float32=args.float32)

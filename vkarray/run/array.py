@@ -21,10 +21,11 @@ from ..arrays.flat import Flat
 from ..caches import cached
 from ..graph import LOCK
 from ..layout.views import View
-from . import placement
+from . import placement, precision
 from .buffers import Exporter
 from .lending import LENDABLE, NUMERIC, Args, Function, Kwargs, Placed, expose, follow, lend, lent_for, readable, twin
 from .mirror import Mirrored, must_stay, visit, visits
+from .narrowing import in_single
 from .placement import NUMBERS, REFUSALS, adopt, as_ndarrays, is_large, is_suited, on_device, on_host, place, settle
 from .provenance import is_library, own_files
 
@@ -169,6 +170,8 @@ class ScriptArray(Placed, Exporter):
     def resize(self, *shape: Any, refcheck: bool = True) -> None:
         if refcheck and must_stay(self._base):  # NumPy refuses to move memory that is shared.
             _reform(self, lambda array: array.resize(*shape))
+        elif self._base in precision.narrowed:
+            _resize_narrowed(self, shape, refcheck)
         else:
             super().resize(*shape, refcheck=refcheck)
 
@@ -222,9 +225,10 @@ class ScriptArray(Placed, Exporter):
             result = settle(plain[key], [(self, plain)])
         except REFUSALS:
             result = None
-        if type(result) is not ScriptArray:
-            visit(base)
-        return on_device(operator.getitem, (self, key), {}) if result is None else result
+        if type(result) is ScriptArray:
+            return result
+        visit(base)
+        return on_device(operator.getitem, (self, key), {}) if result is None else precision.widened(result, base)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         with LOCK:
@@ -261,6 +265,8 @@ def _quickly(function: Function, operands: Args) -> Any:
                 pairs.append((x, twin(x)))
             twins.append(pairs[-1][1] if type(x) is ScriptArray else x)
         else:
+            if precision.enabled:
+                return settle(in_single(function, None, twins, {}, placement.threshold), pairs)
             return settle(function(*twins), pairs)
     return on_host(function, operands, {})
 
@@ -279,6 +285,18 @@ def _reform(x: ScriptArray, change: Function) -> None:
     array = lend(x)
     change(array)
     follow(x, array)
+
+
+def _resize_narrowed(x: ScriptArray, shape: Args, refcheck: bool) -> None:
+    """The routine must see the device's dtype, so it gets a twin. It would count the array itself as a view of that."""
+    with LOCK:
+        plain = twin(x)
+        del x._base
+        try:
+            plain.resize(*shape, refcheck=refcheck)
+        finally:
+            precision.narrowed.add(plain._base)
+            x._see(plain._base, plain._view, plain._dtype)
 
 
 def _write_to_ndarray(at: Function, args: Args, kwargs: Kwargs) -> None:
@@ -383,7 +401,7 @@ def _form(name: str) -> property:
         else:
             _reform(self, lambda array: setattr(array, name, value))
 
-    return property(vars(VkArray)[name].fget, assign)
+    return property(precision.seen_dtype if name == "dtype" else vars(VkArray)[name].fget, assign)
 
 
 def _of_ndarray(name: str, convert: Function) -> property:

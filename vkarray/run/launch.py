@@ -14,14 +14,14 @@ from types import ModuleType, TracebackType
 from typing import Any
 
 from ..errors import DeviceError
-from . import hooks, placement  # noqa: F401  (It must be loaded before the script changes sys.path.)
+from . import hooks, placement, precision  # noqa: F401  (It must be loaded before the script changes sys.path.)
 from .imports import OwnFinder, compile_own
 from .provenance import own_files
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
-def launch(command: list[str], *, module: bool = False, threshold: int | None = None) -> int:
+def launch(command: list[str], *, module: bool = False, threshold: int | None = None, float32: bool = False) -> int:
     """`command` is the script or module, and its arguments."""
     target = command[0]
     path = os.path.join(os.getcwd(), target)
@@ -38,6 +38,7 @@ def launch(command: list[str], *, module: bool = False, threshold: int | None = 
     OwnFinder(directory, installed, target.partition(".")[0] if module else None).install()
     if threshold is not None:
         placement.threshold = threshold
+    precision.enabled = float32
     placement.prepare_for_forks()
     _show_warnings_at_the_caller()
     main = sys.modules["__main__"] = ModuleType("__main__")

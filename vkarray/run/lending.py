@@ -10,11 +10,12 @@ from weakref import WeakValueDictionary, ref
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import VkArray, supported
+from ..arrays import VkArray
 from ..graph import LOCK
 from ..kernels.common.elements import DTYPES
 from ..layout.views import View
 from . import mirror
+from .precision import device_dtype, seen_dtype, widened
 
 Function: TypeAlias = Callable[..., Any]
 Args: TypeAlias = tuple[Any, ...]
@@ -33,6 +34,10 @@ class Placed(VkArray):
     __slots__ = ("_lent",)
     _lent: ref[NDArray[Any]]  # Unset until the first loan.
     kind: type[Placed]  # The subclass that has the operators and methods.
+
+    @property
+    def itemsize(self) -> int:
+        return seen_dtype(self).itemsize
 
     @property
     def base(self) -> Any:
@@ -90,11 +95,16 @@ def expose(x: Placed) -> NDArray[Any]:
     return array
 
 
+def downloaded(x: Placed) -> NDArray[Any]:
+    """A copy on the host, which leaves the base where it is."""
+    return widened(np.asarray(twin(x)), x._base)  # type: ignore[no-any-return]
+
+
 def readable(x: Placed) -> NDArray[Any]:
     """For a caller that neither writes to the array nor keeps it. A lesser part of a base on the device is copied."""
-    if type(x._base) is mirror.Mirrored or 2 * x.nbytes > x._base.layout.nbytes:
+    if type(x._base) is mirror.Mirrored or 2 * x.size * x._dtype.itemsize > x._base.layout.nbytes:
         return lend(x)
-    return np.asarray(twin(x))
+    return downloaded(x)
 
 
 def original(array: Any) -> Any:
@@ -107,9 +117,14 @@ def _address(array: NDArray[Any]) -> int:
     return int(array.__array_interface__["data"][0])
 
 
+def _is_held_alike(base: Any, array: NDArray[Any]) -> bool:
+    """Whether the device narrows both or neither. Otherwise its bytes cannot be seen as the ndarray sees the host's."""
+    return bool(base.mirror.is_wider == (device_dtype(array.dtype) != array.dtype))
+
+
 def _view_in(base: Any, array: NDArray[Any]) -> View | None:
     """Where the ndarray lies in a base on the host, if it does and if the device could show it so."""
-    if type(base) is not mirror.Mirrored or array.dtype not in NUMERIC:
+    if type(base) is not mirror.Mirrored or array.dtype not in NUMERIC or not _is_held_alike(base, array):
         return None
     flat, unit = base.mirror.flat, array.itemsize
     start = _address(array) - _address(flat)
@@ -129,7 +144,7 @@ def reclaimed(array: NDArray[Any]) -> Any:
     if owner is None or view is None:
         return array
     x = twin(owner, Placed.kind)
-    x._see(x._base, view, supported(array.dtype))
+    x._see(x._base, view, device_dtype(array.dtype))
     x._owner, x._writeable = owner, array.flags.writeable
     return x
 
@@ -138,10 +153,14 @@ def follow(x: Placed, array: NDArray[Any]) -> None:
     """Take on the shape, dtype and flags that the lent ndarray has been given in place."""
     if _form(array) == _form(x):
         return
-    if array.flags.owndata and array.nbytes != x._base.layout.nbytes:  # It was resized, so its memory has moved.
-        x._see(mirror.adopted(array)._base, x._view, x._dtype)
-    if view := _view_in(x._base, array):
-        x._see(x._base, view, supported(array.dtype))
+    base, flat = x._base, mirror.mirror_of(x._base).flat
+    if array.flags.owndata and array.nbytes != flat.nbytes:  # It was resized, so its memory has moved.
+        base = mirror.adopted(array)._base
+    elif array.dtype in NUMERIC and not _is_held_alike(base, array):
+        # A second base on the same memory. Each counts as a sharer, so both stay on the host while the other lives.
+        base = mirror.adopted(np.ndarray(flat.nbytes // array.itemsize, array.dtype, flat))._base
+    if view := _view_in(base, array):
+        x._see(base, view, device_dtype(array.dtype))
         x._writeable = array.flags.writeable
 
 

@@ -13,11 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import graph
-from ..arrays import VkArray, device_of, supported
+from ..arrays import VkArray, device_of
 from ..graph import LOCK, Base, Layout
 from ..graph.nodes import Node
 from ..kernels.common.elements import DType
 from ..layout.views import View, copy_order, dense
+from .precision import DOUBLE, device_dtype, narrowed, rounded, widened
 
 # A small access costs about as much as moving this many bytes there and back. Moving once the accesses have cost as
 # much as the move does is never worse than twice the best choice.
@@ -39,11 +40,12 @@ _UNSHARED = _references_to_owner(np.empty(1)[:])
 class Mirror(Node):
     """Takes the place of a base's node. `flat` has each element at its offset, and `flat.base` owns the memory."""
 
-    __slots__ = ("exposed", "flat", "views")
+    __slots__ = ("exposed", "flat", "is_wider", "views")
 
     def __init__(self, layout: Layout, flat: NDArray[Any]) -> None:
         super().__init__(layout)
         self.flat = flat
+        self.is_wider = flat.itemsize > layout.dtype.itemsize  # The base is narrowed, and here has all its digits.
         self.views: dict[tuple[View, DType, bool], NDArray[Any]] = {}
         self.exposed = False  # Its address has been given out, and there is no telling who still uses that.
 
@@ -53,6 +55,7 @@ class Mirror(Node):
         return self.exposed or _references_to_owner(self.flat) > _UNSHARED
 
     def new_view(self, view: View, dtype: DType, writeable: bool) -> NDArray[Any]:
+        dtype = DOUBLE[dtype] if self.is_wider else dtype
         offset = 0 if 0 in view.shape else view.offset * dtype.itemsize
         array = np.ndarray(view.shape, dtype, self.flat, offset, [n * dtype.itemsize for n in view.strides])
         if not writeable:
@@ -66,6 +69,10 @@ class Mirror(Node):
             array = self.new_view(view, dtype, writeable)
             self.remember(view, dtype, writeable, array)
         return array
+
+    def for_upload(self) -> NDArray[Any]:
+        whole = self.view(self.layout.view, self.layout.dtype, True)
+        return rounded(whole) if self.is_wider else whole
 
     def remember(self, view: View, dtype: DType, writeable: bool, array: NDArray[Any]) -> None:
         if len(self.views) == _REMEMBERED:
@@ -84,7 +91,7 @@ class Mirrored(Base):
     def node(self) -> Node:  # type: ignore[override]
         with LOCK:
             if type(self) is Mirrored:
-                uploaded = graph.upload(self.mirror.view(self.layout.view, self.layout.dtype, True), self.layout)
+                uploaded = graph.upload(self.mirror.for_upload(), self.layout)
                 if self.mirror.is_shared():
                     return uploaded.node
                 self.__class__ = Base  # type: ignore[assignment]
@@ -101,7 +108,9 @@ def _mirrored(base: Base, elements: NDArray[Any]) -> None:
 def adopted(host: NDArray[Any]) -> VkArray:
     """An array that takes over this ndarray's memory, and is uploaded when the device first needs it."""
     view = dense(host.shape, copy_order(View(0, host.shape, tuple(n // host.itemsize for n in host.strides))))
-    base = Base(Node(graph.new_layout(device_of(), supported(host.dtype), view, None)))
+    base = Base(Node(graph.new_layout(device_of(), device_dtype(host.dtype), view, None)))
+    if base.layout.dtype.itemsize < host.itemsize:
+        narrowed.add(base)
     _mirrored(base, host)
     return VkArray(base)
 
@@ -111,7 +120,7 @@ def mirror_of(base: Any) -> Mirror:
     with LOCK:
         if type(base) is not Mirrored:
             visits.pop(id(base), None)
-            _mirrored(base, graph.download(base.whole))
+            _mirrored(base, widened(graph.download(base.whole), base))
         return base.mirror  # type: ignore[no-any-return]
 
 

@@ -22,7 +22,7 @@ from ..arrays.fallback.door import report_made_on_host
 from ..arrays.trees import map_leaves
 from ..device import opened
 from ..graph import LOCK
-from . import mirror
+from . import mirror, precision
 from .lending import (
     LENDABLE,
     NUMERIC,
@@ -31,12 +31,14 @@ from .lending import (
     Kwargs,
     Placed,
     call_with_ndarrays,
+    downloaded,
     lend,
     needs_loan,
     original,
     reclaimed,
     twin,
 )
+from .narrowing import NeedsNumPy, in_single
 from .provenance import own_files
 
 THRESHOLD = 1 << 16  # Elements. benchmarks/threshold.py measures it.
@@ -184,7 +186,8 @@ def settle(result: Any, operands: list[tuple[Any, VkArray]]) -> Any:
             return twin(result, Placed.kind)
     if result.size >= threshold:
         return twin(result, Placed.kind)
-    return np.asarray(result)[()] if result._scalar else np.asarray(result)
+    host = precision.widened(np.asarray(result), result._base)
+    return host[()] if result._scalar else host
 
 
 def on_device(function: Function, args: Args, kwargs: Kwargs, *, routine: Function | None = None) -> Any:
@@ -205,9 +208,14 @@ def on_device(function: Function, args: Args, kwargs: Kwargs, *, routine: Functi
     with LOCK:  # Another thread must not lend an array between the check and the call.
         if not forked and not any(mirror.must_stay(x._base) for x, _ in operands):
             try:
+                if precision.enabled:
+                    return settle(in_single(function, routine, plain_args, plain_kwargs, threshold), operands)
                 return settle((routine or function)(*plain_args, **plain_kwargs), operands)
+            except NeedsNumPy:
+                pass
             except REFUSALS as error:
-                if isinstance(error, np.linalg.LinAlgError):
+                # A factorisation that breaks down in single precision may yet succeed in NumPy's double.
+                if isinstance(error, np.linalg.LinAlgError) and not precision.enabled:
                     raise
                 reason = str(error)
     result = on_host(function, args, kwargs)
@@ -236,7 +244,7 @@ def _small_call(function: Function, args: Args, kwargs: Kwargs) -> Any:
         with LOCK:
             base: Any = x._base
             at_hand = type(base) is mirror.Mirrored
-            hosts.append(base.mirror.view(x._view, x._dtype, x._writeable) if at_hand else np.asarray(twin(x)))
+            hosts.append(base.mirror.view(x._view, x._dtype, x._writeable) if at_hand else downloaded(x))
         return hosts[-1]
 
     host_args, host_kwargs = _converted(host, args, kwargs)

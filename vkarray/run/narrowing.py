@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 from numpy import ndarray
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from ..arrays import VkArray, cast
 from ..arrays.registry import routine_for
@@ -45,7 +45,7 @@ _PROMOTED = {
     **dict.fromkeys(["allclose", "isclose", "solve", "tensordot", "vdot"], slice(2)),
     "clip": slice(3), "einsum": slice(None), "select": slice(1, 3), "where": slice(1, 3),
 }  # fmt: skip
-_FLOAT_BY_DEFAULT = {"empty", "eye", "identity", "ones", "tri", "zeros"}
+_DOUBLE_BY_DEFAULT = {"corrcoef", "cov", "empty", "eye", "identity", "ones", "tri", "zeros"}
 _RANGES = {"arange", "linspace"}
 _ON_BYTES = {"byteswap", "setfield"}
 _ON_DTYPES = {"can_cast", "common_type", "min_scalar_type", "result_type"}
@@ -57,7 +57,10 @@ class NeedsNumPy(Exception):
 
 def in_single(function: Function, routine: Function | None, args: list[Any], kwargs: Kwargs, threshold: float) -> Any:
     """Call the function, or the routine that stands for it. The script's arrays come as their twins."""
-    name = function.__name__
+    name, routine = function.__name__, routine or function
+    is_plain_ufunc = not kwargs and (function in _UFUNCS or type(function) is np.ufunc)
+    if is_plain_ufunc and all(type(x) in _WEAK or _is_narrowed(x) for x in args):  # Time loops are made of these.
+        return map_leaves(partial(_marked, args, True, False, threshold), routine(*args))
     if name in _ON_DTYPES:
         return function(*[np.empty(0, seen_dtype(x)) if type(x) is VkArray else x for x in args], **kwargs)
     arguments: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}  # By position or by name.
@@ -66,8 +69,11 @@ def in_single(function: Function, routine: Function | None, args: list[Any], kwa
     dtype = _requested_dtype(name, arguments, dtype_key)
     out_key = _key_of(function, "out", len(args))
     out = arguments.get(out_key)
-    if _needs_numpy(name, arguments, dtype) or _updates_ndarray(arguments, out_key):
+    updated = _updated_ndarray(arguments, out_key)
+    if _needs_numpy(name, arguments, dtype) or (updated is not None and updated.size >= threshold):
         raise NeedsNumPy
+    if updated is not None:  # The kernel is small, and NumPy would need all of the other operand's base on the host.
+        return routine(*args, **kwargs)
 
     promoted = _promoted_operands(function, args, kwargs) if dtype is None else None
     is_double: bool | None  # Whether NumPy would give float results in double precision. None if that is not known.
@@ -83,7 +89,7 @@ def in_single(function: Function, routine: Function | None, args: list[Any], kwa
             _round_host_operands(arguments, out_key)
         is_double = _precision_of(given, leaves(arguments))
 
-    result = (routine or function)(*[arguments.pop(i) for i in range(len(args))], **arguments)
+    result = routine(*[arguments.pop(i) for i in range(len(args))], **arguments)
     if promoted:  # A comparison, say, has no result that would tell.
         announce()
     is_conversion = dtype is not None and all(x is None for x in leaves(out))
@@ -113,12 +119,12 @@ def _positional(function: Function) -> list[str]:
 
 
 def _requested_dtype(name: str, arguments: dict[Any, Any], key: int | str) -> np.dtype[Any] | None:
-    """The dtype that the call names, or that a function without array arguments takes by default."""
+    """The dtype that the call names, or that the function takes by default whatever its arguments' precision."""
     named: DTypeLike | None = arguments.get(key)
     if named is not None:
         return np.dtype(named)
-    if name in _FLOAT_BY_DEFAULT:
-        return np.dtype(float)
+    if name in _DOUBLE_BY_DEFAULT:
+        return np.result_type(float, *[x.dtype for x in leaves(arguments) if isinstance(x, _TYPED)])
     fill = arguments.get(1, arguments.get("fill_value")) if name == "full" else None
     return np.dtype(type(fill)) if isinstance(fill, float | complex) else None
 
@@ -135,11 +141,11 @@ def _needs_numpy(name: str, arguments: dict[Any, Any], dtype: np.dtype[Any] | No
     return "signature" in arguments or (dtype is not None and dtype not in NUMERIC)
 
 
-def _updates_ndarray(arguments: dict[Any, Any], out_key: int | str) -> bool:
-    """As in `mapped += large`. The ndarray may be a file's or a library's memory, whose digits are not ours to drop."""
+def _updated_ndarray(arguments: dict[Any, Any], out_key: int | str) -> NDArray[Any] | None:
+    """The one of `totals += x`. It keeps its digits, since it is small, or else a file's or a library's memory."""
     outs = [x for x in leaves(arguments.get(out_key)) if type(x) is ndarray and x.dtype in SINGLE]
     inputs = [x for key, x in arguments.items() if key != out_key and type(x) is ndarray]
-    return any(np.may_share_memory(x, out) for out in outs for x in inputs)
+    return next((out for out in outs for x in inputs if np.may_share_memory(x, out)), None)
 
 
 def _promoted_operands(function: Function, args: list[Any], kwargs: Kwargs) -> dict[int, Any] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from .spec import (
     MAGIC,
@@ -37,6 +37,14 @@ def string(text: str) -> tuple[int, ...]:
     data = text.encode()
     data += bytes(4 - len(data) % 4)
     return struct.unpack(f"<{len(data) // 4}I", data)
+
+
+def capabilities_of(code: bytes) -> Iterator[int]:
+    """Those of an encoded module, which come right after its header."""
+    words, start = memoryview(code).cast("I"), 5
+    while words[start] & 0xFFFF == Op.Capability:
+        yield words[start + 1]
+        start += 2
 
 
 class Module:

@@ -13,13 +13,14 @@ from .errors import user_frame
 
 @dataclass(eq=False)
 class Profile:
-    """`compiles` counts kernels that had to be generated; `uploaded` and `downloaded` are bytes."""
+    """`compiles` counts kernels that had to be generated; `uploaded`, `downloaded` and `spilled` are bytes."""
 
     dispatches: int = 0
     compiles: int = 0
     uploaded: int = 0
     downloaded: int = 0
     fallbacks: list[str] = field(default_factory=list)
+    spilled: int = 0  # Moved to the host for want of room. They count as downloaded too.
 
     def __str__(self) -> str:
         rows = {
@@ -27,6 +28,7 @@ class Profile:
             "compiles": f"{self.compiles:,}",
             "uploaded": f"{self.uploaded:,} bytes",
             "downloaded": f"{self.downloaded:,} bytes",
+            **({"spilled": f"{self.spilled:,} bytes"} if self.spilled else {}),
             "fallbacks": ", ".join(dict.fromkeys(self.fallbacks)) or "none",
         }
         return "\n".join(f"{name:<12}{value}" for name, value in rows.items())

@@ -1,6 +1,8 @@
-"""The VKARRAY_* environment variables."""
+"""The VKARRAY_* environment variables, and what else holds for a whole process."""
 
 import os
+
+widens_transforms = True  # As NumPy does. `vkarray run --float32` turns it off.
 
 
 def _choice(name: str, *choices: str) -> str:
@@ -27,6 +29,11 @@ def memory_limit() -> int | None:
     if value and not value.isdecimal():
         raise ValueError(f"VKARRAY_MEMORY_LIMIT={value!r} is not a whole number of bytes")
     return int(value) if value else None
+
+
+def spills() -> bool:
+    """A limit alone means an error at the limit."""
+    return _choice("VKARRAY_SPILL", *(("0", "1") if memory_limit() else ("1", "0"))) == "1"
 
 
 def cache_dir() -> str:

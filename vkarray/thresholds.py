@@ -26,8 +26,9 @@ LONGEST_RESIDENT_RUN = 8  # Steps whose values a thread keeps in registers while
 
 # Indices and submissions.
 NARROW_INDICES = 1 << 31  # Half the range of 32 bits, so that stepping past the end of an array cannot wrap.
-LONGEST_DISPATCH = 8 << 30  # Bytes, or their worth in arithmetic: a third of a second for a weak integrated GPU.
-SMALLEST_SLICE = 1024  # Workgroups in a part of a long dispatch: fewer would leave a large GPU idle.
+SUBMISSION_SECONDS = 0.1  # What a part of a long dispatch should take. Windows resets a GPU after two seconds.
+UNTRIED_SUBMISSION = 1 << 30  # Bytes, or their worth in arithmetic: 40 ms for a weak integrated GPU.
+LONGEST_DISPATCH = 64 << 30  # However fast a kernel has been, since its next data may be slower.
 
 # Scans, and products of elements.
 BUSY_GROUPS = 512  # About as many workgroups as keep a large GPU busy.

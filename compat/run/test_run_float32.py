@@ -16,7 +16,7 @@ I / (I + 1), np.exp(-I), I * 0.5, I * B, I.astype(float), I < B, B * np.int64(3)
 F * np.float64(2), F * x, F + B, F * 2, B.astype("f4"), np.asarray(B, "f4"), np.asarray(F, float), B * x.tolist()
 np.zeros(B.shape), np.ones(5000, complex), np.full(5000, 0.1), np.eye(70), np.zeros_like(I, float), np.zeros_like(B)
 np.linspace(1e3, 2e3, 5000) * 2, np.arange(1e3, 1005, 1e-3) * 2, x[:, None] - x, np.outer(x, x), np.meshgrid(x, x)[0]
-Z = B * 1j + 1; Z.real[0] = 5; Z, Z.imag, abs(Z), Z.sum(), np.cov(F)
+Z = B * 1j + 1; Z.real[0] = 5; Z, Z.imag, abs(Z), Z.sum(), np.cov(F), np.fft.rfft(B)[:, 0]
 B += I; B[1] = x; B[2:] *= np.float64(2); F += B; np.multiply(B, x, out=B); B, F
 B @ x, np.dot(B, I), np.concatenate([B, F, I]), np.clip(B, np.float64(0.2), 0.8), np.diff(B, prepend=x[:, None])
 """

@@ -4,7 +4,9 @@ import subprocess
 from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from support import run_python
 
 import vkarray as vk
 from spirv import F32, U32, U64, Kernel
@@ -16,6 +18,7 @@ MIB = 1 << 20
 
 def lower(monkeypatch, **limits):
     vk.trim_memory()
+    monkeypatch.setattr(default_device().spill, "most_bytes", 0)
     pool, adapter = default_device().pool, default_device().adapter
     monkeypatch.setattr(pool, "_adapter", replace(adapter, limits=replace(adapter.limits, **limits)))
     return pool
@@ -68,12 +71,59 @@ def test_a_buffer_above_the_stated_limit_is_never_asked_for(monkeypatch):
 
 def test_the_number_of_allocations_is_kept_within_the_limit(monkeypatch):
     vk.trim_memory()
-    pool = lower(monkeypatch, allocations=len(default_device().pool._allocations) + memory.HOST_BUFFERS + 2)
+    most = len(default_device().pool._allocations) + memory.HOST_BUFFERS + 2
+    pool = lower(monkeypatch, allocations=most, heap_bytes=MIB)  # With so small a heap, no blocks are made ahead.
     kept = [pool.buffer(7 * MIB), pool.buffer(7 * MIB)]
     with pytest.raises(MemoryError, match="maxMemoryAllocationCount"):
         pool.buffer(7 * MIB)
     kept.pop()
     assert pool.buffer(9 * MIB).block.size == 9 * MIB
+
+
+def test_many_middling_arrays_share_few_allocations(monkeypatch):
+    """A tenth of an M1, which has 12.6 GB and 4,096 allocations, and a tenth of 20,000 arrays."""
+    pool = lower(monkeypatch, heap_bytes=1_260_000_000, allocations=409 + len(default_device().pool._allocations))
+    arrays = [vk.asarray(np.full(300_000, i % 251, "u1")) for i in range(2000)]
+    assert all(int(x[-1]) == int(x[0]) == i % 251 for i, x in enumerate(arrays) if i % 7 == 0)
+    assert sum(allocation.size for allocation in pool._allocations) - pool.used < 50 * MIB
+    del arrays
+    vk.trim_memory()
+
+
+def test_staging_memory_is_cached_even_if_it_is_then_not_coherent(monkeypatch):
+    visible, coherent, cached = 2, 4, 8
+    pool = default_device().pool
+    best = next(i for i, flags in pool._adapter.memory_flags.items() if flags & visible and flags & cached)
+    for offered in ({best: visible | coherent | cached}, {best: visible | cached}):
+        offered = {best + 1: visible | coherent} | offered
+        monkeypatch.setattr(pool, "_adapter", replace(pool._adapter, memory_flags=offered))
+        handle, flags = pool._allocate(4096, -1, visible, cached, visible | coherent)
+        api.lib.vkFreeMemory(pool._device, handle, api.ffi.NULL)
+        assert flags == offered[best]
+    assert pool.host_buffer(4096).range
+
+
+@pytest.mark.parametrize(
+    ("least", "most", "stages", "chosen"),
+    [(32, 64, 32, 32), (8, 32, 32, 16), (16, 32, 32, 16), (64, 64, 32, 0), (4, 32, 0, 0), (8, 8, 32, 8)],
+    ids=["RDNA", "Xe", "Xe2", "GCN", "MoltenVK", "lavapipe"],
+)
+def test_the_size_of_subgroups_is_fixed_where_it_can_be(least, most, stages, chosen):
+    sizes = {"minSubgroupSize": least, "maxSubgroupSize": most, "maxComputeWorkgroupSubgroups": 32}
+    assert adapters._subgroup_size(SimpleNamespace(**sizes, requiredSubgroupSizeStages=stages)) == chosen
+
+
+def test_a_gpu_that_is_passed_over_is_named_with_what_it_lacks():
+    code = """
+    from dataclasses import replace
+    import pytest, vkarray as vk
+    from vkarray.device import list_adapters
+    usable = replace(next(x for x in list_adapters() if not x.missing), kind="software")
+    list_adapters()[:] = usable, replace(usable, index=9, name="V3D", kind="integrated", missing=("shaderInt64",))
+    with pytest.warns(UserWarning, match="V3D lacks shaderInt64, which vkarray needs, so it is using"):
+        assert int(vk.ones(3).sum()) == 3
+    """
+    run_python(code, VKARRAY_DEVICE="")
 
 
 def test_memory_types_of_the_largest_heap_come_first_and_special_ones_are_left_out():

@@ -9,7 +9,7 @@ import pytest
 from support import assert_same, run_python
 
 import vkarray as vk
-from vkarray import thresholds
+from vkarray import caches, thresholds
 from vkarray.device import default_device, dispatcher, pipelines
 from vkarray.graph.plans import graph_keys
 
@@ -61,17 +61,40 @@ def test_old_pipelines_are_destroyed(monkeypatch):
     assert len(compiled._retired) <= 2
 
 
-@pytest.mark.parametrize("most_groups", [65535, 100])
-def test_a_long_kernel_is_submitted_in_parts(most_groups, monkeypatch):
+@pytest.mark.parametrize("most_rows", [65535, 100])
+def test_a_long_kernel_is_submitted_in_parts(most_rows, monkeypatch):
     size = 9_000_017
-    monkeypatch.setattr(default_device().dispatcher, "_most_groups", most_groups)
-    monkeypatch.setattr(dispatcher, "_GRID_ROW", 64)
+    monkeypatch.setattr(dispatcher, "_MOST_ROWS", most_rows)
     monkeypatch.setattr(thresholds, "LONGEST_DISPATCH", size)
     stream, x = default_device().stream, vk.arange(size, dtype="i4")[::-1].astype("u1")
     before = stream.submitted
     vk.evaluate(x)
     assert stream.submitted - before > 1
     assert_same(x, np.arange(size, dtype="i4")[::-1].astype("u1"))
+
+
+@pytest.mark.parametrize(("seconds", "fewest", "most"), [(1e-9, 16, 1000), (1e3, 1, 1)])
+def test_submissions_follow_the_speed_that_a_kernel_has_shown(seconds, fewest, most, monkeypatch):
+    """By the first standard every device is slow, and by the second fast. Neither changes a bit."""
+
+    def submissions_for_product():
+        vk.synchronize()
+        before = stream.submitted
+        vk.evaluate(product := x @ x)
+        stream.submit()
+        return stream.submitted - before, np.asarray(product)
+
+    stream, x = default_device().stream, vk.asarray(np.random.default_rng(0).random((300, 300), "f4"))
+    whole = submissions_for_product()[1]
+    monkeypatch.setattr(thresholds, "UNTRIED_SUBMISSION", 1 << 19)
+    monkeypatch.setattr(thresholds, "SUBMISSION_SECONDS", seconds)
+    monkeypatch.setattr(default_device().pipelines, "_compiled", {})
+    caches.clear()
+    (first, tried), (second, known) = submissions_for_product(), submissions_for_product()
+    caches.clear()
+    assert first > 1
+    assert fewest <= second <= most
+    assert whole.tobytes() == tried.tobytes() == known.tobytes()
 
 
 def test_the_parts_of_a_reduction_do_not_make_it_count_as_long(monkeypatch):

@@ -22,7 +22,7 @@ def test_a_device_with_only_the_minimum_passes_validation(tmp_path):
     assert int(sum(images).max()) == 36 and np.asarray(vk.asarray(np.ones(10**7, "u1")) + 1).min() == 2
     vk.trim_memory()
     """
-    features = "high_limits float64 subgroups fma cooperative_matrix host_visible"
+    features = "high_limits float64 subgroups fma cooperative_matrix host_visible coherent"
     done = run_python(
         code, VKARRAY_DISABLE=features, VKARRAY_CACHE_DIR=str(tmp_path), VK_LOADER_DEBUG="layer", **VALIDATION
     )

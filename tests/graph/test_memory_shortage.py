@@ -23,6 +23,7 @@ def room(monkeypatch):
         vk.trim_memory()
         monkeypatch.setattr(pool, "limit", pool.reserved + nbytes)
         monkeypatch.setattr(pool, "capacity", pool.limit)
+        monkeypatch.setattr(default_device().spill, "most_bytes", 0)
         caches.clear()
 
     yield leave

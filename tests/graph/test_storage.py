@@ -1,8 +1,11 @@
 """Which arrays are textures, and how their texels are laid out."""
 
+import pickle
+
 import numpy as np
 import pytest
 from support import DTYPES, assert_same, run_python, sample
+from tuning import tuned
 
 import vkarray as vk
 
@@ -73,3 +76,33 @@ def test_bad_requests_name_their_cause():
 def test_a_kernel_may_read_more_textures_than_the_device_can_bind():
     hosts = [sample("i4", (4, 2, 3), seed) for seed in range(40)]
     assert_same(sum(map(vk.asarray, hosts)), sum(hosts))
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [((1080, 1920, 3), "u1"), ((8000, 3, 3), "f4"), ((8, 4, 3, 2000), "i2")])
+def test_a_large_array_with_a_short_side_is_a_buffer_that_still_has_texels(shape, dtype):
+    host = sample(dtype, shape)
+    x = vk.asarray(host)
+    for result, expected in (x, host), (x + x, host + host), (pickle.loads(pickle.dumps(x)), host):
+        assert result.storage == "buffer"
+        np.testing.assert_array_equal(
+            vk.texels(result), vk.texels(vk.asarray(expected, storage="texture")), strict=True
+        )
+    with pytest.raises(ValueError, match="storage"):
+        vk.texels(vk.asarray(host, storage="buffer"))
+
+
+def test_a_small_result_of_such_an_array_is_a_texture():
+    assert (vk.asarray(sample("f4", (400, 300, 3)))[:4, :5] * 2).storage == "texture"
+
+
+def test_an_image_that_the_driver_pads_much_is_a_buffer_whatever_came_before(monkeypatch):
+    def in_tiles(extent):
+        return extent._replace(height=-(-extent.height // 128) * 128, width=-(-extent.width // 128) * 128).nbytes
+
+    x = vk.asarray(sample("f4", (4, 512, 512)))
+    assert x.storage == "texture"
+    monkeypatch.setattr(x.device.pool, "image_bytes", in_tiles)
+    with tuned(shrunk=["CALLS_PER_TEMPLATE"]):
+        for side in range(256, 64, -1):
+            fits = 2 * (-(-side // 128) * 128) ** 2 <= 3 * side**2
+            assert (x[:, :side, :side] + 1).storage == ("texture" if fits else "buffer"), side

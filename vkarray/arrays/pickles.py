@@ -37,7 +37,8 @@ _MOVED = {
 
 
 def _reduce(array: VkArray) -> tuple[Any, ...]:
-    storage = array.storage if array._base.layout.pinned or array.storage == "buffer" else None
+    layout = array._base.layout
+    storage = array.storage if layout.pinned or not (layout.texture or layout.spared) else None
     return unpickle, (PICKLE_VERSION, np.asarray(array), storage, array._scalar)
 
 

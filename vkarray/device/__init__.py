@@ -37,6 +37,10 @@ def list_adapters() -> list[Adapter]:
     return found
 
 
+def _lacks(adapter: Adapter) -> str:
+    return f"{adapter.name} lacks {', '.join(adapter.missing)}, which vkarray needs"
+
+
 def open_device(adapter: Adapter) -> Device:
     from .logical import Device
 
@@ -44,7 +48,7 @@ def open_device(adapter: Adapter) -> Device:
         if adapter.process != os.getpid():
             raise DeviceError(FORKED)
         if adapter.missing:
-            raise DeviceError(f"{adapter.name} lacks {', '.join(adapter.missing)}, which vkarray needs")
+            raise DeviceError(_lacks(adapter))
         opened[adapter.index] = Device(adapter)
     return opened[adapter.index]
 
@@ -63,9 +67,13 @@ def default_device() -> Device:
     if wanted := settings.device():
         return open_device(find_adapter(wanted))
     best = min(list_adapters(), key=lambda adapter: (bool(adapter.missing), _PREFERENCE.index(adapter.kind)))
-    if best.kind == "software":
+    rank = _PREFERENCE.index(best.kind)
+    passed_over = [_lacks(x) for x in list_adapters() if x.missing and _PREFERENCE.index(x.kind) < rank]
+    if not best.missing and (passed_over or best.kind == "software"):
+        reason = f"{'; '.join(passed_over)}, so it" if passed_over else "vkarray found no GPU and"
+        drawback = ", which runs on the CPU and is slow" if best.kind == "software" else ""
         warn_at_user(
-            f"vkarray found no GPU and is using {best.name}, which runs on the CPU and is slow; "
+            f"{reason} is using {best.name}{drawback}; "
             f"set VKARRAY_DEVICE={best.index} to choose it without this warning",
             UserWarning,
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from spirv import Target
@@ -23,6 +23,7 @@ REQUIRED_FEATURES = (
 MATRIX_EXTENSION = "VK_KHR_cooperative_matrix"
 # Of Vulkan 1.2. Once the memory model is on, atomics in all kernels need the last.
 MATRIX_FEATURES = ("shaderFloat16", "vulkanMemoryModel", "vulkanMemoryModelDeviceScope")
+SUBGROUP_EXTENSION = "VK_EXT_subgroup_size_control"
 
 _FLOAT_MODES = (ExecutionMode.SignedZeroInfNanPreserve, ExecutionMode.DenormPreserve, ExecutionMode.RoundingModeRTE)
 _SUBGROUP_OPERATIONS = vk.VK_SUBGROUP_FEATURE_BALLOT_BIT | vk.VK_SUBGROUP_FEATURE_SHUFFLE_BIT
@@ -41,6 +42,7 @@ _LOWEST_LIMITS = vk.VkPhysicalDeviceLimits(
 )
 # Allocating from these types takes features that are not enabled.
 _SPECIAL_MEMORY = lib.VK_MEMORY_PROPERTY_PROTECTED_BIT | vk.VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD
+_LOCAL_HEAP = vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT
 _KINDS = ("other", "integrated", "discrete", "virtual", "software")  # In the order of VkPhysicalDeviceType.
 _PORTABILITY = "VK_KHR_portability_enumeration"
 
@@ -71,6 +73,8 @@ class Adapter:
     extensions: frozenset[str]
     queue_family: int
     memory_flags: dict[int, int]  # By memory type, the best first.
+    host_heap_bytes: int  # What the driver offers of the host's memory, if the device has memory of its own.
+    fixes_subgroups: bool  # Pipelines ask for subgroups of the target's size.
     seconds_per_tick: float
     timestamp_bits: int
     limits: Limits
@@ -118,7 +122,9 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
         missing.append("a compute queue")
     memory = vk.vkGetPhysicalDeviceMemoryProperties(handle)
     heaps = [memory.memoryHeaps[i] for i in range(memory.memoryHeapCount)]
-    heap_bytes = max(heap.size for heap in heaps if heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT)
+    heap_bytes = max((heap.size for heap in heaps if heap.flags & _LOCAL_HEAP), default=0)
+    if not heap_bytes:
+        missing.append("a memory heap")
     limits = _LOWEST_LIMITS if "high_limits" in disabled else basics.limits
     float64 = bool(features.features.shaderFloat64) and "float64" not in disabled
     extensions = _extensions(handle)
@@ -131,6 +137,9 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
     states_buffer_limit = basics.apiVersion >= VULKAN_1_3 or "VK_KHR_maintenance4" in extensions
     buffer_bytes = _largest_buffer(handle) if states_buffer_limit else heap_bytes
     target = _target(properties11, properties12, float64, min(limits.maxPushConstantsSize, 256) // 4)
+    controls_size = basics.apiVersion >= VULKAN_1_3 or SUBGROUP_EXTENSION in extensions
+    fixed = _fixed_subgroup(handle) if controls_size and not missing and _allows_subgroups(properties11) else 0
+    target = replace(target, subgroup=fixed or target.subgroup)
     return Adapter(
         index=index,
         handle=handle,
@@ -142,6 +151,8 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
         extensions=extensions,
         queue_family=computing[0] if computing else 0,
         memory_flags=_memory_flags(memory, heap_bytes),
+        host_heap_bytes=max((heap.size for heap in heaps if not heap.flags & _LOCAL_HEAP), default=0),
+        fixes_subgroups=bool(fixed),
         seconds_per_tick=basics.limits.timestampPeriod * 1e-9,
         timestamp_bits=families[computing[0]].timestampValidBits if computing else 0,
         limits=_limits(limits, heap_bytes, properties11.maxMemoryAllocationSize, buffer_bytes),
@@ -155,7 +166,7 @@ def _memory_flags(memory: Any, heap_bytes: int) -> dict[int, int]:
 
     def lesser(index: int) -> bool:
         heap = memory.memoryHeaps[memory.memoryTypes[index].heapIndex]
-        return bool(heap.flags & vk.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT and heap.size < heap_bytes)
+        return bool(heap.flags & _LOCAL_HEAP and heap.size < heap_bytes)
 
     flags = {i: memory.memoryTypes[i].propertyFlags for i in sorted(range(memory.memoryTypeCount), key=lesser)}
     return {i: offered for i, offered in flags.items() if not offered & _SPECIAL_MEMORY}
@@ -190,6 +201,30 @@ def _extensions(handle: Handle) -> frozenset[str]:
     found = ffi.new("VkExtensionProperties[]", count[0])
     check(lib.vkEnumerateDeviceExtensionProperties(handle, ffi.NULL, count, found))
     return frozenset(ffi.string(extension.extensionName).decode() for extension in found)
+
+
+def _allows_subgroups(properties11: Any) -> bool:
+    offered = properties11.subgroupSupportedOperations & _SUBGROUP_OPERATIONS == _SUBGROUP_OPERATIONS
+    return bool(offered and "subgroups" not in settings.disabled())
+
+
+def _fixed_subgroup(handle: Handle) -> int:
+    """The size that pipelines can ask for, or zero. Left alone, AMD's and Intel's compilers pick one for each."""
+    control, sizes = (
+        vk.VkPhysicalDeviceSubgroupSizeControlFeatures(),
+        vk.VkPhysicalDeviceSubgroupSizeControlProperties(),
+    )
+    features, properties = vk.VkPhysicalDeviceFeatures2(pNext=control), vk.VkPhysicalDeviceProperties2(pNext=sizes)
+    lib.vkGetPhysicalDeviceFeatures2(handle, ffi.addressof(features))
+    lib.vkGetPhysicalDeviceProperties2(handle, ffi.addressof(properties))
+    return _subgroup_size(sizes) if control.subgroupSizeControl and control.computeFullSubgroups else 0
+
+
+def _subgroup_size(sizes: Any) -> int:
+    """A ballot must fit a word. On Intel, a subgroup of 32 has half the registers a thread that one of 16 has."""
+    size: int = min(max(16, sizes.minSubgroupSize), sizes.maxSubgroupSize)
+    fits = size <= 32 and size * sizes.maxComputeWorkgroupSubgroups >= 256
+    return size if fits and sizes.requiredSubgroupSizeStages & vk.VK_SHADER_STAGE_COMPUTE_BIT else 0
 
 
 def _has_matrix_features(handle: Handle, features12: Any) -> bool:
@@ -239,11 +274,7 @@ def _target(properties11: Any, properties: Any, float64: bool, push_words: int) 
     lavapipe = properties.driverID == vk.VK_DRIVER_ID_MESA_LLVMPIPE
     widths = (32, 64) if float64 else (32,)
     modes = [m for m in _FLOAT_MODES if all(getattr(properties, f"shader{m.name}Float{w}") for w in widths)]
-    subgroups = (
-        (nvidia or lavapipe)
-        and properties11.subgroupSupportedOperations & _SUBGROUP_OPERATIONS == _SUBGROUP_OPERATIONS
-        and "subgroups" not in settings.disabled()
-    )
+    subgroups = (nvidia or lavapipe) and _allows_subgroups(properties11)
     return Target(
         float64=float64,
         fused_fma=nvidia and "fma" not in settings.disabled(),

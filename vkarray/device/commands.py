@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -16,10 +17,18 @@ def picker(numbers: Sequence[int]) -> Picker:
     return itemgetter(slice(numbers[0], numbers[0] + 1) if numbers else slice(0))
 
 
+@dataclass(slots=True)
+class Pace:
+    """How many of a kernel's bytes one submission may take on."""
+
+    nbytes: int
+
+
 class Pipeline(NamedTuple):
     handle: Any  # The pipeline is destroyed some time after this object has gone.
     layout: Any
     name: str
+    pace: Pace
 
 
 class Binding(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -17,7 +18,8 @@ from .transfer import write_inline
 
 _COMPUTE = vk.VK_PIPELINE_BIND_POINT_COMPUTE
 _STAGE = vk.VK_SHADER_STAGE_COMPUTE_BIT
-_GRID_ROW = 32768
+_MOST_GAIN = 256  # A part that ends at once may have had no work in it.
+_MOST_ROWS = 65535  # Of workgroups. Every device allows so many.
 
 
 class Dispatcher:
@@ -36,11 +38,12 @@ class Dispatcher:
         for (pipeline, pick_parameters, pick_images, barrier, origin), groups, nbytes, extents in commands:
             parameters = b"".join(pick_parameters(table))
             if len(parameters) > self._push_bytes:
-                parameters, barrier = self._spilled(parameters), True
+                parameters, barrier = self._by_address(parameters), True
             descriptors = pick_images and self._pipelines.descriptors(pick_images(memories))
             if timeline:
                 self._stopwatch.start()
-            if nbytes <= longest and groups <= self._most_groups:
+            share = nbytes / pipeline.pace.nbytes
+            if share <= 1 and nbytes <= longest and groups <= self._most_groups:
                 recording = self._bound(pipeline, descriptors, parameters, barrier)
                 self.launched += 1
                 lib.vkCmdDispatch(recording, groups, 1, 1)
@@ -49,43 +52,53 @@ class Dispatcher:
             if timeline:
                 name, line = f"{pipeline.name} {' x '.join(map(str, extents))}".strip(), origins and origins[origin]
                 self._stopwatch.stop(timeline, profiling.Event("kernel", name, line or profiling.user_line()))
-            stream.recorded(nbytes)
+            stream.recorded(nbytes, share)
         for profile in profiling.active:
             profile.dispatches += len(commands)
 
     def _bound(self, pipeline: Pipeline, descriptors: Handle, parameters: bytes, barrier: bool) -> Handle:
-        recording, (handle, layout, _) = self._stream.record(barrier), pipeline
+        recording, (handle, layout, _, _) = self._stream.record(barrier), pipeline
         lib.vkCmdBindPipeline(recording, _COMPUTE, handle)
         if descriptors:
             lib.vkCmdBindDescriptorSets(recording, _COMPUTE, layout, 0, 1, descriptors, 0, ffi.NULL)
         lib.vkCmdPushConstants(recording, layout, _STAGE, 0, len(parameters), parameters)
         return recording
 
-    def _spilled(self, parameters: bytes) -> bytes:
+    def _by_address(self, parameters: bytes) -> bytes:
         """As many as can be pushed, and the address of the rest. Whatever uses that memory next waits at a barrier."""
         pushed = self._push_bytes - 8
         with self._pool.overflowing():  # An earlier command may have overwritten an input, so this one must run.
-            spill = self._pool.buffer(len(parameters) - pushed)
-        write_inline(self._stream, parameters[pushed:], spill.block)
-        return parameters[:pushed] + spill.block.address
+            rest = self._pool.buffer(len(parameters) - pushed, spilling=False)
+        write_inline(self._stream, parameters[pushed:], rest.block)
+        return parameters[:pushed] + rest.block.address
 
     def _in_slices(self, pipeline: Pipeline, descriptors: Handle, parameters: bytes, groups: int, nbytes: int) -> None:
-        """Submit a long kernel in parts, since desktops reset a GPU that spends two seconds on one submission."""
-        folded = groups > self._most_groups
-        count = -(-groups // _GRID_ROW) if folded else groups  # Of rows of workgroups, or of single ones.
-        fewest = 1 if folded else thresholds.SMALLEST_SLICE
-        step = max(fewest, -(-count // -(-max(nbytes, 1) // thresholds.LONGEST_DISPATCH)))
+        """Submit a long kernel in parts, since desktops reset a GPU that spends two seconds on one submission.
+
+        Each part is timed, and sets the size of the next, in this dispatch or a later one.
+        """
+        width = -(-groups // _MOST_ROWS)
+        rows, pace = -(-groups // width), pipeline.pace
+        is_timed = nbytes > pace.nbytes
+        if is_timed:
+            self._stream.synchronize()
         done, interruption = 0, None
-        while done < count:
+        while done < rows:
             try:
                 # The parts do not depend on one another, so only the first needs a barrier.
                 recording = self._bound(pipeline, descriptors, parameters, barrier=not done)
-                size = min(step, count - done)
-                grid = (0, done, 0, _GRID_ROW, size, 1) if folded else (done, 0, 0, size, 1, 1)
+                most = min(pace.nbytes, thresholds.LONGEST_DISPATCH)
+                first, size = done, min(max(1, rows * most // max(nbytes, 1)), rows - done)
                 done += size
-                self.launched += done == count
-                lib.vkCmdDispatchBase(recording, *grid)
-                self._stream.submit()
+                self.launched += done == rows
+                lib.vkCmdDispatchBase(recording, 0, first, 0, width, size, 1)
+                submission, start = self._stream.submit(), time.perf_counter()
+                if is_timed:
+                    self._stream.wait(submission)
+                    gain = min(thresholds.SUBMISSION_SECONDS / (time.perf_counter() - start), _MOST_GAIN)
+                    # A small last part leaves the device half idle, and says little of its speed.
+                    least = pace.nbytes if gain > 1 else 1
+                    pace.nbytes = max(least, int(gain * nbytes * size / rows))
             except KeyboardInterrupt as error:
                 # A kernel may overwrite its input, so stopping halfway could leave an array half new.
                 interruption = error

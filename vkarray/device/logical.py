@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import atexit
 
-from .adapters import MATRIX_EXTENSION, MATRIX_FEATURES, REQUIRED_FEATURES, Adapter
+from .adapters import MATRIX_EXTENSION, MATRIX_FEATURES, REQUIRED_FEATURES, SUBGROUP_EXTENSION, Adapter
 from .api import create, vk
 from .dispatcher import Dispatcher
 from .memory import Pool
 from .pipelines import Pipelines
+from .spill import Spill
 from .stream import Stream
 from .transfer import Transfers
 
@@ -21,16 +22,21 @@ class Device:
         self.software = adapter.kind == "software"
         core, version11, version12 = (dict.fromkeys(names, True) for names in REQUIRED_FEATURES)
         # A device that offers this extension requires it.
-        extensions, matrices = sorted(adapter.extensions & {"VK_KHR_portability_subset"}), None
+        extensions, optional = sorted(adapter.extensions & {"VK_KHR_portability_subset"}), None
         if adapter.matrix_unit:
             extensions.append(MATRIX_EXTENSION)
             version12 |= dict.fromkeys(MATRIX_FEATURES, True)
-            matrices = vk.VkPhysicalDeviceCooperativeMatrixFeaturesKHR(cooperativeMatrix=True)
+            optional = vk.VkPhysicalDeviceCooperativeMatrixFeaturesKHR(cooperativeMatrix=True)
+        if adapter.fixes_subgroups:
+            extensions += adapter.extensions & {SUBGROUP_EXTENSION}
+            optional = vk.VkPhysicalDeviceSubgroupSizeControlFeatures(
+                pNext=optional, subgroupSizeControl=True, computeFullSubgroups=True
+            )
         handle = create(
             "Device",
             adapter.handle,
             pNext=vk.VkPhysicalDeviceVulkan11Features(
-                pNext=vk.VkPhysicalDeviceVulkan12Features(pNext=matrices, **version12), **version11
+                pNext=vk.VkPhysicalDeviceVulkan12Features(pNext=optional, **version12), **version11
             ),
             pEnabledFeatures=vk.VkPhysicalDeviceFeatures(shaderFloat64=adapter.float64, **core),
             pQueueCreateInfos=[vk.VkDeviceQueueCreateInfo(queueFamilyIndex=adapter.queue_family, pQueuePriorities=[1])],
@@ -40,7 +46,8 @@ class Device:
         self.pool = Pool(handle, adapter, self.stream)
         self.pipelines = Pipelines(handle, adapter, self.stream)
         self.dispatcher = Dispatcher(handle, adapter, self.stream, self.pool, self.pipelines)
-        self.transfers = Transfers(self.stream, self.pool)
+        self.transfers = Transfers(handle, self.stream, self.pool)
+        self.spill = Spill(adapter, self.pool, self.transfers)
         atexit.register(self.stream.drain)
 
     def __repr__(self) -> str:

@@ -5,18 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from .. import caches, profiling
+from spirv.module import capabilities_of
+from spirv.spec import Capability
+
+from .. import caches, profiling, thresholds
 from . import disk_cache
 from .adapters import Adapter
 from .api import Handle, check, create, ffi, lib, vk
-from .commands import Pipeline
+from .commands import Pace, Pipeline
 from .memory import Memory
 from .stream import Stream
 
 _STAGE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 _STORAGE_IMAGE = vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE
+_FULL_SUBGROUPS = lib.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT
 _DESCRIPTOR_SETS = 1024
 _MOST_PIPELINES = 2048
+_EMULATION_COST = 8  # Emulated float64 can take several times as long again as the margin allows for.
 
 
 class Pipelines:
@@ -38,8 +43,12 @@ class Pipelines:
             with profiling.span("compile", name=name):
                 layout = self._layout(images)[1]
                 handle = ffi.gc(self._compile(self._code(key, generate), layout), self._retired.append)
-                pipeline = self._compiled[key] = Pipeline(handle, layout, name)
+                pipeline = self._compiled[key] = Pipeline(handle, layout, name, Pace(self._untried_bytes))
         return pipeline
+
+    @property
+    def _untried_bytes(self) -> int:
+        return thresholds.UNTRIED_SUBMISSION // (1 if self._adapter.float64 else _EMULATION_COST)
 
     def _make_room(self) -> None:
         if len(self._compiled) >= _MOST_PIPELINES:
@@ -62,6 +71,10 @@ class Pipelines:
     def _compile(self, code: bytes, layout: Handle) -> Handle:
         module = create("ShaderModule", self._device, codeSize=len(code), pCode=code)
         stage = vk.VkPipelineShaderStageCreateInfo(stage=_STAGE, module=module, pName="main")
+        if self._adapter.fixes_subgroups and Capability.GroupNonUniform in capabilities_of(code):
+            size = self._adapter.target.subgroup
+            required = vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo(requiredSubgroupSize=size)
+            stage.pNext, stage.flags = ffi.addressof(required), _FULL_SUBGROUPS
         sliced = lib.VK_PIPELINE_CREATE_DISPATCH_BASE_BIT
         info = vk.VkComputePipelineCreateInfo(flags=sliced, stage=stage, layout=layout)
         handle = ffi.new("VkPipeline*")

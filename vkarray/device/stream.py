@@ -55,7 +55,7 @@ class Stream:
         self._commands: Handle = None
         self._command_count = self._bytes = self._finished = 0
         self._failure = ""
-        self._last_submission = self._last_idle = 0.0
+        self._share = self._last_submission = self._last_idle = 0.0
         self._polls = adapter.kind != "software"  # That device needs the processor itself.
         self.submitted = 0
 
@@ -66,11 +66,12 @@ class Stream:
             lib.vkCmdPipelineBarrier(commands, _STAGES, _STAGES, 0, 1, self._to_device, 0, ffi.NULL, 0, ffi.NULL)
         return commands
 
-    def recorded(self, nbytes: int) -> None:
-        """Account for a command that moves about this much, and submit if the batch is worth starting."""
+    def recorded(self, nbytes: int, share: float = 0.0) -> None:
+        """Account for a command, and its share of a submission's time, and submit if the batch is worth starting."""
         self._command_count += 1
         self._bytes += nbytes
-        if self._command_count >= _COMMANDS_PER_BATCH or self._bytes >= _BYTES_PER_BATCH:
+        self._share += share
+        if self._command_count >= _COMMANDS_PER_BATCH or self._bytes >= _BYTES_PER_BATCH or self._share >= 1:
             self.submit()
         elif self._bytes >= _BYTES_WORTH_STARTING:
             self.submit_unless_busy()
@@ -109,7 +110,7 @@ class Stream:
             batch = self._batch(self.submitted + 1)
             # Python raises Ctrl-C only at calls and loops, so each call here goes together with its bookkeeping.
             try:
-                self._commands, self._command_count, self._bytes = None, 0, 0
+                self._commands, self._command_count, self._bytes, self._share = None, 0, 0, 0.0
                 self._check(lib.vkEndCommandBuffer(batch.commands))
             finally:
                 if not self._failure:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import profiling
-from .api import Handle, ffi, lib, vk
-from .memory import HOST_BUFFERS, Block, Extent, Pool
+from .api import Handle, check, lib, vk
+from .memory import HOST_BUFFERS, Block, Pool
 from .stream import Stream
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ Bytes: TypeAlias = NDArray[np.uint8]
 
 _CHUNK = 4 << 20
 _THREADS = 8
+_GENERAL = vk.VK_IMAGE_LAYOUT_GENERAL
 _MAPPED = 32  # Each few bytes that are read from a GPU's own memory make a trip over the link.
 _INLINE = 65536  # The most that vkCmdUpdateBuffer takes.
 
@@ -37,13 +38,19 @@ def write_inline(stream: Stream, data: bytes, block: Block) -> None:
     stream.recorded(len(data))
 
 
+def _chunks(block: Block, nbytes: int) -> Iterable[tuple[int, int]]:
+    if block.extent:
+        return block.extent.bands(_CHUNK)
+    return ((start, min(_CHUNK, nbytes - start)) for start in range(0, nbytes, _CHUNK))
+
+
 class _Slot:
     """A staging buffer. It is in use until its submission has run and the host's copy has ended."""
 
-    __slots__ = ("buffer", "copying", "data", "submission")
+    __slots__ = ("buffer", "copying", "data", "range", "submission")
 
     def __init__(self, pool: Pool) -> None:
-        self.buffer, mapping = pool.host_buffer(_CHUNK)
+        self.buffer, mapping, self.range = pool.host_buffer(_CHUNK)
         self.data: Bytes = np.frombuffer(mapping, np.uint8)
         self.submission = 0
         self.copying: Future[Any] | None = None
@@ -55,8 +62,10 @@ class _Slot:
 
 
 class Transfers:
-    def __init__(self, stream: Stream, pool: Pool) -> None:
-        self._stream, self._pool = stream, pool
+    """Of an image, all the texels are copied, row after row."""
+
+    def __init__(self, device: Handle, stream: Stream, pool: Pool) -> None:
+        self._device, self._stream, self._pool = device, stream, pool
         self._slots: list[_Slot] = []
 
     def upload(self, data: Bytes, block: Block) -> None:
@@ -67,17 +76,23 @@ class Transfers:
 
         def send(slot: _Slot, start: int, size: int) -> None:
             slot.finish_copy()
-            commands = self._record(slot)
-            lib.vkCmdCopyBuffer(commands, slot.buffer, block.allocation.buffer, 1, [(0, block.offset + start, size)])
+            if slot.range:
+                check(lib.vkFlushMappedMemoryRanges(self._device, 1, slot.range))
+            commands, to = self._record(slot), block.allocation.buffer
+            if block.extent:
+                region = block.extent.region(start, size)
+                lib.vkCmdCopyBufferToImage(commands, slot.buffer, block.image, _GENERAL, 1, region)
+            else:
+                lib.vkCmdCopyBuffer(commands, slot.buffer, to, 1, [(0, block.offset + start, size)])
             self._stream.submit()
 
         for profile in profiling.active:
             profile.uploaded += data.size
         with profiling.span("upload", data.size):
-            if 0 < data.size <= _INLINE:
+            if 0 < data.size <= _INLINE and not block.extent:
                 write_inline(self._stream, data.tobytes(), block)
             else:
-                self._in_chunks(data.size, fill, send, _THREADS)
+                self._in_chunks(_chunks(block, data.size), fill, send, _THREADS)
 
     def download(self, block: Block, offset: int, into: Bytes) -> None:
         began, nbytes = time.perf_counter(), into.size
@@ -88,7 +103,7 @@ class Transfers:
         elif 0 < nbytes <= _CHUNK:
             slot = self._free_slot(0)
             self._fetch(slot, block, offset, nbytes)
-            self._stream.wait(slot.submission)
+            self._await(slot)
             into[:] = slot.data[:nbytes]
         else:
             self._download_chunks(block, offset, into)
@@ -97,37 +112,37 @@ class Transfers:
         if profiling.timeline:
             profiling.timeline.add("download", began, nbytes)
 
-    def download_texels(self, image: Block, extent: Extent, into: Bytes) -> None:
-        rows = self._pool.buffer(into.size)
-        region = vk.VkBufferImageCopy(
-            bufferOffset=rows.block.offset,
-            imageSubresource=(vk.VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, extent.layers),
-            imageExtent=(extent.width, extent.height, 1),
-        )
-        commands, buffer = self._stream.record(), rows.block.allocation.buffer
-        lib.vkCmdCopyImageToBuffer(commands, image.image, vk.VK_IMAGE_LAYOUT_GENERAL, buffer, 1, ffi.addressof(region))
-        self.download(rows.block, 0, into)
-
     def _download_chunks(self, block: Block, offset: int, into: Bytes) -> None:
         def fetch(slot: _Slot, start: int, size: int) -> None:
             self._fetch(slot, block, offset + start, size)
 
         def empty(slot: _Slot, start: int, size: int) -> None:
-            self._stream.wait(slot.submission)
+            self._await(slot)
             self._copy(slot, into[start : start + size], slot.data[:size], into.size)
 
-        self._in_chunks(into.size, fetch, empty, HOST_BUFFERS - _THREADS)
+        self._in_chunks(_chunks(block, into.size), fetch, empty, HOST_BUFFERS - _THREADS)
 
     def _fetch(self, slot: _Slot, block: Block, offset: int, size: int) -> None:
         commands = self._record(slot)
-        lib.vkCmdCopyBuffer(commands, block.allocation.buffer, slot.buffer, 1, [(block.offset + offset, 0, size)])
+        if block.extent:
+            region = block.extent.region(offset, size)
+            lib.vkCmdCopyImageToBuffer(commands, block.image, _GENERAL, slot.buffer, 1, region)
+        else:
+            lib.vkCmdCopyBuffer(commands, block.allocation.buffer, slot.buffer, 1, [(block.offset + offset, 0, size)])
         self._stream.publish()
 
-    def _in_chunks(self, nbytes: int, first: Callable[..., None], second: Callable[..., None], lead: int) -> None:
+    def _await(self, slot: _Slot) -> None:
+        self._stream.wait(slot.submission)
+        if slot.range:
+            check(lib.vkInvalidateMappedMemoryRanges(self._device, 1, slot.range))
+
+    def _in_chunks(
+        self, chunks: Iterable[tuple[int, int]], first: Callable[..., None], second: Callable[..., None], lead: int
+    ) -> None:
         """Take each chunk through two stages, with the first running up to `lead` chunks ahead."""
         between: deque[tuple[_Slot, int, int]] = deque()
-        for i, start in enumerate(range(0, nbytes, _CHUNK)):
-            between.append((self._free_slot(i % HOST_BUFFERS), start, min(_CHUNK, nbytes - start)))
+        for i, (start, size) in enumerate(chunks):
+            between.append((self._free_slot(i % HOST_BUFFERS), start, size))
             first(*between[-1])
             if len(between) == lead:
                 second(*between.popleft())

@@ -41,6 +41,7 @@ class Backlog:
         self.unsized: dict[int, Unsized] = {}  # By `id`, the selections whose masks have not been counted.
         self.selected_bytes: list[int] = []  # Of each array that they select from, and so keep alive.
         self.is_selecting = False
+        self.is_spilling = False  # Not all stored nodes fit a device at once, so each operation needs a check.
         self.rehearsal: Any = None  # While a call is made on stand-ins, whose nodes are no part of the graph.
 
     def settle(self) -> None:
@@ -54,7 +55,10 @@ class Backlog:
         """Before the next operation, or after so many more."""
         if not self.rehearsal:
             self.due.append(ref(node))
-            self.limit = min(self.weight + patience, thresholds.PENDING_WEIGHT)
+            self.limit = 0 if self.is_spilling else min(self.weight + patience, thresholds.PENDING_WEIGHT)
+
+    def note_spilling(self) -> None:
+        self.is_spilling, self.limit = True, 0
 
     def alive(self) -> list[Node]:
         nodes, references, weight = [], [], 0
@@ -64,7 +68,7 @@ class Backlog:
                 references.append(reference)
                 weight += node.spec.weight
         self.nodes, self.weight, self.overdue = references, weight, False
-        self.limit = 0 if self.due else thresholds.PENDING_WEIGHT
+        self.limit = 0 if self.due or self.is_spilling else thresholds.PENDING_WEIGHT
         return nodes
 
 

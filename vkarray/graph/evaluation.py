@@ -74,7 +74,7 @@ def make_room(for_long: bool) -> None:
         _start_long_work()
     budget = thresholds.PENDING_WEIGHT
     if backlog.weight < budget:
-        backlog.limit = backlog.limit if backlog.due else budget
+        backlog.limit = backlog.limit if backlog.due or backlog.is_spilling else budget
         return
     if not backlog.overdue:
         backlog.alive()

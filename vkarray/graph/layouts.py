@@ -11,27 +11,31 @@ from ..caches import cached
 from ..kernels.common.elements import DType
 from ..layout.texels import image_size, suits_texture
 from ..layout.views import Shape, View
-from ..templates import Parametric, memoized, symbolic
+from ..templates import Parametric, ask, memoized, symbolic
 
 if TYPE_CHECKING:
+    from ..device.images import Extent
     from ..device.logical import Device
-    from ..device.memory import Extent, Memory
+    from ..device.memory import Memory
 
 _MOST_HEAPS = 1024  # A result that is only reduced is never stored, so it may be far larger than the device's memory.
+_SMALL_TEXTURE = 64 << 10  # Bytes.
+_SHORT_SIDE = 16
 STORAGES = ("texture", "buffer")
 
 
 class Layout(Parametric):
     """`view` is dense, and gives each element its offset. In a texture, offsets only decide which views alias."""
 
-    __slots__ = ("device", "dtype", "nbytes", "pinned", "size", "texture", "view")
+    __slots__ = ("device", "dtype", "nbytes", "pinned", "size", "spared", "texture", "view")
 
-    def __init__(self, device: Device, dtype: DType, view: View, texture: bool, pinned: bool) -> None:
+    def __init__(self, device: Device, dtype: DType, view: View, texture: bool, pinned: bool, spared: bool) -> None:
         self.device, self.dtype, self.view, self.texture = device, dtype, view, texture
         self.pinned = pinned  # Textures were asked for, so results are textures whenever they fit.
+        self.spared = spared  # A buffer in the place of a texture that would waste memory. Results may be textures.
         self.size = size = math.prod(view.shape)
         self.nbytes = size * dtype.itemsize
-        self.made_from(device, dtype, view, texture, pinned)
+        self.made_from(device, dtype, view, texture, pinned, spared)
 
     @property
     def extent(self) -> Extent:
@@ -50,7 +54,20 @@ Layout.interned = _interned = cached(4096)(Layout)
 
 
 def layout_of(device: Device, dtype: DType, view: View, texture: bool, pinned: bool) -> Layout:
-    return (Layout if symbolic.active else _interned)(device, dtype, view, texture, pinned)
+    spared = texture and not pinned and _wastes_memory(device, dtype, view)
+    return (Layout if symbolic.active else _interned)(device, dtype, view, texture and not spared, pinned, spared)
+
+
+def _wastes_memory(device: Device, dtype: DType, view: View) -> bool:
+    """Drivers pad each layer of an image to whole tiles, which have up to 256 texels a side."""
+    if view.size * dtype.itemsize <= _SMALL_TEXTURE:
+        return False
+    return min(view.shape[-2:]) < _SHORT_SIDE or ask(_is_padded_much, device, dtype.itemsize, *view.shape)
+
+
+def _is_padded_much(device: Device, itemsize: int, *shape: int) -> bool:
+    nbytes = math.prod(shape) * itemsize
+    return nbytes > device.limits.heap_bytes or 2 * device.pool.image_bytes(_extent(shape, itemsize)) > 3 * nbytes
 
 
 def as_buffer(layout: Layout, view: View | None = None) -> Layout:
@@ -59,7 +76,7 @@ def as_buffer(layout: Layout, view: View | None = None) -> Layout:
 
 @cached(256)
 def _extent(shape: Shape, itemsize: int) -> Extent:
-    from ..device.memory import Extent  # That module needs the loader, which importing vkarray must not.
+    from ..device.images import Extent  # That module needs the loader, which importing vkarray must not.
 
     return Extent(min(32, 8 * itemsize), *image_size(shape, itemsize))
 
@@ -116,5 +133,5 @@ def _result_layout(operands: tuple[Layout, ...], dtype: DType, view: View) -> La
     device = common_device(operands)
     _require_possible(device, dtype, view, _MOST_HEAPS * device.limits.heap_bytes)
     pinned = any(operand.pinned for operand in operands)
-    wanted = pinned or (any(operand.texture for operand in operands) and suits_texture(view.shape, dtype.itemsize))
+    wanted = pinned or (any(x.texture or x.spared for x in operands) and suits_texture(view.shape, dtype.itemsize))
     return layout_of(device, dtype, view, wanted and _fits_texture(device, dtype, view.shape), pinned)

@@ -18,6 +18,7 @@ from .backlog import LOCK, backlog
 from .evaluation import catch_up, evaluate, make_room
 from .layouts import Layout, common_device, layout_of, result_layout
 from .nodes import CHEAP, LOAD_COST, Base, Node, Window
+from .shortage import require_room
 from .specs import Gather, Map, NodeSpec, Positions, Reduce, Roll, copy_call
 
 if TYPE_CHECKING:
@@ -45,6 +46,8 @@ def pending(spec: NodeSpec, operands: Sequence[Any]) -> Base:
         if backlog.rehearsal or not layout.size:
             return _outside_the_graph(spec, operands)
         make_room(spec.is_long)
+        if backlog.is_spilling:
+            require_room(spec, operands)
     for number, place, visits in spec.places:
         operand = operands[number]
         # An expensive node that is read at a second offset, edges apart, is the input of a stencil and will be stored.

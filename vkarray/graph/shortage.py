@@ -7,6 +7,7 @@ and the old one cannot be put back. The device then computes in the host's memor
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from graphlib import TopologicalSorter
 from weakref import ref
 
 from ..caches import cached
@@ -15,7 +16,7 @@ from .layouts import Layout
 from .nodes import LOAD_COST, Node
 from .plans.execution import run, run_apart
 from .plans.graph_keys import retained
-from .specs import Map, copy_call
+from .specs import Map, NodeSpec, copy_call
 
 
 class _IfThereIsRoom:
@@ -29,6 +30,13 @@ class _IfThereIsRoom:
 
 
 IF_THERE_IS_ROOM = _IfThereIsRoom()
+
+
+def require_room(spec: NodeSpec, operands: Sequence[Node | bytes]) -> None:
+    """Refuse an operation whose stored operands cannot be on the device together, before any array depends on it."""
+    device, stored = spec.layout.device, {x.memory: x.layout.nbytes for x in operands if type(x) is Node and x.memory}
+    if (nbytes := sum(stored.values())) > device.pool.capacity:
+        raise MemoryError(f"the operands of {spec.name} take {nbytes:,} bytes on {device.name}: {device.pool.bound}")
 
 
 def store(roots: Sequence[Node], co_outputs: bool = False) -> None:
@@ -50,6 +58,11 @@ def _store_alone(node: Node) -> None:
     with IF_THERE_IS_ROOM:
         run([node])
         return
+    if node.layout.device.spill.has_begun:
+        _store_steps_before(node)
+        with IF_THERE_IS_ROOM:
+            run([node])
+            return
     if _freed_by(node) < node.layout.nbytes:
         node.layout.allocate()  # If not even the result fits, this says so.
     if any(type(operand) is Node for operand in node.operands):
@@ -58,6 +71,17 @@ def _store_alone(node: Node) -> None:
         twin.owner = ref(node)  # type: ignore[arg-type]  # While it counts as held, no array takes over its memory.
         node.spec, node.operands, node.cost = _copy_spec(node.layout), [twin], LOAD_COST + 1
     run([node])
+
+
+def _store_steps_before(root: Node) -> None:
+    """A fused kernel needs all its inputs at once. One operation at a time needs only its own operands."""
+    graph = {node: [x for x in node.operands if isinstance(x, Node)] for node in _reached([root])}
+    steps = [ref(node) for node in TopologicalSorter(graph).static_order() if node.operands and node is not root]
+    del graph  # Each result goes once its last reader is stored.
+    for step in steps:
+        if (node := step()) and getattr(node.spec, "results", 1) == 1:
+            with IF_THERE_IS_ROOM:
+                run([node])
 
 
 def computed_apart(node: Node) -> Node:

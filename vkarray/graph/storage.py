@@ -50,6 +50,8 @@ def upload(array: NDArray[Any], layout: Layout) -> Base:
         select_unsized()
         release_retained(_RETAINED_UPLOADS)
         memory = layout.device.pool.buffer(layout.nbytes)
+        if layout.device.spill.has_begun:
+            backlog.note_spilling()
         layout.device.transfers.upload(data.reshape(-1).view(np.uint8), memory.block)
         base = Base(Node(_as_buffer(layout) if layout.texture else layout, memory=memory))
         if layout.texture:
@@ -72,8 +74,15 @@ def _download(window: Window) -> NDArray[Any]:
     ordered = np.empty([view.shape[axis] for axis in order], layout.dtype)
     if ordered.size:
         memory, offset = _in_order(window, order, in_place and not layout.texture and not _is_part_of_a_formula(window))
-        layout.device.transfers.download(memory.block, offset * ordered.itemsize, np.frombuffer(ordered, np.uint8))
+        _read(layout, memory, offset * ordered.itemsize, np.frombuffer(ordered, np.uint8))
     return ordered if order == sorted(order) else ordered.transpose(np.argsort(order))
+
+
+def _read(layout: Layout, memory: Memory, start: int, into: NDArray[np.uint8]) -> None:
+    if (spilled := layout.device.spill.copy_of(memory)) is None:
+        layout.device.transfers.download(memory.block, start, into)
+    else:
+        into[:] = spilled[start : start + into.size]
 
 
 def _is_part_of_a_formula(window: Window) -> bool:
@@ -131,7 +140,9 @@ def texels(base: Base) -> NDArray[Any]:
     result = np.empty((*image_size(layout.view.shape, layout.dtype.itemsize), 4), dtype)
     if result.size:
         with LOCK:
-            layout.device.transfers.download_texels(
-                _memory(base).block, layout.extent, result.reshape(-1).view(np.uint8)
-            )
+            backlog.settle()
+            if not layout.texture:
+                texture = new_layout(layout.device, layout.dtype, layout.view, "texture")
+                base = apply(copy_call(layout.dtype), [base.whole], texture)
+            _read(layout, _memory(base), 0, result.reshape(-1).view(np.uint8))
     return result

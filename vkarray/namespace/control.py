@@ -36,9 +36,12 @@ def synchronize() -> None:
 
 
 def memory(device: Any = None) -> Usage:
-    """The `used`, `pooled` and `peak` bytes of a device."""
+    """The `used`, `pooled`, `peak` and `spilled` bytes of a device."""
     with graph.LOCK:
-        return device_of(device=device).pool.usage()
+        chosen = device_of(device=device)
+        usage = chosen.pool.usage()
+        usage.spilled = chosen.spill.nbytes
+        return usage
 
 
 def trim_memory() -> None:
@@ -53,7 +56,7 @@ def texels(x: VkArray) -> NDArray[Any]:
 
     Elements of 64 or 128 bits come as their uint32 words, low word first, a layer each.
     """
-    if not isinstance(x, VkArray) or x.storage != "texture":
+    if not isinstance(x, VkArray) or not (x.storage == "texture" or x._base.layout.spared):
         raise ValueError("texels needs a VkArray whose storage is 'texture'; use asarray(x, storage='texture')")
     if (x._view, x.dtype) != (x._base.layout.view, x._base.layout.dtype):
         raise ValueError("texels needs a whole array, not a view of one; pass x.copy()")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
-from .. import graph
+from .. import graph, settings
 from ..arrays import VkArray, as_array, cast, deliver, implements, supported
 from ..arrays.algorithms import computed, contiguous, layout_for
 from ..arrays.convert import new_array
@@ -81,7 +81,7 @@ def _along_axis(a: VkArray, step: _Step, power: float, like: VkArray | None) -> 
 
     inner, scale = result.strides[axis], int(n) ** (power - 1 if inverse else -power)
     # NumPy computes a transform that it need not scale in double precision, whatever the dtype.
-    precision = supported(complex) if scale == 1 else complex_dtype
+    precision = supported(complex) if scale == 1 and settings.widens_transforms else complex_dtype
     job, lines = (
         Transform(int(n), inverse, step.real, scale, precision),
         (result.size // (result.shape[axis] * inner), length, inner),

@@ -13,6 +13,7 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType, TracebackType
 from typing import Any
 
+from .. import settings
 from ..errors import DeviceError
 from . import hooks, placement, precision  # noqa: F401  (It must be loaded before the script changes sys.path.)
 from .imports import OwnFinder, compile_own
@@ -38,7 +39,7 @@ def launch(command: list[str], *, module: bool = False, threshold: int | None = 
     OwnFinder(directory, installed, target.partition(".")[0] if module else None).install()
     if threshold is not None:
         placement.threshold = threshold
-    precision.enabled = float32
+    precision.enabled, settings.widens_transforms = float32, not float32
     placement.prepare_for_forks()
     _show_warnings_at_the_caller()
     main = sys.modules["__main__"] = ModuleType("__main__")

@@ -8,7 +8,7 @@ to a Python function. That *template* then serves any numbers that pass its guar
 from ..caches import symbolic
 from .lookup import Cache, memoized, templated
 from .structures import Later, Parametric, later, structure_of
-from .symbols import Symbol, Untraceable, has_symbols
+from .symbols import Symbol, Untraceable, ask, has_symbols
 
 __all__ = [
     "Cache",
@@ -16,6 +16,7 @@ __all__ = [
     "Parametric",
     "Symbol",
     "Untraceable",
+    "ask",
     "has_symbols",
     "later",
     "memoized",

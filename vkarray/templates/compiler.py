@@ -90,7 +90,7 @@ class Compiler:
 
     def _expression(self, entry: Symbol | Guard) -> str:
         self._varying.update(repr(x) for x in entry.operands if type(x) is Symbol)
-        return entry.source.format(*entry.operands)
+        return entry.source.format(*(x if type(x) in (int, Symbol) else self._constant(x) for x in entry.operands))
 
     def _name(self, value: Any) -> str:
         """What stands for a part of the result, once the lines that make it have been written."""

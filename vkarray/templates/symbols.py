@@ -69,6 +69,15 @@ def has_symbols(x: Any) -> bool:
     return any(map(has_symbols, x)) if isinstance(x, tuple) else type(x) is Symbol
 
 
+def ask(predicate: Callable[..., bool], *arguments: Any) -> bool:
+    """Call what a tape cannot follow, such as a driver. It must always answer alike, and templates ask it again."""
+    arguments = tuple(map(resolved, arguments))
+    outcome = predicate(*map(_value, arguments))
+    if tape := next((x.tape for x in arguments if type(x) is Symbol), None):
+        tape.guard(f"{{}}({'{}, ' * len(arguments)}) is {outcome}", predicate, *arguments)
+    return outcome
+
+
 def _value(x: Any) -> int:
     return x.value if type(x) is Symbol else x
 

@@ -95,7 +95,7 @@ class _Results:
     def _upload(self, host: Any) -> VkArray:
         if self._storage or not self._layouts:
             return from_host(host, self._device, self._storage)
-        if not any(layout.texture or layout.pinned for layout in self._layouts):
+        if not any(layout.texture or layout.pinned or layout.spared for layout in self._layouts):
             return from_host(host, self._device, "buffer")
         try:
             return from_host(host, self._device, "texture" if any(x.pinned for x in self._layouts) else None)

@@ -46,8 +46,19 @@ def execute(plan: Plan, nodes: Sequence[Node], scalars: Sequence[bytes]) -> None
     for node in plan.indices(nodes):
         range_of(node)  # Once it is stored, nothing tells how it was made.
     memories = [*map(_MEMORY, plan.inputs(nodes))]
-    for allocate, arguments in plan.allocations:
-        memories.append(allocate(*arguments))
+    pool, spill = plan.device.pool, plan.device.spill
+    try:
+        spill.needed = memories
+        for allocate, arguments in plan.allocations:
+            memories.append(allocate(*arguments))
+        if spill.has_begun:
+            backlog.note_spilling()
+            spill.bring_back(memories)
+    finally:
+        spill.needed = ()
+    pool.clock = now = pool.clock + 1
+    for memory in memories:
+        memory.used_at = now
     table = [*map(_ADDRESS, memories), *scalars, *plan.constants]
     for entry, address, nbytes in plan.shifts:
         table[entry] = (int.from_bytes(table[address], "little") + nbytes).to_bytes(8, "little")

@@ -21,7 +21,8 @@ Entries: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 
 _KEPT_BYTES = 128 << 20  # On one device.
 _QUARTER_TURN = 2 * np.arctan(np.longdouble(1))
-_kept: defaultdict[Device, dict[object, Memory]] = defaultdict(dict)  # The least recently used comes first.
+# With their sizes. The least recently used comes first.
+_kept: defaultdict[Device, dict[object, tuple[Memory, int]]] = defaultdict(dict)
 register(f"{__name__}._kept", lambda: sum(map(len, _kept.values())), _kept.clear)
 
 
@@ -37,17 +38,17 @@ class Table:
 
 def _uploaded(device: Device, key: tuple[Any, ...]) -> Memory:
     kept = _kept[device]
-    if memory := kept.pop(key, None):
-        kept[key] = memory
-        return memory
+    if found := kept.pop(key, None):
+        kept[key] = found
+        return found[0]
     dtype, compute, arguments = key
     entries = compute(*arguments).astype(dtype)
     memory = device.pool.buffer(entries.nbytes)
     device.transfers.upload(entries.view(np.uint8), memory.block)
     bound = min(_KEPT_BYTES, (device.pool.limit or device.limits.heap_bytes) // 16)
     if memory.block.size <= bound:
-        kept[key] = memory
-        while sum(other.block.size for other in kept.values()) > bound:
+        kept[key] = memory, memory.block.size
+        while sum(size for _, size in kept.values()) > bound:
             del kept[next(iter(kept))]
     return memory
 

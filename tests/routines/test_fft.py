@@ -78,16 +78,17 @@ def test_wide_indices_give_the_same_transform(norm, monkeypatch, fresh_plans):
     assert_accurate("rfft2", "f4", (8, 5000, 16), axes=(0, 2), norm=norm)
 
 
-@pytest.mark.parametrize("itemsize", [8, 16])
-def test_every_pass_fits_the_smallest_device(itemsize):
+@pytest.mark.parametrize(("itemsize", "emulated"), [(8, False), (16, False), (16, True)])
+def test_every_pass_fits_the_smallest_device(itemsize, emulated):
     limits = dataclasses.replace(vk.empty(0).device.limits, group_size=128, shared_bytes=16384)
+    budget = plan.thread_budget(limits, itemsize, emulated=emulated)
     for n in [*filter(plan.is_smooth, range(3, 9000)), 1 << 30, 13**7]:
         for rows in (False, True):
-            lengths = plan.pass_lengths(limits, n, itemsize, rows=rows)
+            lengths = plan.pass_lengths(limits, n, budget, rows=rows)
             assert np.prod(lengths) == n
             for length in lengths:
                 across = not rows or len(lengths) > 1
-                tile = plan.choose_tile(limits, length, itemsize, reads_across=across, writes_across=across)
+                tile = plan.choose_tile(limits, length, budget, reads_across=across, writes_across=across)
                 assert tile.lines * tile.threads_per_line <= 128
                 assert tile.lines * length * tile.piece_bytes <= 16384
 

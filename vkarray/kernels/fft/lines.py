@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..common.elements import DType
+from ..common.elements import REGISTER, DType
 from ..common.launch import In, Launcher
 from ..common.tiles import index_dtype
+from .plan import Budget, thread_budget
 from .tables import Table
 
 if TYPE_CHECKING:
@@ -52,6 +53,11 @@ class Lines(NamedTuple):
     @property
     def complex_dtype(self) -> DType:
         return np.result_type(self.dtype, 1j)
+
+    @property
+    def budget(self) -> Budget:
+        emulated = self.device.adapter.target.emulates(REGISTER[self.precision])
+        return thread_budget(self.device.limits, self.precision.itemsize, emulated=emulated)
 
     def factor(self, scale: float) -> np.generic:
         return np.float32(scale) if self.precision == np.complex64 else np.float64(scale)

@@ -19,6 +19,19 @@ _ROW_THREADS, _COLUMN_THREADS = 128, 256  # Short lines share a workgroup until 
 _ROW_EXCHANGE_BYTES, _COLUMN_EXCHANGE_BYTES = 16 << 10, 8 << 10
 
 
+class Budget(NamedTuple):
+    """What one thread may take on."""
+
+    itemsize: int  # Of a point, as it is computed.
+    points: int
+    primes: tuple[int, ...] = PRIMES
+    emulated: bool = False
+
+    @property
+    def radix(self) -> int:
+        return min(_RADIX, self.points)
+
+
 class Stage(NamedTuple):
     """Butterfly b takes the points b + i * span, and yields (b - b % done) * radix + b % done + i * done."""
 
@@ -39,8 +52,13 @@ class Tile(NamedTuple):
     shared_bytes: int
 
 
-def is_smooth(n: int) -> bool:
-    return pow(math.prod(PRIMES), n.bit_length(), n) == 0
+def thread_budget(limits: Limits, itemsize: int, *, emulated: bool) -> Budget:
+    """Emulated arithmetic takes far longer than an exchange, so large butterflies would only be slow to compile."""
+    return Budget(itemsize, 2, (2, 3, 5), emulated) if emulated else Budget(itemsize, _THREAD_BYTES // itemsize)
+
+
+def is_smooth(n: int, primes: tuple[int, ...] = PRIMES) -> bool:
+    return pow(math.prod(primes), n.bit_length(), n) == 0
 
 
 def convolution_length(n: int) -> int:
@@ -48,20 +66,21 @@ def convolution_length(n: int) -> int:
     return min(odd << (-(-n // odd) - 1).bit_length() for odd in (1, 3, 5))
 
 
-def pass_lengths(limits: Limits, n: int, itemsize: int, *, rows: bool) -> tuple[int, ...]:
+def pass_lengths(limits: Limits, n: int, budget: Budget, *, rows: bool) -> tuple[int, ...]:
     """The factors of a smooth length that are transformed in one pass each."""
-    points = min(limits.group_size * _THREAD_BYTES, limits.shared_bytes // 4 * itemsize) // itemsize
-    return (n,) if rows and n <= points else _split(n, points // _narrowest(itemsize))
+    points = min(limits.group_size * budget.points, limits.shared_bytes // 4)
+    return (n,) if rows and n <= points else _split(n, points // _narrowest(budget.itemsize))
 
 
 def choose_tile(
-    limits: Limits, length: int, itemsize: int, *, reads_across: bool, writes_across: bool, widened: bool = False
+    limits: Limits, length: int, budget: Budget, *, reads_across: bool, writes_across: bool, widened: bool = False
 ) -> Tile:
     """A transform that is `widened` beyond its data waits less for memory than for its barriers."""
     # One thread to a short row would leave its accesses uncoalesced.
-    radices = _split(length, _RADIX if reads_across or length > _RADIX else 4)
-    fewest = _narrowest(itemsize) if reads_across else 1
-    threads_per_line = min(length // max(radices), limits.group_size // fewest)
+    radices = _split(length, budget.radix if reads_across or length > _RADIX else min(4, budget.radix))
+    fewest = _narrowest(budget.itemsize) if reads_across else 1
+    # A thread with several butterflies in one stage has the code of each.
+    threads_per_line = min(length // (min if budget.emulated else max)(radices), limits.group_size // fewest)
     threads = min(_COLUMN_THREADS if reads_across else _ROW_THREADS, limits.group_size)
     most = max(fewest, min(threads // threads_per_line, limits.shared_bytes // (4 * length)))
     lines = 1 << most.bit_length() - 1
@@ -73,7 +92,7 @@ def choose_tile(
     room = min(
         (_COLUMN_EXCHANGE_BYTES if reads_across else _ROW_EXCHANGE_BYTES) << widened, limits.shared_bytes * 3 // 4
     )
-    piece = next((n for n in (itemsize, 8) if lines * length * n <= room), 4)
+    piece = next((n for n in (budget.itemsize, 8) if lines * length * n <= room), 4)
     return Tile(length, lines, threads_per_line, stages, piece, limits.shared_bytes)
 
 

@@ -50,7 +50,7 @@ def real_rows(x: Lines, inverse: bool, scale: float) -> Lines:
 
 
 def _tile(x: Lines, length: int, **across: bool) -> Tile:
-    return choose_tile(x.device.limits, length, x.precision.itemsize, widened=x.precision != x.complex_dtype, **across)
+    return choose_tile(x.device.limits, length, x.budget, widened=x.precision != x.complex_dtype, **across)
 
 
 def _pass(body: Callable[..., None], x: Lines, y: Lines, tile: Tile, count: int, *arguments: object) -> Lines:

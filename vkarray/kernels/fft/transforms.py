@@ -49,7 +49,7 @@ def _lines(device: Device, dtype: DType, shape: tuple[int, ...], job: Transform)
 def complex_transform(x: Lines, inverse: bool, scale: float = 1) -> Lines:
     if _is_summed(x, x.length):
         return pointwise.summed(x, x.length, x.length, x.dtype, inverse, scale)
-    if not is_smooth(x.length):
+    if not is_smooth(x.length, x.budget.primes):
         return _bluestein(x, inverse, scale)
     done = 1
     for length in _passes(x, x.length):
@@ -98,12 +98,12 @@ def _bluestein(x: Lines, inverse: bool, scale: float) -> Lines:
 def _is_summed(x: Lines, n: int) -> bool:
     """Plain sums serve short lengths that lack butterflies, and problems so small that compiling would take longer."""
     is_small = n <= thresholds.SUMMED_LENGTH and x.outer * x.inner * n * n <= thresholds.SUMMED_TERMS
-    return n <= 2 or is_small or (n <= thresholds.SUMMED_ROUGH_LENGTH and not is_smooth(n))
+    return n <= 2 or is_small or (n <= thresholds.SUMMED_ROUGH_LENGTH and not is_smooth(n, x.budget.primes))
 
 
 def _passes(x: Lines, n: int) -> tuple[int, ...]:
-    return pass_lengths(x.device.limits, n, x.precision.itemsize, rows=x.inner == 1)
+    return pass_lengths(x.device.limits, n, x.budget, rows=x.inner == 1)
 
 
 def _is_one_row_pass(x: Lines, n: int) -> bool:
-    return x.inner == 1 and is_smooth(n) and len(_passes(x, n)) == 1
+    return x.inner == 1 and is_smooth(n, x.budget.primes) and len(_passes(x, n)) == 1

@@ -8,12 +8,14 @@ A second multiplies everything else by those matrices.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
 from spirv import U32, Kernel, Value, minimum, select
 
-from ..common.elements import Element, Local, Shared, choose
+from ..common.elements import REGISTER, Element, Local, Shared, choose
+from ..common.rolled import each
 from .jacobi import Jacobi, Tolerance, widest
 from .scalars import conjugate, like, minus, multiply_add, plus, real_part
 from .stacks import Matrix, Stack, on_stacks, run
@@ -81,6 +83,11 @@ def _sweep_pairs(k: Kernel, work: Matrix, turns: Matrix, tolerances: Matrix, her
             round_.turn(turns, which, number, pair).store(row, column, change)
 
 
+def _update(variables: Sequence[Local], function: Callable[..., Element], *operands: Sequence[Element]) -> None:
+    for variable, x in zip(variables, each(function, [variable.load() for variable in variables], *operands)):
+        variable.store(x)
+
+
 def _turn_tiles(k: Kernel, work: Matrix, turns: Matrix, hermitian: bool, *numbers: Value) -> None:
     """Each workgroup turns the columns of the tile where two pairs cross and, in the matrix itself, its rows too."""
     half = math.isqrt(k.group_size)
@@ -92,20 +99,19 @@ def _turn_tiles(k: Kernel, work: Matrix, turns: Matrix, hermitian: bool, *number
     own = list(product(rows, columns))
     places = [(round_.index(down, row), round_.index(across, column)) for row, column in own]
     tile, turn = (Shared(k, work.dtype, side * side) for _ in range(2))
+    unrolled = 1 if k.target.emulates(REGISTER[work.dtype]) else 2
 
     def multiply(totals: list[Local], change: Matrix, *, from_left: bool) -> None:
         for (row, column), total in zip(own, totals):
             tile[row * side + column], turn[row * side + column] = total.load(), change.load(row, column)
         k.barrier()
         sums = [Local(work.zero) for _ in own]
-        with k.loop(0, side, 2) as start:
-            for term in (start, start + 1):
+        with k.loop(0, side, unrolled) as start:
+            for term in (start, start + 1)[:unrolled]:
                 firsts = [conjugate(turn[term * side + r]) if from_left else tile[r * side + term] for r in rows]
                 seconds = [(tile if from_left else turn)[term * side + column] for column in columns]
-                for partial, (x, y) in zip(sums, product(firsts, seconds)):
-                    partial.store(multiply_add(x, y, partial.load()))
-        for total, partial in zip(totals, sums):
-            total.store(plus(total.load(), partial.load()))
+                _update(sums, lambda total, x, y: multiply_add(x, y, total), *zip(*product(firsts, seconds)))
+        _update(totals, plus, [partial.load() for partial in sums])
 
     # The tiles on the matrix's diagonal were written by the sweep.
     with k.when((plane > 0) | (down != across)):

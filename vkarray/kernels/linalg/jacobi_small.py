@@ -14,6 +14,7 @@ from spirv.math.bits import FORMATS, high_word, magnitude, power_of_two
 from ..common.access import Buffer
 from ..common.elements import REGISTER, Element, Local, choose, constant, join, parts
 from ..common.launch import Launcher, Out
+from ..common.rolled import each
 from ..common.walks import Strided
 from .jacobi import NARROWEST, Jacobi, Tolerance, sort_key, thread_count
 from .rotations import Block, negligible, polar
@@ -48,32 +49,30 @@ def _decompose(k: Kernel, count: Value, n: Value, half: Value, a: Buffer, values
     inside = [present & (row < n) & (column < n) for row, column in jacobi.places]
     block = [_load(k, a, n, *place, wanted, hermitian) for place, wanted in zip(jacobi.places, inside)]
     finite, exponent = _measure(k, jacobi, block)
-    jacobi.start([choose(finite, scaled(x, power_of_two(-exponent, type)), constant(k, 0, a.dtype)) for x in block])
+    block = each(lambda x: scaled(x, power_of_two(-exponent, type)), block)
+    jacobi.start([choose(finite, x, constant(k, 0, a.dtype)) for x in block])
     sound = _converge(k, jacobi, Tolerance(negligible(real_part(block[0])), FORMATS[type].roundoff, 0)) & finite
 
-    def key(index: Value) -> Value:
-        return sort_key(jacobi.diagonal(index), hermitian)
-
     columns = [column for _, column in jacobi.places[:2]]
-    keys, ranks = [key(column) for column in columns], [k.variable(k.value(U32, 0)) for _ in columns]
+    diagonal, ranks = [jacobi.diagonal(column) for column in columns], [k.variable(k.value(U32, 0)) for _ in columns]
+    keys = [sort_key(x, hermitian) for x in diagonal]
     with k.loop(0, n) as other:
-        rival = key(other)
+        rival = sort_key(jacobi.diagonal(other), hermitian)
         for column, own, ahead in zip(columns, keys, ranks):
             ahead.store(ahead.load() + ((rival < own) | ((rival == own) & (other < column))).to(U32))
 
     _, left, *right = jacobi.blocks()
+    if not hermitian:
+        left = each(times, left, [polar(x)[1] for x in diagonal] * 2)
+    found = [select(sound, (key if hermitian else -key) * power_of_two(exponent, type), math.nan) for key in keys]
     for corner, (row, column) in enumerate(jacobi.places):
         with k.when(inside[corner]):
-            rank, value = ranks[corner % 2].load(), keys[corner % 2]
-            if hermitian:
-                factors[0][row * n + rank] = left[corner]
-            else:
-                value, phase = polar(jacobi.diagonal(column))
-                factors[0][row * n + rank] = times(left[corner], phase)
+            rank = ranks[corner % 2].load()
+            factors[0][row * n + rank] = left[corner]
+            if not hermitian:
                 factors[1][rank * n + row] = conjugate(right[0][corner])
             with k.when(row == column):
-                value = select(sound, value * power_of_two(exponent, type), math.nan)
-                values[number * n.to(U64) + rank.to(U64)] = value
+                values[number * n.to(U64) + rank.to(U64)] = found[corner % 2]
 
 
 def _load(k: Kernel, a: Buffer, n: Value, row: Value, column: Value, wanted: Value, hermitian: bool) -> Element:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from spirv import BOOL, Kernel, Value, select
 
 from ... import thresholds
-from ..common.elements import choose
+from ..common.elements import REGISTER, choose
 from .scalars import divide, is_zero, multiplier, multiply_add, pivot_size
 from .stacks import Matrix, Stack, raise_flag, run
 
@@ -15,7 +15,8 @@ _THREADS = 64  # Each needs most of the registers that a thread can have.
 
 def suits(a: Stack) -> bool:
     small = a.rows <= _MOST_ROWS and a.rows**2 * a.dtype.itemsize <= _MOST_BYTES
-    return small and a.number >= thresholds.UNROLLED_STACK
+    # Emulated arithmetic takes far longer than a team's barriers, and unrolled it would only be slow to compile.
+    return small and a.number >= thresholds.UNROLLED_STACK and not a.device.adapter.target.emulates(REGISTER[a.dtype])
 
 
 def solve(a: Stack, b: Stack, x: Stack, flag: Stack) -> None:

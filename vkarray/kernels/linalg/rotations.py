@@ -14,6 +14,7 @@ from spirv.spec import Glsl
 from spirv.values import extended
 
 from ..common.elements import Element, choose, parts, partwise
+from ..common.rolled import each
 from .scalars import conjugate, largest_part, multiply_add, plus, scaled, times
 
 Block: TypeAlias = list[Element]  # A 2 x 2 matrix, row by row.
@@ -57,18 +58,21 @@ class Rotation(NamedTuple):
 
     def of_columns(self, m: Block) -> Block:
         """m @ self."""
-        return [*self._turn(self.sine, m[0], m[1]), *self._turn(self.sine, m[2], m[3])]
+        return self._turn(self.sine, m)
 
     def of_rows(self, m: Block) -> Block:
         """self.conj().T @ m."""
-        (a, c), (b, d) = (self._turn(conjugate(self.sine), x, y) for x, y in ((m[0], m[2]), (m[1], m[3])))
-        return [a, b, c, d]
+        return _transposed(self._turn(conjugate(self.sine), _transposed(m)))
 
-    def _turn(self, sine: Element, x: Element, y: Element) -> Block:
-        return [
-            plus(own, multiply_add(factor, other, scaled(own, self.cosine_less_one)))
-            for own, factor, other in ((x, sine, y), (y, negated(conjugate(sine)), x))
-        ]
+    def _turn(self, sine: Element, m: Block) -> Block:
+        def turned(own: Element, factor: Element, other: Element) -> Element:
+            return plus(own, multiply_add(factor, other, scaled(own, self.cosine_less_one)))
+
+        return each(turned, m, [sine, negated(conjugate(sine))] * 2, [m[1], m[0], m[3], m[2]])
+
+
+def _transposed(m: Block) -> Block:
+    return [m[0], m[2], m[1], m[3]]
 
 
 def negligible(x: Value) -> float:
@@ -90,7 +94,7 @@ def singular_rotations(m: Block, cluster: Value) -> tuple[Rotation, Rotation, Va
     rotation, as it would be wide and of little use. The left one alone then leaves no more than their difference.
     """
     unit = 1 / peak(*m)
-    a, b, c, d = m = [scaled(x, unit) for x in m]
+    a, b, c, d = m = each(lambda x: scaled(x, unit), m)
     first, second = squared_norm(a, c), squared_norm(b, d)
     inner = multiply_add(conjugate(a), b, times(conjugate(c), d))
     split = squared_norm(first - second, inner)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from . import soft
 from .spec import Glsl, Op
 from .types import BOOL, F32, F64, I32, I64, U32, U64, Type
-from .values import Value, select
+from .values import Value, fma, select
 
 # Long enough to be functions of the module, so that it holds each once.
 _CALLED: dict[str, Callable[..., Value]] = {
@@ -15,7 +15,7 @@ _CALLED: dict[str, Callable[..., Value]] = {
     Op.FSub.name: soft.subtract,
     Op.FMul.name: soft.multiply,
     Op.FDiv.name: soft.divide,
-    Glsl.Fma.name: soft.fused_multiply_add,
+    Glsl.Fma.name: soft.multiply_add,
     Glsl.Sqrt.name: soft.square_root,
     Glsl.Floor.name: soft.floor,
     Glsl.Ceil.name: soft.ceiling,
@@ -42,6 +42,13 @@ def apply(op: Op | Glsl, *operands: Value) -> Value:
     bits = [x.bitcast(U64) for x in operands]
     result = operands[0].k.call(_CALLED[op.name], *bits) if op.name in _CALLED else _INLINE[op.name](*bits)
     return result if result.type is BOOL else result.bitcast(F64)
+
+
+def fused_fma(x: Value, y: Value, z: Value) -> Value:
+    """x * y + z with one rounding, for a type that the target `fuses`."""
+    if not x.k.target.emulates(x.type):
+        return fma(x, y, z)
+    return x.k.call(soft.fused_multiply_add, *(operand.bitcast(U64) for operand in (x, y, z))).bitcast(F64)
 
 
 def convert(x: Value, to: Type) -> Value:

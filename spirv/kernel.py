@@ -36,7 +36,7 @@ class Target:
         return type is F64 and not self.float64
 
     def fuses(self, type: Type) -> bool:
-        """Whether `fma` rounds once."""
+        """Whether it has a multiply-add that rounds once."""
         return self.fused_fma or self.emulates(type)
 
 

@@ -6,7 +6,8 @@ subnormals are kept. As on x86, a NaN operand is passed on with its payload, and
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .spec import Glsl, Op
@@ -81,12 +82,15 @@ def _sum(x: Value, y: Value, given: Value) -> Value:
     aligned = _shifted_right(b.significand << 9, a.exponent - b.exponent)
     total = (a.significand << 9) + select(opposite, -aligned, aligned)
     places = minimum(_leading_zeros(total) - 1, a.exponent)  # A subnormal result stops short of the top.
-    usual = _packed(_Number(total << places, a.exponent + 1 - places)) | larger & SIGN
+    size = _packed(_Number(total << places, a.exponent + 1 - places))
+    usual = select(total == 0, x & y & SIGN, size | larger & SIGN)
 
     def special() -> Value:
-        return _or_nan(larger, opposite & (magnitude(x) == magnitude(y)), x, given)
+        infinite = is_infinite(larger)
+        result = select(infinite | ((size > _INFINITY) & (total != 0)), larger & SIGN | _INFINITY, usual)
+        return _or_nan(result, infinite & opposite & (magnitude(x) == magnitude(y)), x, given)
 
-    return _unless(_biased(larger) == 0x7FF, special, select(total == 0, x & y & SIGN, usual))
+    return _unless(a.exponent >= 0x7FE, special, usual)
 
 
 def multiply(x: Value, y: Value) -> Value:
@@ -102,6 +106,20 @@ def multiply(x: Value, y: Value) -> Value:
     return _unless(maximum(_biased(x), _biased(y)) == 0x7FF, special, usual)
 
 
+def multiply_add(x: Value, y: Value, z: Value) -> Value:
+    """The product keeps 61 bits. That is better than rounding it, and takes half as long as keeping them all."""
+    a, b, c, sign = _normalised(x), _normalised(y), _normalised(z), (x ^ y) & SIGN
+    high, low = _product(a.significand << 10, b.significand << 10)
+    product, addend, exponent = high | (low != 0).to(U64), c.significand << 8, a.exponent + b.exponent - _BIAS
+    swapped = c.exponent > exponent
+    aligned = _shifted_right(select(swapped, product, addend), abs(exponent - c.exponent))
+    signed = select(swapped, addend, product) + select(_is_negative(sign ^ z), -aligned, aligned)
+    total = select(_is_negative(signed), -signed, signed)
+    places = _leading_zeros(total) - 1
+    size = _rounded(_Number(total << places, maximum(exponent, c.exponent) + 2 - places))
+    return _if_finite(x, y, z, select(total == 0, sign & z, size | (select(swapped, z, sign) ^ signed) & SIGN))
+
+
 def fused_multiply_add(x: Value, y: Value, z: Value) -> Value:
     a, b, c, sign = _normalised(x), _normalised(y), _normalised(z), (x ^ y) & SIGN
     # Both terms have their unit at bit 124.
@@ -113,15 +131,32 @@ def fused_multiply_add(x: Value, y: Value, z: Value) -> Value:
     low = larger.low + aligned.low
     high = larger.high + aligned.high + (low < larger.low).to(U64)
     total, places = _leading_word(_negated_if(_is_negative(high), _Wide(high, low)))
-    usual = _rounded(_Number(total, maximum(exponent, c.exponent) + 3 - places))
-    usual = select(total == 0, sign & z, usual | (select(swapped, z, sign) ^ high) & SIGN)
+    size = _rounded(_Number(total, maximum(exponent, c.exponent) + 3 - places))
+    return _if_finite(x, y, z, select(total == 0, sign & z, size | (select(swapped, z, sign) ^ high) & SIGN))
+
+
+def _if_finite(x: Value, y: Value, z: Value, usual: Value) -> Value:
+    """x * y + z, given what it is for finite operands."""
 
     def special() -> Value:
-        infinite = is_infinite(x) | is_infinite(y)
-        invalid = infinite & (_is_zero(x) | _is_zero(y) | (opposite & is_infinite(z)))
+        infinite, sign = is_infinite(x) | is_infinite(y), (x ^ y) & SIGN
+        invalid = infinite & (_is_zero(x) | _is_zero(y) | (_is_negative(sign ^ z) & is_infinite(z)))
         return _or_nan(select(infinite, sign | _INFINITY, z), invalid, x, y, z)
 
     return _unless(maximum(maximum(_biased(x), _biased(y)), _biased(z)) == 0x7FF, special, usual)
+
+
+def series(x: Value, coefficients: Sequence[float]) -> Value:
+    """Horner's rule in fixed point, for |x| <= 1. Each step errs by 2**-60 of the coefficients' total size."""
+    point = 62 - math.frexp(sum(map(abs, coefficients)))[1]
+    size = (x << 11 | SIGN) >> minimum((_BIAS - _biased(x)).to(U32), 63)  # Its unit is at bit 63.
+    total = x.like(0)
+    for power in reversed(range(len(coefficients))):
+        whole = x.like(round(math.ldexp(coefficients[power], point)))
+        term = select(_is_negative(x), -whole, whole) if power % 2 else whole
+        total = term + (_product(total, size).high - select(_is_negative(total), size, 0) << 1)
+    result = select(total == 0, 0, from_signed(total) - (point << 52))
+    return select(_biased(x) > _BIAS, _INVALID, result)
 
 
 def divide(x: Value, y: Value) -> Value:
@@ -276,19 +311,21 @@ def _normalised(x: Value) -> _Number:
 def _rounded(x: _Number) -> Value:
     """As `_packed`, for any exponent."""
 
-    def subnormal() -> tuple[Value, Value]:
-        return _shifted_right(x.significand, 1 - x.exponent), x.exponent.like(1)
+    def extreme() -> tuple[Value, Value]:
+        is_tiny = x.exponent < 1
+        significand = select(is_tiny, _shifted_right(x.significand, abs(1 - x.exponent)), 1 << 62)
+        return significand, select(is_tiny, 1, x.exponent.like(0x7FF))
 
-    return _packed(_Number(*_all_unless(x.exponent < 1, subnormal, x)))
+    return _packed(_Number(*_all_unless((x.exponent - 1).to(U32) >= 0x7FE, extreme, x)))
 
 
 def _packed(x: _Number) -> Value:
-    """The bits of a positive number that has ten bits to spare: its unit is at 62, and its exponent at least one.
+    """The bits of a positive number that has ten bits to spare, so that its unit is at 62, and an exponent in range.
 
     The unit adds itself to the exponent's field, and so does a carry from rounding.
     """
-    field = (minimum(x.exponent, 0x7FF) - 1 << 20).to(U32).to(U64) << 32
-    return minimum(field + (x.significand + 0x1FF + (x.significand >> 10 & 1) >> 10), _INFINITY)
+    field = (x.exponent - 1 << 20).to(U32).to(U64) << 32
+    return field + (x.significand + 0x1FF + (x.significand >> 10 & 1) >> 10)
 
 
 def _or_nan(result: Value, invalid: Value, *operands: Value) -> Value:

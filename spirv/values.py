@@ -195,7 +195,7 @@ def maximum(x: Operand, y: Operand) -> Value:
 
 
 def fma(x: Operand, y: Operand, z: Operand) -> Value:
-    """x * y + z, rounded once where `Target.fuses` holds and possibly twice elsewhere."""
+    """x * y + z, rounded once where a device's own is fused, and possibly twice elsewhere."""
     return extended(Glsl.Fma, x, y, z)
 
 

@@ -63,9 +63,10 @@ def function(number, line):
 
 
 def float_widths(folder):
-    """The operands of `OpTypeFloat` in the kernels that a run has left in its cache."""
+    """The operands of `OpTypeFloat` in the kernels that a run has left in its cache. Emulation counts as 64."""
     modules = [np.frombuffer(path.read_bytes(), np.uint32) for path in folder.rglob("*.kernel")]
-    return {int(width) for words in modules for width in words[2:][words[:-2] == 3 << 16 | 22]}
+    emulated = {64 for words in modules if ((words[:-3] == 5 << 16 | 54) & (words[3:] == 2)).any()}  # An `OpFunction`.
+    return emulated | {int(width) for words in modules for width in words[2:][words[:-2] == 3 << 16 | 22]}
 
 
 @pytest.fixture(scope="module")

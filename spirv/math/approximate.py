@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from .. import soft
 from ..spec import Glsl
-from ..types import F32, F64
+from ..types import F32, F64, U64
 from ..values import Value, extended, fma
 from .pairs import residual
 
@@ -16,10 +17,17 @@ def horner(x: Value, coefficients: Sequence[float]) -> Value:
     return total
 
 
+def series(x: Value, coefficients: Sequence[float]) -> Value:
+    """`horner` for |x| <= 1, where the result is not far below the largest coefficient. Emulation is then cheap."""
+    if x.k.target.emulates(x.type):
+        return soft.series(x.bitcast(U64), coefficients).bitcast(F64)
+    return horner(x, coefficients)
+
+
 def odd_polynomial(x: Value, coefficients: Sequence[float]) -> Value:
-    """x + x**3 * p(x**2). It may lose the sign of a zero."""
+    """x + x**3 * p(x**2), for |x| <= 1. It may lose the sign of a zero."""
     square = x * x
-    return fma(square * horner(square, coefficients), x, x)
+    return fma(square * series(square, coefficients), x, x)
 
 
 def reciprocal(x: Value) -> Value:

@@ -1,7 +1,7 @@
 """The error function and its complement."""
 
 from ..values import Value, fma, select
-from .approximate import horner, reciprocal
+from .approximate import horner, reciprocal, series
 from .bits import copysign, scale
 from .exponential import exp_normal, exp_pair
 from .pairs import residual, two_product
@@ -11,7 +11,7 @@ from .tables.error_function import ERF_LARGE, ERF_LIMIT, ERF_SMALL, ERFC, ERFC_L
 def erf(x: Value) -> Value:
     """An odd polynomial below 1, and 1 - exp(polynomial) above. Tested within 1.5 ULP."""
     size = abs(x)
-    small = fma(size, horner(x * x, ERF_SMALL[x.type]), size)
+    small = fma(size, series(x * x, ERF_SMALL[x.type]), size)
     large = 1 - exp_normal(horner(size - 1, ERF_LARGE[x.type]))
     return copysign(select(size >= ERF_LIMIT[x.type], 1, select(size >= 1, large, small)), x)
 

@@ -3,7 +3,7 @@
 import math
 
 from ..values import Value, fma, minimum, select
-from .approximate import horner, odd_polynomial, reciprocal
+from .approximate import odd_polynomial, reciprocal, series
 from .bits import copysign, format_of, power_of_two, scale, scale_normal
 from .pairs import Pair
 from .rounding import round_product
@@ -21,7 +21,7 @@ def exp2(x: Value) -> Value:
     x = select(abs(x) > limit, copysign(x.like(limit), x), x)
     whole, n = round_product(x, 1)
     f = x - whole
-    return scale(fma(f, horner(f, EXP2[x.type]), 1), n)
+    return scale(fma(f, series(f, EXP2[x.type]), 1), n)
 
 
 def expm1(x: Value) -> Value:
@@ -91,4 +91,4 @@ def _reduce(x: Value) -> tuple[Pair, Value]:
 
 def _expm1_reduced(r: Pair) -> Pair:
     whole = r.rounded()
-    return Pair(r.high, fma(whole * whole, horner(whole, EXP[whole.type]), r.low))
+    return Pair(r.high, fma(whole * whole, series(whole, EXP[whole.type]), r.low))

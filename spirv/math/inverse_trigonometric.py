@@ -1,7 +1,7 @@
 """asin, acos, atan and atan2."""
 
 from ..values import Value, fma, isnan, select
-from .approximate import horner, odd_polynomial, quotient
+from .approximate import odd_polynomial, quotient, series
 from .bits import copysign, iszero, magnitude, signbit
 from .division import divide, sqrt
 from .tables.trigonometric import ASIN, ATAN, HALF_PI
@@ -50,7 +50,7 @@ def _asin_parts(x: Value) -> tuple[Value, Value, Value]:
     """(folded, head, tail): head + tail is asin(x), or asin(sqrt((1 - |x|) / 2)) where `folded`."""
     folded, gap = abs(x) > 0.5, fma(abs(x), -0.5, 0.5)
     head, square = select(folded, sqrt(gap), x), select(folded, gap, x * x)
-    return folded, head, head * square * horner(square, ASIN[x.type])
+    return folded, head, head * square * series(square, ASIN[x.type])
 
 
 def _complement(head: Value, tail: Value) -> Value:

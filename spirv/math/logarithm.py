@@ -3,7 +3,7 @@
 import math
 
 from ..values import Value, fma, select
-from .approximate import horner, reciprocal
+from .approximate import reciprocal, series
 from .bits import format_of, isfinite, iszero, power_of_two, signbit, split, split_normal, within
 from .pairs import Pair, fast_two_sum, residual, two_product
 from .tables.exponential import LN2
@@ -60,10 +60,10 @@ def log_pair(x: Value) -> Pair:
     square = two_product(u, u)
     z = square.high
     twelfth, twelfth_low = TWELFTH[x.type]
-    factor = fast_two_sum(x.like(twelfth), fma(z, horner(z, LOG_PAIR[x.type]), twelfth_low))
+    factor = fast_two_sum(x.like(twelfth), fma(z, series(z, LOG_PAIR[x.type]), twelfth_low))
     ln2, ln2_low = LN2[x.type]
     total = (square * u * factor).add_to_larger(u).add_to_larger(e * ln2)
-    slope = horner(z, (1, 1 / 4, 1 / 16))  # The series' derivative carries `u_low` into the sum.
+    slope = series(z, (1, 1 / 4, 1 / 16))  # The series' derivative carries `u_low` into the sum.
     return Pair(total.high, fma(e, ln2_low, fma(u_low, slope, total.low)))
 
 
@@ -100,4 +100,4 @@ def _excess(f: Value) -> Value:
     s = f * reciprocal(f + 2)
     z, half_square = s * s, f * 0.5 * f
     # 2 * s = f - f**2 / 2 + s * f**2 / 2, which confines the error of the quotient to the smallest term.
-    return fma(s, fma(z, horner(z, LOG[f.type]), half_square), -half_square)
+    return fma(s, fma(z, series(z, LOG[f.type]), half_square), -half_square)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ..emulation import fused_fma
 from ..values import Value, fma
 from .bits import format_of
 
@@ -57,7 +58,7 @@ def two_product(x: Value, y: Value) -> Pair:
     """The exact product."""
     product = x * y
     if x.k.target.fuses(x.type):
-        return Pair(product, fma(x, y, -product))
+        return Pair(product, fused_fma(x, y, -product))
     a, b = _halves(x), _halves(y)
     return Pair(product, a.high * b.high - product + a.high * b.low + a.low * b.high + a.low * b.low)
 
@@ -65,7 +66,7 @@ def two_product(x: Value, y: Value) -> Pair:
 def residual(z: Value, x: Value, y: Value) -> Value:
     """z - x * y with one rounding, if the product is within a factor of two of `z`."""
     if x.k.target.fuses(x.type):
-        return fma(-x, y, z)
+        return fused_fma(-x, y, z)
     product = two_product(x, y)
     return (z - product.high) - product.low
 

@@ -1,7 +1,7 @@
 """sin, cos and tan: polynomials in what is left of the angle after whole quarter turns."""
 
 from ..values import Value, fma, select
-from .approximate import horner, odd_polynomial, quotient
+from .approximate import odd_polynomial, quotient, series
 from .bits import flip_sign, high_word, magnitude
 from .quadrants import reduce_angle
 from .tables.trigonometric import COS, SIN, TAN
@@ -11,7 +11,7 @@ def sincos(x: Value) -> tuple[Value, Value]:
     """(sin(x), cos(x)) for the price of one. Tested within 2 ULP."""
     r, n = reduce_angle(magnitude(x))
     square = r * r
-    sine, cosine = odd_polynomial(r, SIN[x.type]), fma(square, horner(square, COS[x.type]), 1)
+    sine, cosine = odd_polynomial(r, SIN[x.type]), fma(square, series(square, COS[x.type]), 1)
     odd = n & 1 != 0
     return (
         flip_sign(select(odd, cosine, sine), high_word(x) ^ n << 30),

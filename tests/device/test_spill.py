@@ -38,7 +38,8 @@ def test_sixteen_arrays_work_in_the_room_of_five(storage):
     del arrays, group, x
     assert vk.memory().spilled == 0
     """
-    done = run(code, VKARRAY_STORAGE=storage, VKARRAY_DISABLE="coherent", **VALIDATION)
+    # Older validation layers do not know cooperative matrices.
+    done = run(code, VKARRAY_STORAGE=storage, VKARRAY_DISABLE="coherent cooperative_matrix", **VALIDATION)
     assert "Validation" not in done.stdout + done.stderr
 
 

@@ -55,7 +55,8 @@ def test_it_is_one_kernel_and_has_the_bits_of_several(program, shape, dtype):
     with tuned():
         with vk.profile() as profile:
             fused = stored(program(x))
-        assert profile.dispatches == 1
+        # In software, float64 arithmetic for a whole row would make one kernel too long to compile.
+        assert profile.dispatches == 1 or (dtype == "f8" and not x.device.adapter.float64 and profile.dispatches <= 3)
         assert_same(fused, np.asarray(program(x, stored)))
     assert_same(fused, program(host), close=32)
 

@@ -9,6 +9,8 @@ from shaders import assert_all, run
 from support import run_python
 
 from spirv import F64, Kernel, Target, fma
+from spirv.emulation import fused_fma
+from spirv.math.approximate import series
 from spirv.spec import Capability, Op
 from tools.accuracy.sampling import combinations, landmarks
 from tools.soft_float import pairs
@@ -38,16 +40,42 @@ def exact_fma(x, y, z):
     return sign * (np.inf if abs(exact) >= 2**1024 - 2**970 else float(abs(exact)))
 
 
-def test_a_multiply_add_rounds_once():
+def triples():
     x, y = np.tile(pairs(0, 12_000), 3)
     rng, third = np.random.default_rng(0), len(x) // 3
     z = -x * y  # What is left is the product's rounding error.
     z[:third] = np.ldexp(z[:third] * rng.choice([-1, 1, 1.5], third), rng.integers(-130, 130, third))
     z[-third:] = rng.permutation(y[:third])
-    x, y, z = np.concatenate([(x, y, z), combinations(*[landmarks(np.float64)[::2]] * 3)], axis=1)
-    got = run(fma, x, y, z, target=replace(default_device().adapter.target, float64=False))
-    expected = np.array(list(map(exact_fma, x, y, z)))
-    assert_all((got.view("u8") == expected.view("u8")) | (np.isnan(got) & np.isnan(expected)), x, y, z, got)
+    return np.concatenate([(x, y, z), combinations(*[landmarks(np.float64)[::2]] * 3)], axis=1)
+
+
+def emulated(function, *arrays):
+    return run(function, *arrays, target=replace(default_device().adapter.target, float64=False))
+
+
+def is_same(got, expected):
+    return (got.view("u8") == expected.view("u8")) | (np.isnan(got) & np.isnan(expected))
+
+
+def test_a_fused_multiply_add_rounds_once():
+    x, y, z = triples()
+    got = emulated(fused_fma, x, y, z)
+    assert_all(is_same(got, np.array(list(map(exact_fma, x, y, z)))), x, y, z, got)
+
+
+def test_a_plain_multiply_add_keeps_eight_more_bits_of_its_product():
+    x, y, z = triples()
+    got, expected = emulated(fma, x, y, z), np.array(list(map(exact_fma, x, y, z)))
+    is_near = (abs(got - expected) <= abs(x * 2.0**-30 * (y * 2.0**-30)) + np.spacing(abs(expected))) & (x * y != 0)
+    assert_all(is_same(got, expected) | is_near, x, y, z, got)
+
+
+def test_a_series_in_fixed_point_is_within_an_ulp():
+    x = np.concatenate([np.random.default_rng(0).uniform(-1, 1, 2000), [-1, 1, 0, 1e-300, -(2.0**-63)]])
+    coefficients = [(-0.4) ** n / (n + 3) for n in range(14)]
+    expected = [float(sum(Fraction(c) * Fraction(t) ** n for n, c in enumerate(coefficients))) for t in x]
+    np.testing.assert_array_max_ulp(emulated(lambda x: series(x, coefficients), x), expected, 1)
+    assert np.isnan(emulated(lambda x: series(x, coefficients), np.array([np.nan, np.inf]))).all()
 
 
 def test_a_module_holds_each_operation_once_and_asks_for_no_float64():

@@ -9,7 +9,7 @@ from math import pi
 from typing import NamedTuple
 
 from spirv import U32, U64, Type, Value, compose, fma, select, vector
-from spirv.math.approximate import horner, odd_polynomial, reciprocal_sqrt
+from spirv.math.approximate import odd_polynomial, reciprocal_sqrt, series
 from spirv.math.bits import FORMATS
 from spirv.math.logarithm import log_normal
 from spirv.math.tables.trigonometric import COS, SIN
@@ -77,7 +77,7 @@ def gaussian(block: Block, type: Type, second: Value | None = None) -> Value:
     form, spare = FORMATS[type], _halves(block.high)[0]
     mantissa = (block.high >> 65 - form.precision).to(type.unsigned)
     angle = fma((mantissa | form.bias << form.precision - 1).bitcast(type), pi / 2, -3 * pi / 4)
-    sine, cosine = odd_polynomial(angle, SIN[type]), fma(angle * angle, horner(angle * angle, COS[type]), 1)
+    sine, cosine = odd_polynomial(angle, SIN[type]), fma(angle * angle, series(angle * angle, COS[type]), 1)
     square = fma(log_unit(block.low, type), -2, _TINY)
     radius = square * reciprocal_sqrt(square)
     swapped = (spare if second is None else spare ^ second.to(U32)) & 1 != 0

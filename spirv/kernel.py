@@ -27,6 +27,7 @@ class Target:
     rounds_by_floor: tuple[int, ...] = ()  # Widths whose built-in Trunc and RoundEven are wrong.
     drops_zero_products: bool = False  # It takes x * 0.0 for 0.0, whatever x is.
     miscompiles_long_division: bool = False  # In some kernels, its UDiv and UMod of 64 bits give wrong results.
+    via_metal: bool = False  # SPIRV-Cross translates its kernels to Metal's language, and gets some forms wrong.
     float_modes: tuple[ExecutionMode, ...] = ()  # Float controls to declare for every width in use.
     push_words: int = 32
     subgroup: int = 0  # Threads in every subgroup, if `spirv.subgroups` may be used.
@@ -59,7 +60,10 @@ class Kernel:
         self._images = 0
         self.has_loops = False
         self._shares_buffers = False
-        self._coherent_blocks: dict[Type, int] = {}
+        self._blocks: dict[tuple[Type, bool], int] = {}
+        # SPIRV-Cross writes a marked product as fma(x, y, 0), which turns -0.0 into 0.0. An unmarked one is not fused
+        # either, since each marked sum becomes a call of a function that Metal may not optimise.
+        self._marked = _ROUNDS - {Op.FMul} if target.via_metal else _ROUNDS
         self.thread = self.builtin(BuiltIn.LocalInvocationIndex, U32)
         # One dimension allows as few as 65,535 workgroups, so a launch folds them into two.
         position = self.builtin(BuiltIn.WorkgroupId, vector(U32, 3))
@@ -88,7 +92,7 @@ class Kernel:
         value = self._known.get(key)
         if value is None:
             value = self._known[key] = Value(self, type, self.result(op, self.module.type(type), *operands))
-            if type.kind == "f" and op in _ROUNDS:
+            if type.kind == "f" and op in self._marked:
                 self.module.decorate(value.id, Decoration.NoContraction)
         return value
 
@@ -132,11 +136,15 @@ class Kernel:
         """Device memory at a byte address that is aligned to the size of `type`."""
         module, storage, address = self.module, StorageClass.PhysicalStorageBuffer, self.value(U64, address)
         pointer_type = module.pointer(storage, module.type(type))
-        if not self._shares_buffers:
+        if not self._shares_buffers and not self.target.via_metal:
             return Pointer(self, type, self.result(Op.ConvertUToPtr, pointer_type, address.id), storage)
-        if type not in self._coherent_blocks:  # An address cannot be decorated, but a member of a struct can.
-            self._coherent_blocks[type] = module.pointer(storage, module.block([type], Decoration.Coherent))
-        block = self.result(Op.ConvertUToPtr, self._coherent_blocks[type], address.id)
+        # Reach it as the member of a struct. A bare address cannot be decorated as coherent, and for an atomic on one,
+        # the SPIRV-Cross of MoltenVK 1.4.1 and older writes code that does not compile.
+        key = type, self._shares_buffers
+        if key not in self._blocks:
+            decorations = [Decoration.Coherent] if self._shares_buffers else []
+            self._blocks[key] = module.pointer(storage, module.block([type], *decorations))
+        block = self.result(Op.ConvertUToPtr, self._blocks[key], address.id)
         return Pointer(self, type, self.result(Op.AccessChain, pointer_type, block, module.constant(U32, 0)), storage)
 
     def share_buffers(self) -> None:

@@ -22,7 +22,10 @@ class Pointer:
         self._access = (MemoryAccess.Aligned, type.nbytes) if by_address else ()
 
     def load(self) -> Value:
-        return Value(self.k, self.type, self.k.result(Op.Load, self.k.module.type(self.type), self.id, *self._access))
+        k = self.k
+        loaded = Value(k, self.type, k.result(Op.Load, k.module.type(self.type), self.id, *self._access))
+        may_move = k.target.via_metal and self.storage == StorageClass.PhysicalStorageBuffer
+        return _pinned(loaded) if may_move else loaded
 
     def store(self, x: Operand) -> None:
         self.k.emit(Op.Store, self.id, self.k.value(self.type, x).id, *self._access)
@@ -42,6 +45,20 @@ class Pointer:
         scope = Scope.Workgroup if self.storage == StorageClass.Workgroup else Scope.Device
         operands = (k.value(U32, operand).id for operand in (int(scope), relaxed, x))
         return Value(k, U32, k.result(op, k.module.type(self.type), self.id, *operands))
+
+
+def _pinned(loaded: Value) -> Value:
+    """The same value, passed through a variable, so that its load stays where it is.
+
+    SPIRV-Cross writes a load by address where its value is used, even if that is after a store, an atomic or a barrier.
+    Marking it Volatile is no cure, since the SPIRV-Cross of MoltenVK 1.4.1 and older ignores that.
+    """
+    k, type = loaded.k, loaded.type
+    if type.bits >= 32:
+        return k.variable(loaded).load()
+    # Variables of 8 or 16 bits are an optional device feature.
+    widened = k.pure(Op.UConvert, vector(U32, type.components), loaded.id)
+    return k.pure(Op.UConvert, type, k.variable(widened).load().id)
 
 
 class Array:

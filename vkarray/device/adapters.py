@@ -252,6 +252,7 @@ def _target(properties11: Any, properties: Any, float64: bool, push_words: int) 
         rounds_by_floor=(64,) if lavapipe and float64 else (),
         drops_zero_products=lavapipe,
         miscompiles_long_division=nvidia,  # Seen in release 580, where a quotient is an index.
+        via_metal=properties.driverID == vk.VK_DRIVER_ID_MOLTENVK or "native_spirv" in settings.disabled(),
         loop_limit=60_000 if lavapipe else 0,  # Release 22.3 stops at 65,535.
         float_modes=tuple(modes),
         push_words=push_words,

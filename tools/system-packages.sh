@@ -7,12 +7,13 @@ if [ "$1" = driver ]; then
     debian="libvulkan1 mesa-vulkan-drivers" fedora="vulkan-loader mesa-vulkan-drivers" brew="vulkan-loader molten-vk"
 else
     layers='import vulkan; print(*(layer.layerName for layer in vulkan.vkEnumerateInstanceLayerProperties()))'
-    if command -v spirv-val >/dev/null && .venv/bin/python -c "$layers" | grep -q KHRONOS_validation; then
+    if command -v spirv-val >/dev/null && command -v spirv-cross >/dev/null &&
+        .venv/bin/python -c "$layers" | grep -q KHRONOS_validation; then
         exit 0
     fi
-    reason="The tests need spirv-val and the Vulkan validation layers"
-    debian="spirv-tools vulkan-validationlayers" fedora="spirv-tools vulkan-validation-layers"
-    brew="spirv-tools vulkan-validationlayers"
+    reason="The tests need spirv-val, spirv-cross and the Vulkan validation layers"
+    debian="spirv-tools spirv-cross vulkan-validationlayers" fedora="spirv-tools vulkan-validation-layers"
+    brew="spirv-tools spirv-cross vulkan-validationlayers"
 fi
 
 if ! command -v apt-get >/dev/null; then

@@ -158,7 +158,11 @@ class HostAccess:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        """A copy on the host. DLPack has no way to share Vulkan memory between two instances of the driver."""
+        """A copy on the host. DLPack has no way to share Vulkan memory between two instances of the driver.
+
+        The standard says that without `dl_device` the capsule should be on the array's own device. But that is how
+        `np.from_dlpack(x)` asks, so it gets the copy too. The capsule says where it is, and that it is a copy.
+        """
         if dl_device is not None and tuple(dl_device) != (DLDeviceType.CPU, 0):
             raise BufferError(f"a VkArray can be exported to the host only, not to DLPack device {dl_device}")
         if copy is False:

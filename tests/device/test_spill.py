@@ -123,3 +123,26 @@ def test_without_a_limit_a_device_with_memory_of_its_own_spills(setting, spills)
     assert bool(vk.memory().spilled) == {spills}
     """
     run(code, VKARRAY_MEMORY_LIMIT="", VKARRAY_SPILL=setting)
+
+
+def test_random_programs_whose_arrays_are_spilled_at_any_allocation():
+    run(
+        """
+    import random
+    from random_programs import Program
+    device, chance = vk.ones(1).device, random.Random(0)
+    lend = device.pool._lend
+
+    def lend_after_spilling(block):
+        if chance.random() < 0.3 and not device.pool._overflows:
+            list(device.spill._make_room(0))
+        return lend(block)
+
+    device.pool._lend = lend_after_spilling
+    with vk.profile() as counts:
+        for seed in 400028, 400042, 400043, *range(8):
+            Program(seed).run(12)
+    assert counts.spilled
+    """,
+        VKARRAY_MEMORY_LIMIT=str(1 << 30),
+    )

@@ -193,8 +193,8 @@ class Pool:
 
     def take_back(self, memory: Memory) -> None:
         """Its block, as if the last reference had gone."""
-        loan, memory.block.loan = memory.block.loan, None
-        assert loan
+        loan = _Loan(memory)  # The first one's callback would return the block again.
+        loan.block, memory.block.loan = memory.block, None
         del memory.block
         self._returned.append(loan)
 

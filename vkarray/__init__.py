@@ -31,6 +31,11 @@ __all__ = [
 __all__ += sorted(set(_np.__all__) - set(__all__))
 
 
+def load_ipython_extension(shell: _Any) -> None:
+    """What `%load_ext vkarray` calls."""
+    _importlib.import_module(f"{__name__}.cli.magics").load(shell)
+
+
 def __getattr__(name: str) -> _Any:
     """Dtypes, constants and whatever else has nothing to do with a device are NumPy's own."""
     if name in ("fft", "linalg", "nn", "random", "special", "testing"):  # Most programs need not wait for these.

@@ -54,7 +54,10 @@ class Line(NamedTuple):
 
 
 class Event(NamedTuple):
-    """`kind` is kernel, upload, download, wait, compile or fallback. `start` is on the clock of `perf_counter`."""
+    """`kind` is kernel, upload, download, wait, compile, warm, fallback or numpy.
+
+    `start` is on the clock of `perf_counter`. To warm a kernel is to launch it without work.
+    """
 
     kind: str
     name: str
@@ -79,6 +82,7 @@ class Timeline:
         self.files = files
         self.events: list[Event] = []
         self.collectors: set[Callable[[], None]] = set()  # They add the kernels, whose times come later.
+        self.warmed: set[object] = set()
         self.origin: Line | None = None  # Of the value being computed, which may be far from the line that reads it.
 
     def add(self, kind: str, start: float, nbytes: int = 0, name: str = "") -> None:

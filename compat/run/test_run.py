@@ -148,10 +148,19 @@ def test_profile_and_trace_go_by_source_line_even_after_an_error(tmp_path):
     done = run(tmp_path, "--profile", "--trace", "trace.json", "script.py", VKARRAY_FALLBACK="allow")
     assert (done.returncode, done.stdout) == (4, "")
     rows = {row[0]: row[1:] for row in (re.split(r"  +", line) for line in done.stderr.splitlines())}
-    assert rows["line"] == ["device ms", "kernels", "uploaded", "downloaded", "waits", "wait ms", "fallbacks"]
+    assert rows["line"] == [
+        "device ms",
+        "kernels",
+        "uploaded",
+        "downloaded",
+        "waits",
+        "wait ms",
+        "fallbacks",
+        "host ms",
+    ]
     assert float(rows["script.py:4"][0].replace(",", "")) > 0 and rows["script.py:4"][1:3] == ["1", "800.0 kB"]
     assert rows["script.py:5"][3] == "800.0 kB" and rows["script.py:6"][6] == rows["total"][6] == "1"
-    assert done.stderr.endswith("linalg.eigvals ran on the host at script.py:6\n") and "\x1b" not in done.stderr
+    assert "\nlinalg.eigvals ran on the host at script.py:6\n" in done.stderr and "\x1b" not in done.stderr
     kernel = events(tmp_path / "trace.json", "kernel")[0]
     assert kernel["args"] == {"file": str(tmp_path / "script.py"), "line": 4, "source": hostile}
     assert kernel["ph"] == "X" and kernel["ts"] > 0 and kernel["dur"] > 0

@@ -7,18 +7,20 @@ from functools import partial
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [--profile] [--trace FILE] [--threshold N] [--float32] (script.py | -m module) [args ...]"
+    parser.usage = "%(prog)s [options] (script.py | -m module) [args ...]"
     parser.add_argument("-m", dest="module", action="store_true", help="run a module, as `python -m` does")
     parser.add_argument("--profile", action="store_true", help="end with a table of the device's work by source line")
     parser.add_argument("--trace", metavar="FILE", help="write a timeline that ui.perfetto.dev opens")
     parser.add_argument("--threshold", metavar="N", type=int, help="put arrays of N or more elements on the device")
     parser.add_argument("--float32", action="store_true", help="compute large float64 arrays in single precision")
+    parser.add_argument("--sync-timers", action="store_true", help="make the script's clocks wait for the device")
     parser.add_argument("script", nargs=argparse.REMAINDER, help="the script or module, and its own arguments")
     parser.set_defaults(command=partial(_run, parser))
 
 
 def _run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
     from ..run.launch import launch
+    from ..run.timers import make_clocks_wait
     from .report import observe
 
     command = args.script[1:] if args.script[:1] == ["--"] else args.script
@@ -34,5 +36,7 @@ def _run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
     except OSError as error:
         parser.error(f"cannot write the trace to {args.trace}: {error.strerror}")
     if trace or args.profile:
-        observe(profile=args.profile, trace=trace)
+        observe(profile=args.profile, trace=trace, timers_wait=args.sync_timers)
+    if args.sync_timers:
+        make_clocks_wait()
     return launch(command, module=args.module, threshold=args.threshold, float32=args.float32)

@@ -41,6 +41,8 @@ class Dispatcher:
                 parameters, barrier = self._by_address(parameters), True
             descriptors = pick_images and self._pipelines.descriptors(pick_images(memories))
             if timeline:
+                if pipeline.handle not in timeline.warmed:
+                    self._warm(timeline, pipeline, descriptors, parameters)
                 self._stopwatch.start()
             share = nbytes / pipeline.pace.nbytes
             if share <= 1 and nbytes <= longest and groups <= self._most_groups:
@@ -55,6 +57,15 @@ class Dispatcher:
             stream.recorded(nbytes, share)
         for profile in profiling.active:
             profile.dispatches += len(commands)
+
+    def _warm(self, timeline: profiling.Timeline, pipeline: Pipeline, descriptors: Handle, parameters: bytes) -> None:
+        """Some drivers compile at the first launch, which would count as the kernel's time."""
+        timeline.warmed.add(pipeline.handle)
+        self._stream.synchronize()
+        with timeline.span("warm", 0, pipeline.name):
+            lib.vkCmdDispatch(self._bound(pipeline, descriptors, parameters, barrier=True), 0, 0, 0)
+            self._stream.submit()
+            self._stream.drain()
 
     def _bound(self, pipeline: Pipeline, descriptors: Handle, parameters: bytes, barrier: bool) -> Handle:
         recording, (handle, layout, _, _) = self._stream.record(barrier), pipeline

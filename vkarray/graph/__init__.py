@@ -6,7 +6,7 @@ evaluation tells what must be kept.
 
 from .algorithms import Algorithm
 from .backlog import LOCK
-from .evaluation import evaluate
+from .evaluation import evaluate, evaluate_all
 from .layouts import Layout, common_device, new_layout, result_layout
 from .nodes import Base, Window
 from .record import Lookup, apply, copy, custom, fill, gather, positions, reduce, roll
@@ -29,6 +29,7 @@ __all__ = [
     "custom",
     "download",
     "evaluate",
+    "evaluate_all",
     "fill",
     "gather",
     "new_layout",

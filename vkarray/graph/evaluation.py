@@ -37,6 +37,13 @@ def evaluate(bases: Iterable[Base]) -> None:
             catch_up(roots)
 
 
+def evaluate_all() -> None:
+    """Start the pending work of every array that there is room for."""
+    with LOCK, IF_THERE_IS_ROOM:
+        backlog.settle()
+        _flush()
+
+
 def select_unsized() -> None:
     """Make the selections that were put off, before the device stores what they would only keep a part of."""
     if backlog.unsized and not (backlog.is_selecting or backlog.rehearsal):

@@ -20,7 +20,7 @@ _DEEPEST = 10_000  # Frames for rewriting a generated formula, which nests as de
 _own_packages: set[str | None] = set()
 
 
-def _is_installed(module: str) -> bool:
+def is_installed(module: str) -> bool:
     package = module.partition(".")[0]
     if is_carrier(package) or package == "numpy":
         return False
@@ -35,7 +35,7 @@ def compile_own(source: bytes, path: str) -> CodeType:
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(limit + _DEEPEST)
     try:
-        return compile(rewritten(tree, _is_installed), path, "exec", dont_inherit=True)
+        return compile(rewritten(tree, is_installed), path, "exec", dont_inherit=True)
     finally:
         sys.setrecursionlimit(limit)
 
@@ -52,6 +52,10 @@ class OwnFinder:
     def __init__(self, directory: str, installed: Sequence[str], package: str | None) -> None:
         self._installed = {os.path.realpath(entry) for entry in installed} - {os.path.realpath(directory)}
         _own_packages.update([package, "__main__"])
+
+    @classmethod
+    def for_working_directory(cls) -> OwnFinder:
+        return cls(os.getcwd(), [entry for entry in sys.path if entry], None)
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path, target)

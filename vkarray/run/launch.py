@@ -40,8 +40,7 @@ def launch(command: list[str], *, module: bool = False, threshold: int | None = 
     if threshold is not None:
         placement.threshold = threshold
     precision.enabled, settings.widens_transforms = float32, not float32
-    placement.prepare_for_forks()
-    _show_warnings_at_the_caller()
+    prepare_process()
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __annotations__={})
     try:
@@ -57,6 +56,11 @@ def launch(command: list[str], *, module: bool = False, threshold: int | None = 
             _print_without_our_frames(error)
         raise
     return 0
+
+
+def prepare_process() -> None:
+    placement.prepare_for_forks()
+    _show_warnings_at_the_caller()
 
 
 def _read(path: str) -> bytes:

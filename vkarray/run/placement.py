@@ -17,12 +17,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import profiling
 from ..arrays import VkArray
 from ..arrays.fallback.door import report_made_on_host
 from ..arrays.trees import map_leaves
 from ..device import opened
 from ..graph import LOCK
-from . import mirror, precision
+from . import mirror, precision, reasons
 from .lending import (
     LENDABLE,
     NUMERIC,
@@ -166,6 +167,8 @@ def in_numpy(real: Function) -> Function:
             result = real(*args, **kwargs) if kwargs else real(*args)
             if type(result) in NUMBERS or (type(result) is np.ndarray and result.size < threshold):
                 return result
+        if profiling.timeline and is_large(result):
+            reasons.note(reasons.DRAWN)
         box = [result]
         del result
         return adopt_for_script(box)
@@ -227,6 +230,8 @@ def on_device(function: Function, args: Args, kwargs: Kwargs, *, routine: Functi
 
 def as_ndarrays(function: Function, args: Args, kwargs: Kwargs, convert: Function = lend) -> Any:
     """Call NumPy on the arrays' own memory, and return its result as it is."""
+    if profiling.timeline:
+        reasons.note_call(function, (*args, *kwargs.values()), threshold)
     # The function must not hand the call back for arrays that the loan has missed.
     return call_with_ndarrays(getattr(function, "_implementation", function), args, kwargs, convert)
 

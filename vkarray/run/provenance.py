@@ -24,6 +24,7 @@ from ..caches import cached, register
 T = TypeVar("T")
 
 own_files: set[str] = set()
+own_modules: set[str] = set()  # Those that have no file, as a notebook's.
 
 STAND_IN_MODULES = ("numpy", "numpy.fft", "numpy.linalg", "numpy.random")
 UFUNCS = {name for name, x in vars(np).items() if isinstance(x, np.ufunc)}
@@ -55,7 +56,7 @@ def is_carrier(package: str) -> bool:
 @cached(1024)
 def _of_module(name: str) -> Treatment:
     package = name.partition(".")[0]
-    if getattr(sys.modules.get(name), "__file__", None) in own_files:
+    if name in own_modules or getattr(sys.modules.get(name), "__file__", None) in own_files:
         return Treatment.DIRECT
     if package == "vkarray":
         # Its functions are a library like any other, except for those that steer arrays which are on the device.

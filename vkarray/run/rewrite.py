@@ -18,6 +18,7 @@ from typing import Any
 from .provenance import FORWARDERS, UFUNCS, is_known_direct
 from .syntax import (
     OWN,
+    Earlier,
     Names,
     Scope,
     annotations_in,
@@ -41,7 +42,7 @@ _MOST_GLANCES = 4  # Looking at this many variables' types takes about as long a
 _EVALUATORS = ("eval", "query")  # Methods that look up the variables of an expression in their caller's frame.
 
 
-def _alias(helper: str) -> str:
+def alias(helper: str) -> str:
     return f"__vkarray_{helper}__"
 
 
@@ -69,10 +70,11 @@ def _either(glance: ast.expr | None, hooked: ast.expr, plain: ast.expr) -> ast.e
 class _Rewriter(ast.NodeTransformer):
     """Each method judges its node before rewriting the children, so that it sees the source as it was written."""
 
-    def __init__(self, tree: ast.Module, is_installed: Callable[[str], bool]) -> None:
+    def __init__(self, tree: ast.Module, is_installed: Callable[[str], bool], earlier: Earlier | None = None) -> None:
         self.used: set[str] = set()
-        self._names, self._annotations = Names(tree), annotations_in(tree)
-        self._scope, self._is_installed = Scope(set(), set(), set()), is_installed
+        self._names, self._annotations = Names(tree, earlier), annotations_in(tree)
+        libraries = {name for name, path in (earlier or {}).items() if path and is_installed(path)}
+        self._scope, self._is_installed = Scope(set(), libraries, set()), is_installed
         self._in_callback = self._in_subclass = False
 
     def visit(self, node: ast.AST) -> Any:
@@ -81,7 +83,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def _hook(self, name: str) -> ast.Name:
         self.used.add(name)
-        return ast.Name(_alias(name), ast.Load())
+        return ast.Name(alias(name), ast.Load())
 
     def _helper(self, name: str, at: ast.AST, *args: ast.expr) -> ast.Call:
         return ast.copy_location(ast.Call(self._hook(name), list(args), []), at)
@@ -288,6 +290,12 @@ def rewritten(tree: ast.Module, is_installed: Callable[[str], bool]) -> ast.Modu
         first = int(ast.get_docstring(tree) is not None)
         while isinstance(line := tree.body[first], ast.ImportFrom) and line.module == "__future__":
             first += 1
-        names = [ast.alias(name, _alias(name)) for name in sorted(rewriter.used)]
+        names = [ast.alias(name, alias(name)) for name in sorted(rewriter.used)]
         tree.body.insert(first, ast.copy_location(ast.ImportFrom(f"{__package__}.hooks", names, 0), line))
+    return ast.fix_missing_locations(tree)
+
+
+def rewritten_cell(tree: ast.Module, is_installed: Callable[[str], bool], earlier: Earlier) -> ast.Module:
+    """It finds the hooks among its globals, under their aliases."""
+    _Rewriter(tree, is_installed, earlier).visit(tree)
     return ast.fix_missing_locations(tree)

@@ -5,11 +5,14 @@ from __future__ import annotations
 import ast
 import builtins
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import islice
+from typing import TypeAlias
 
 from .provenance import UFUNCS
 
 OWN = "<own>"  # The path of a function or a class that is certain to be the script's.
+Earlier: TypeAlias = Mapping[str, str | None]  # The variables of a notebook, with the names of those that are modules.
 _MOST_COPIED_NODES = 64
 _DISPLAYS: dict[type, str] = {ast.List: "list", ast.ListComp: "list", ast.Dict: "dict", ast.DictComp: "dict"}
 
@@ -112,15 +115,18 @@ def _bindings(node: ast.AST) -> list[tuple[str, str | None]]:
 class Names:
     """What holds for a name throughout a module, in all of its scopes."""
 
-    def __init__(self, tree: ast.Module) -> None:
-        self._paths: dict[str, set[str | None]] = defaultdict(set)
+    def __init__(self, tree: ast.Module, earlier: Earlier | None = None) -> None:
+        """With `earlier`, it is a notebook's cell. Later ones may pass its functions on, or bind their names again."""
+        self._is_cell = earlier is not None
+        self._paths: dict[str, set[str | None]] = defaultdict(set, {n: {path} for n, path in (earlier or {}).items()})
         self._called: set[str] = set()
         self._passed: set[str] = set()
         self._assigned: set[str] = set()  # Attributes.
         callees, explained = set[ast.AST](), set[ast.AST]()
         for node in ast.walk(tree):  # It visits a node before the node's children.
             for name, path in [] if node in explained else _bindings(node):
-                self._paths[name].add(path)
+                is_import = isinstance(node, ast.Import | ast.ImportFrom)
+                self._paths[name].add(path if is_import or not self._is_cell else None)
                 explained.update(node.targets if isinstance(node, ast.Assign) else ())
             if isinstance(node, ast.Call):
                 callees.add(node.func)
@@ -153,7 +159,8 @@ class Names:
 
     def may_be_callback(self, function: ast.FunctionDef) -> bool:
         """False for a function that the module calls by name, and never passes to anyone."""
-        return bool(function.decorator_list) or function.name in self._passed or function.name not in self._called
+        is_only_called = function.name in self._called and function.name not in self._passed
+        return self._is_cell or bool(function.decorator_list) or not is_only_called
 
 
 class Scope:

@@ -1,0 +1,34 @@
+"""Why NumPy did some large work of a script's, for the profile."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from .. import profiling
+from ..arrays import VkArray
+from .mirror import Mirrored
+from .provenance import Treatment, treatment
+
+SHARED = "an ndarray or a library's object shares the array's memory"
+DRAWN = "random draws and the contents of files are made on the host"
+
+
+def note(reason: str) -> None:
+    if profiling.timeline:
+        profiling.timeline.add("numpy", time.perf_counter(), name=reason)
+
+
+def note_call(function: Any, arguments: Iterable[Any], threshold: float) -> None:
+    """For a call that is about to be lent ndarrays."""
+    bases: list[Any] = [x._base for x in arguments if issubclass(type(x), VkArray) and x.size >= threshold]
+    name = getattr(function, "__qualname__", type(function).__name__)
+    if not bases:
+        return
+    if treatment(function) in (Treatment.LEND, Treatment.EXPOSE):
+        note(f"{name} is a library's, and gets an ndarray")
+    elif any(type(base) is Mirrored and base.mirror.is_shared() for base in bases):
+        note(SHARED)
+    else:
+        note(f"the device has no {name} for these arguments")

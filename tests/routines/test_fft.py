@@ -78,9 +78,10 @@ def test_wide_indices_give_the_same_transform(norm, monkeypatch, fresh_plans):
     assert_accurate("rfft2", "f4", (8, 5000, 16), axes=(0, 2), norm=norm)
 
 
+@pytest.mark.parametrize("registers", [96, 256])
 @pytest.mark.parametrize(("itemsize", "emulated"), [(8, False), (16, False), (16, True)])
-def test_every_pass_fits_the_smallest_device(itemsize, emulated):
-    limits = dataclasses.replace(vk.empty(0).device.limits, group_size=128, shared_bytes=16384)
+def test_every_pass_fits_the_smallest_device(itemsize, emulated, registers):
+    limits = dataclasses.replace(vk.empty(0).device.limits, group_size=128, shared_bytes=16384, registers=registers)
     budget = plan.thread_budget(limits, itemsize, emulated=emulated)
     for n in [*filter(plan.is_smooth, range(3, 9000)), 1 << 30, 13**7]:
         for rows in (False, True):

@@ -57,6 +57,7 @@ class Limits:
     allocations: int
     allocation_bytes: int  # Some drivers serve more than this.
     buffer_bytes: int  # To ask for more than this is undefined behaviour.
+    registers: int  # Of 32 bits, that one thread can have before it spills. Vulkan has no query for it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +145,7 @@ def _describe(instance: Handle, index: int, handle: Handle) -> Adapter:
         memory_flags=_memory_flags(memory, heap_bytes),
         seconds_per_tick=basics.limits.timestampPeriod * 1e-9,
         timestamp_bits=families[computing[0]].timestampValidBits if computing else 0,
-        limits=_limits(limits, heap_bytes, properties11.maxMemoryAllocationSize, buffer_bytes),
+        limits=_limits(basics, limits, heap_bytes, properties11.maxMemoryAllocationSize, buffer_bytes),
         target=target,
         matrix_unit=_matrix_unit(instance, handle, properties12, target) if has_matrices else None,
     )
@@ -161,8 +162,11 @@ def _memory_flags(memory: Any, heap_bytes: int) -> dict[int, int]:
     return {i: offered for i, offered in flags.items() if not offered & _SPECIAL_MEMORY}
 
 
-def _limits(limits: Any, heap_bytes: int, allocation_bytes: int, buffer_bytes: int) -> Limits:
+def _limits(basics: Any, limits: Any, heap_bytes: int, allocation_bytes: int, buffer_bytes: int) -> Limits:
     threads = min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0])
+    # By PCI vendor. Intel's threads have 128 or 64, by how many its compiler runs together.
+    nvidia, amd, intel = 0x10DE, 0x1002, 0x8086
+    registers = {nvidia: 256, amd: 256, intel: 96}.get(basics.vendorID, 128)
     return Limits(
         group_size=256 if threads >= 256 else 128,
         groups=limits.maxComputeWorkGroupCount[0],
@@ -174,6 +178,7 @@ def _limits(limits: Any, heap_bytes: int, allocation_bytes: int, buffer_bytes: i
         allocations=limits.maxMemoryAllocationCount,
         allocation_bytes=allocation_bytes,
         buffer_bytes=buffer_bytes,
+        registers=256 if _KINDS[basics.deviceType] == "software" else registers,  # A CPU spills only to its cache.
     )
 
 

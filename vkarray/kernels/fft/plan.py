@@ -54,7 +54,10 @@ class Tile(NamedTuple):
 
 def thread_budget(limits: Limits, itemsize: int, *, emulated: bool) -> Budget:
     """Emulated arithmetic takes far longer than an exchange, so large butterflies would only be slow to compile."""
-    return Budget(itemsize, 2, (2, 3, 5), emulated) if emulated else Budget(itemsize, _THREAD_BYTES // itemsize)
+    if emulated:
+        return Budget(itemsize, 2, (2, 3, 5), emulated)
+    fitting = min(_THREAD_BYTES, 4 * limits.registers // 2) // itemsize  # Points may fill half of the registers.
+    return Budget(itemsize, 1 << fitting.bit_length() - 1)
 
 
 def is_smooth(n: int, primes: tuple[int, ...] = PRIMES) -> bool:

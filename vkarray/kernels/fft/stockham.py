@@ -6,6 +6,7 @@ Only the forward transform is written. Swapping real and imaginary parts before 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -14,6 +15,7 @@ import numpy as np
 from spirv import Complex, Kernel, Value, minimum
 
 from ..common.access import Buffer
+from ..common.rolled import each
 from . import tables
 from .butterflies import butterfly, load, rotated, split_root, store, times, untangled
 from .exchange import Exchange, Task, tasks
@@ -110,7 +112,7 @@ class _Group:
         step = _TWIDDLE_STEP
         read = {i: load(column, row * stage.done) for row, i in enumerate(_tabulated(stage))}
         twiddles = [read.get(i) or times(read[i % step], read[i - i % step]) for i in range(1, stage.radix)]
-        return [points[0], *map(times, points[1:], twiddles)]
+        return [points[0], *each(times, points[1:], twiddles)]
 
     def _line(self, task: Task) -> Value:
         return self._k.group.to(self._count.type) * self._tile.lines + task.line.to(self._count.type)
@@ -140,16 +142,20 @@ def _complex_pass(
         start = buffer.shifted((line - column) * tile.length + column + b * stride)
         return [(start, stride * (i * stage.span)) for i in range(stage.radix)]
 
+    def finished(line: Value, b: Value, z: Complex, step: Value) -> Complex:
+        if circle:
+            root = split_root(circle, fine_bits, line % columns // run * (b + step))
+            return times(z, root.conjugate() if inverse else root)
+        return z if scale is None else z.scaled(scale)
+
     stride = columns if group.first.across else 1
     points = [[group.load(*place) for place in places(x, line, b, group.first, stride)] for line, b in group.loading()]
     points = group.transform(points, inverse)
     for number, line, b in group.storing():
-        for i, (start, offset) in enumerate(places(y, line, b, group.last, run if writes_across else 1)):
-            if circle:
-                root = split_root(circle, fine_bits, line % columns // run * (b + i * group.last.span))
-                store(start, offset, times(points[number][i], root.conjugate() if inverse else root))
-            else:
-                store(start, offset, points[number][i] if scale is None else points[number][i].scaled(scale))
+        own = points[number]
+        results = each(partial(finished, line, b), own, [b.like(i * group.last.span) for i in range(len(own))])
+        for (start, offset), z in zip(places(y, line, b, group.last, run if writes_across else 1), results):
+            store(start, offset, z)
 
 
 def _untangle_all(own: list[Complex], mirrors: list[Complex], root: Complex, inverse: bool) -> list[Complex]:

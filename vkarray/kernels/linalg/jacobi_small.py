@@ -18,7 +18,7 @@ from ..common.rolled import each
 from ..common.walks import Strided
 from .jacobi import NARROWEST, Jacobi, Tolerance, sort_key, thread_count
 from .rotations import Block, negligible, polar
-from .scalars import conjugate, real_part, scaled, times
+from .scalars import conjugate, like, real_part, scaled, times
 
 if TYPE_CHECKING:
     pass
@@ -49,13 +49,13 @@ def _decompose(k: Kernel, count: Value, n: Value, half: Value, a: Buffer, values
     inside = [present & (row < n) & (column < n) for row, column in jacobi.places]
     block = [_load(k, a, n, *place, wanted, hermitian) for place, wanted in zip(jacobi.places, inside)]
     finite, exponent = _measure(k, jacobi, block)
-    block = each(lambda x: scaled(x, power_of_two(-exponent, type)), block)
+    block = list(each(lambda x: scaled(x, power_of_two(-exponent, type)), block))
     jacobi.start([choose(finite, x, constant(k, 0, a.dtype)) for x in block])
     sound = _converge(k, jacobi, Tolerance(negligible(real_part(block[0])), FORMATS[type].roundoff, 0)) & finite
 
     columns = [column for _, column in jacobi.places[:2]]
     diagonal, ranks = [jacobi.diagonal(column) for column in columns], [k.variable(k.value(U32, 0)) for _ in columns]
-    keys = [sort_key(x, hermitian) for x in diagonal]
+    keys = [real_part(key) for key in each(lambda x: like(x, sort_key(x, hermitian)), diagonal)]
     with k.loop(0, n) as other:
         rival = sort_key(jacobi.diagonal(other), hermitian)
         for column, own, ahead in zip(columns, keys, ranks):
@@ -63,7 +63,7 @@ def _decompose(k: Kernel, count: Value, n: Value, half: Value, a: Buffer, values
 
     _, left, *right = jacobi.blocks()
     if not hermitian:
-        left = each(times, left, [polar(x)[1] for x in diagonal] * 2)
+        left = list(each(times, left, [*each(lambda x: polar(x)[1], diagonal)] * 2))
     found = [select(sound, (key if hermitian else -key) * power_of_two(exponent, type), math.nan) for key in keys]
     for corner, (row, column) in enumerate(jacobi.places):
         with k.when(inside[corner]):

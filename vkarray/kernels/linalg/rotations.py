@@ -14,7 +14,7 @@ from spirv.spec import Glsl
 from spirv.values import extended
 
 from ..common.elements import Element, choose, parts, partwise
-from ..common.rolled import each
+from ..common.rolled import each, folded, is_emulated
 from .scalars import conjugate, largest_part, multiply_add, plus, scaled, times
 
 Block: TypeAlias = list[Element]  # A 2 x 2 matrix, row by row.
@@ -26,7 +26,8 @@ def negated(x: Element) -> Element:
 
 def squared_norm(*elements: Element) -> Value:
     first, *others = (part for x in elements for part in parts(x))
-    return reduce(lambda total, part: fma(part, part, total), others, first * first)
+    terms, start = ([first, *others], first.like(0)) if others and is_emulated(first) else (others, first * first)
+    return folded(lambda total, part: fma(part, part, total), terms, start)
 
 
 def peak(*elements: Element) -> Value:
@@ -38,7 +39,7 @@ def polar(x: Element) -> tuple[Value, Element]:
     if not isinstance(x, Complex):
         return abs(x), select(x < 0, x.like(-1), 1)
     size = largest_part(x)
-    unit = x.partwise(lambda part: part / size).unless(size == 0, 1, 0)
+    unit = Complex(*each(lambda part: part / size, parts(x))).unless(size == 0, 1, 0)
     length = extended(Glsl.Sqrt, squared_norm(unit))
     return size * length, unit.scaled(1 / length)
 
@@ -68,7 +69,7 @@ class Rotation(NamedTuple):
         def turned(own: Element, factor: Element, other: Element) -> Element:
             return plus(own, multiply_add(factor, other, scaled(own, self.cosine_less_one)))
 
-        return each(turned, m, [sine, negated(conjugate(sine))] * 2, [m[1], m[0], m[3], m[2]])
+        return list(each(turned, m, [sine, negated(conjugate(sine))] * 2, [m[1], m[0], m[3], m[2]]))
 
 
 def _transposed(m: Block) -> Block:
@@ -94,7 +95,7 @@ def singular_rotations(m: Block, cluster: Value) -> tuple[Rotation, Rotation, Va
     rotation, as it would be wide and of little use. The left one alone then leaves no more than their difference.
     """
     unit = 1 / peak(*m)
-    a, b, c, d = m = each(lambda x: scaled(x, unit), m)
+    a, b, c, d = m = list(each(lambda x: scaled(x, unit), m))
     first, second = squared_norm(a, c), squared_norm(b, d)
     inner = multiply_add(conjugate(a), b, times(conjugate(c), d))
     split = squared_norm(first - second, inner)

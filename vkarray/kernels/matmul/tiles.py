@@ -55,6 +55,11 @@ class Tile(NamedTuple):
         band = self.teams[0] * self.unit.rows * (self.columns * itemsize + VECTOR_BYTES)
         return max(band, (self.rows + self.columns) * (2 * self.depth + VECTOR_BYTES))
 
+    def registers(self, itemsize: int) -> int:
+        """Those of each thread that hold its sums, and the factors of one term."""
+        values = self.team_rows * self.team_columns + self.team_rows + self.team_columns
+        return values * itemsize // (4 * (self.unit.subgroup_size if self.unit else 1))
+
     def needed(self, rows: int, columns: int) -> int:
         return -(-rows // self.rows) * -(-columns // self.columns)
 
@@ -78,7 +83,9 @@ def _fitting(limits: Limits, itemsize: int, unit: MatrixUnit | None) -> Iterator
     for tile in (*cooperative, *TILES[itemsize]):
         if tile.shared_bytes(itemsize) > limits.shared_bytes:
             tile = tile._replace(stages=1)
-        if tile.threads <= limits.group_size and tile.shared_bytes(itemsize) <= limits.shared_bytes:
+        # A third of the registers is for factors, addresses and the next step's loads.
+        roomy = 3 * tile.registers(itemsize) <= 2 * limits.registers
+        if roomy and tile.threads <= limits.group_size and tile.shared_bytes(itemsize) <= limits.shared_bytes:
             yield tile
 
 

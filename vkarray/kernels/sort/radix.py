@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 _TEAMS = 4  # A thread takes so many registers that a larger workgroup would have a processor to itself.
 _STRIPES = {1: 32, 2: 20, 4: 10}  # By the words in an element. Devices that were not measured take half.
 _SOFTWARE_STRIPES = 4
+_STRIPE_REGISTERS, _OTHER_REGISTERS = 6, 32  # What a thread needs for each element beside its words, and for the rest.
 _IN_FLIGHT = 8  # Rows of counts that are loaded before the first is added.
 
 
@@ -47,7 +48,8 @@ def _tile_shape(device: Device, words: int, column_dtype: DType) -> tuple[int, i
     tables, scanned = (_TEAMS, _TEAMS) if subgroup else (2 * _TEAMS, threads)
     free = device.limits.shared_bytes // 4 - (tables + column_words) * DIGITS - 2 * (1 + column_words) * scanned
     most = _SOFTWARE_STRIPES if device.software else _STRIPES[words] // (1 if subgroup else 2)
-    return threads, min(most, free // (threads * max(words, column_words)))
+    unspilled = (device.limits.registers - _OTHER_REGISTERS) // (_STRIPE_REGISTERS + words)
+    return threads, min(most, unspilled, free // (threads * max(words, column_words)))
 
 
 def radix_sort(launcher: Launcher, source: In, rows: int, length: int, *, descending: bool, indices: bool) -> In:

@@ -61,8 +61,9 @@ def lengths(monkeypatch):
 @pytest.mark.parametrize(
     ("vendor", "kind", "registers"),
     [(0x10DE, "DISCRETE_GPU", 256), (0x1002, "INTEGRATED_GPU", 256), (0x8086, "INTEGRATED_GPU", FEWEST),
-     (0x106B, "INTEGRATED_GPU", 128), (0x10005, "INTEGRATED_GPU", 128), (0x10005, "CPU", 256)],
-    ids=["NVIDIA", "AMD", "Intel", "Apple", "Asahi", "lavapipe"],
+     (0x106B, "INTEGRATED_GPU", 128), (0x10005, "INTEGRATED_GPU", 128), (0x10005, "CPU", 256),
+     (0x5143, "INTEGRATED_GPU", FEWEST)],
+    ids=["NVIDIA", "AMD", "Intel", "Apple", "Asahi", "lavapipe", "Adreno"],
 )  # fmt: skip
 def test_the_maker_sets_the_registers(vendor, kind, registers):
     basics = SimpleNamespace(vendorID=vendor, deviceType=getattr(vk, f"VK_PHYSICAL_DEVICE_TYPE_{kind}"))

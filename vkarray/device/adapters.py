@@ -165,8 +165,8 @@ def _memory_flags(memory: Any, heap_bytes: int) -> dict[int, int]:
 def _limits(basics: Any, limits: Any, heap_bytes: int, allocation_bytes: int, buffer_bytes: int) -> Limits:
     threads = min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0])
     # By PCI vendor. Intel's threads have 128 or 64, by how many its compiler runs together.
-    nvidia, amd, intel = 0x10DE, 0x1002, 0x8086
-    registers = {nvidia: 256, amd: 256, intel: 96}.get(basics.vendorID, 128)
+    nvidia, amd, intel, qualcomm = 0x10DE, 0x1002, 0x8086, 0x5143
+    registers = {nvidia: 256, amd: 256, intel: 96, qualcomm: 96}.get(basics.vendorID, 128)
     return Limits(
         group_size=256 if threads >= 256 else 128,
         groups=limits.maxComputeWorkGroupCount[0],

@@ -13,6 +13,7 @@ import numpy as np
 from spirv import U32, Kernel, Value, minimum, select
 
 from ..common.elements import Element, Local, Shared, choose
+from ..common.rolled import is_emulated
 from . import lu_unrolled
 from .blocks import pieces, solve_lower, solve_upper, subtract_product
 from .scalars import divide, is_zero, like, multiplier, multiply_add, pivot_size, real_part
@@ -167,7 +168,7 @@ def _swap(a: Matrix, first: Value, second: Value, column: Value) -> None:
 def _find_pivot(k: Kernel, a: Matrix, j: Value, n: Value) -> Value:
     """The first row from `j` on with the largest element in column `j`. Has barriers."""
     best, where = k.variable(real_part(like(a.zero, -1))), k.variable(j)
-    with sweep(k, j + k.thread, n, k.group_size) as rows:
+    with sweep(k, j + k.thread, n, k.group_size, emulated=is_emulated(a.zero)) as rows:
         for i, _ in rows:
             larger = (size := pivot_size(a.load(i, j))) > best.load()
             best.store(select(larger, size, best.load()))
@@ -209,7 +210,7 @@ def _factor_panel(
         k.barrier(buffers=True)
         with k.when((column > j) & (column < right)):
             head = -heads[x]
-            with sweep(k, j + 1 + y, n, height) as rows:
+            with sweep(k, j + 1 + y, n, height, emulated=is_emulated(a.zero)) as rows:
                 updated = [multiply_add(a.load(i, j), head, a.load(i, column)) for i, _ in rows]
                 a.store_rows(rows, column, updated)
         k.barrier(buffers=True)

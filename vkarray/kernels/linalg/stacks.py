@@ -177,7 +177,10 @@ def panel_position(k: Kernel) -> tuple[Value, Value, int]:
 
 
 @contextmanager
-def sweep(k: Kernel, start: Value, stop: Value, step: int) -> Iterator[list[tuple[Value, Value]]]:
+def sweep(
+    k: Kernel, start: Value, stop: Value, step: int, *, emulated: bool = False
+) -> Iterator[list[tuple[Value, Value]]]:
     """`k.loop`, several rows a turn so that their loads overlap. Each is (a row safe to load, whether it is real)."""
-    with k.loop(start, stop, step * _IN_FLIGHT) as first:
-        yield [(minimum(row, stop - 1), row < stop) for row in (first + i * step for i in range(_IN_FLIGHT))]
+    count = 2 if emulated else _IN_FLIGHT  # Emulated arithmetic outlasts any load, and is slow to compile.
+    with k.loop(start, stop, step * count) as first:
+        yield [(minimum(row, stop - 1), row < stop) for row in (first + i * step for i in range(count))]

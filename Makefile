@@ -5,7 +5,7 @@ STORAGE ?= auto
 EXAMPLES ?= 100
 WORKERS ?= auto
 
-.PHONY: demo test lint conformance numpy-tests bench driver
+.PHONY: demo test lint conformance numpy-tests portability bench driver
 
 demo: .venv/has-base driver
 	$(BIN)/python examples/quickstart.py
@@ -25,6 +25,9 @@ conformance: .venv/has-conformance driver
 
 numpy-tests: .venv/has-conformance driver
 	$(BIN)/python -m compat.numpy_suite $(MODULES) -- -n $(WORKERS)
+
+portability: .venv/has-base
+	$(BIN)/python -m tools.portability --only '$(ONLY)' --skip '$(SKIP)'
 
 bench: .venv/has-bench driver
 	$(BIN)/python -m benchmarks

@@ -1,0 +1,1 @@
+"""Compile a spread of kernels with the compilers of GPUs that are not here. See docs/portability.md."""

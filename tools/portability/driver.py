@@ -3,8 +3,10 @@
 import time
 from typing import Any
 
-from vkarray.device.adapters import MATRIX_EXTENSION, MATRIX_FEATURES, REQUIRED_FEATURES, Adapter
+from vkarray.device.adapters import Adapter
 from vkarray.device.api import Handle, check, create, ffi, lib, vk
+from vkarray.device.logical import create_device
+from vkarray.device.pipelines import create_pipeline
 
 _STAGE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 _FIELDS = ("b32", "i64", "u64", "f64")  # In the order of VkPipelineExecutableStatisticFormatKHR.
@@ -12,37 +14,17 @@ _FIELDS = ("b32", "i64", "u64", "f64")  # In the order of VkPipelineExecutableSt
 
 class Driver:
     def __init__(self, adapter: Adapter) -> None:
-        core, version11, version12 = (dict.fromkeys(names, True) for names in REQUIRED_FEATURES)
-        extensions, matrices = ["VK_KHR_pipeline_executable_properties"], None
-        if adapter.matrix_unit:
-            extensions.append(MATRIX_EXTENSION)
-            version12 |= dict.fromkeys(MATRIX_FEATURES, True)
-            matrices = vk.VkPhysicalDeviceCooperativeMatrixFeaturesKHR(cooperativeMatrix=True)
-        reporting = vk.VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR(
-            pNext=matrices, pipelineExecutableInfo=True
-        )
-        features12 = vk.VkPhysicalDeviceVulkan12Features(pNext=reporting, **version12)
-        self._push_bytes = 4 * adapter.target.push_words
-        self._device = create(
-            "Device",
-            adapter.handle,
-            pNext=vk.VkPhysicalDeviceVulkan11Features(pNext=features12, **version11),
-            pEnabledFeatures=vk.VkPhysicalDeviceFeatures(shaderFloat64=adapter.float64, **core),
-            pQueueCreateInfos=[vk.VkDeviceQueueCreateInfo(queueFamilyIndex=adapter.queue_family, pQueuePriorities=[1])],
-            ppEnabledExtensionNames=extensions,
-        )
+        reporting = vk.VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR(pipelineExecutableInfo=True)
+        self._device = create_device(adapter, "VK_KHR_pipeline_executable_properties", optional=reporting)
+        self._adapter, self._push_bytes = adapter, 4 * adapter.target.push_words
 
     def compile(self, code: bytes, images: int) -> tuple[float, dict[str, float]]:
         """The processor's seconds that it took, and the compiler's statistics by name."""
-        module = create("ShaderModule", self._device, codeSize=len(code), pCode=code)
-        stage = vk.VkPipelineShaderStageCreateInfo(stage=_STAGE, module=module, pName="main")
-        flags = lib.VK_PIPELINE_CREATE_DISPATCH_BASE_BIT | vk.VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR
-        info = vk.VkComputePipelineCreateInfo(flags=flags, stage=stage, layout=self._layout(images))
-        pipeline, start = ffi.new("VkPipeline*"), time.process_time()
-        check(lib.vkCreateComputePipelines(self._device, ffi.NULL, 1, ffi.addressof(info), ffi.NULL, pipeline))
-        seconds, statistics = time.process_time() - start, self._statistics(pipeline[0])
-        lib.vkDestroyPipeline(self._device, pipeline[0], ffi.NULL)
-        lib.vkDestroyShaderModule(self._device, module, ffi.NULL)
+        layout, flags = self._layout(images), vk.VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR
+        start = time.process_time()
+        pipeline = create_pipeline(self._device, self._adapter, code, layout, flags)
+        seconds, statistics = time.process_time() - start, self._statistics(pipeline)
+        lib.vkDestroyPipeline(self._device, pipeline, ffi.NULL)
         return seconds, statistics
 
     def _layout(self, images: int) -> Handle:

@@ -24,6 +24,22 @@ _MOST_PIPELINES = 2048
 _EMULATION_COST = 8  # Emulated float64 can take several times as long again as the margin allows for.
 
 
+def create_pipeline(device: Handle, adapter: Adapter, code: bytes, layout: Handle, flags: int = 0) -> Handle:
+    module = create("ShaderModule", device, codeSize=len(code), pCode=code)
+    stage = vk.VkPipelineShaderStageCreateInfo(stage=_STAGE, module=module, pName="main")
+    if adapter.fixes_subgroups and Capability.GroupNonUniform in capabilities_of(code):
+        size = adapter.target.subgroup
+        required = vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo(requiredSubgroupSize=size)
+        stage.pNext, stage.flags = ffi.addressof(required), _FULL_SUBGROUPS
+    sliced = lib.VK_PIPELINE_CREATE_DISPATCH_BASE_BIT
+    info = vk.VkComputePipelineCreateInfo(flags=flags | sliced, stage=stage, layout=layout)
+    handle = ffi.new("VkPipeline*")
+    result = lib.vkCreateComputePipelines(device, ffi.NULL, 1, ffi.addressof(info), ffi.NULL, handle)
+    lib.vkDestroyShaderModule(device, module, ffi.NULL)
+    check(result)
+    return handle[0]
+
+
 class Pipelines:
     def __init__(self, device: Handle, adapter: Adapter, stream: Stream) -> None:
         self._device, self._adapter, self._stream = device, adapter, stream
@@ -42,7 +58,8 @@ class Pipelines:
             self._make_room()
             with profiling.span("compile", name=name):
                 layout = self._layout(images)[1]
-                handle = ffi.gc(self._compile(self._code(key, generate), layout), self._retired.append)
+                compiled = create_pipeline(self._device, self._adapter, self._code(key, generate), layout)
+                handle = ffi.gc(compiled, self._retired.append)
                 pipeline = self._compiled[key] = Pipeline(handle, layout, name, Pace(self._untried_bytes))
         return pipeline
 
@@ -67,21 +84,6 @@ class Pipelines:
             for profile in profiling.active:
                 profile.compiles += 1
         return code
-
-    def _compile(self, code: bytes, layout: Handle) -> Handle:
-        module = create("ShaderModule", self._device, codeSize=len(code), pCode=code)
-        stage = vk.VkPipelineShaderStageCreateInfo(stage=_STAGE, module=module, pName="main")
-        if self._adapter.fixes_subgroups and Capability.GroupNonUniform in capabilities_of(code):
-            size = self._adapter.target.subgroup
-            required = vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo(requiredSubgroupSize=size)
-            stage.pNext, stage.flags = ffi.addressof(required), _FULL_SUBGROUPS
-        sliced = lib.VK_PIPELINE_CREATE_DISPATCH_BASE_BIT
-        info = vk.VkComputePipelineCreateInfo(flags=sliced, stage=stage, layout=layout)
-        handle = ffi.new("VkPipeline*")
-        result = lib.vkCreateComputePipelines(self._device, ffi.NULL, 1, ffi.addressof(info), ffi.NULL, handle)
-        lib.vkDestroyShaderModule(self._device, module, ffi.NULL)
-        check(result)
-        return handle[0]
 
     def _layout(self, images: int) -> tuple[Handle, Handle]:
         """The layouts of the descriptor set and of the pipeline, for kernels with this many images."""

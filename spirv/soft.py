@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from .spec import Glsl, Op
@@ -94,21 +95,20 @@ def _sum(x: Value, y: Value, given: Value) -> Value:
 
 
 def multiply(x: Value, y: Value) -> Value:
-    a, b, sign = _normalised(x), _normalised(y), (x ^ y) & SIGN
+    (a, b), sign = _normalised(x, y), (x ^ y) & SIGN
     high, low = _product(a.significand << 10, b.significand << 11)
     short = (high >> 62 == 0).to(I32)
     exponent = a.exponent + b.exponent - (_BIAS - 1) - short
-    usual = _rounded(_Number(high << short | (low != 0).to(U64), exponent)) | sign
 
     def special() -> Value:
         return _or_nan(sign | _INFINITY, _is_zero(x) | _is_zero(y), x, y)
 
-    return _unless(maximum(_biased(x), _biased(y)) == 0x7FF, special, usual)
+    return _rounded(_Number(high << short | (low != 0).to(U64), exponent), sign, _any_not_finite(x, y), special)
 
 
 def multiply_add(x: Value, y: Value, z: Value) -> Value:
     """The product keeps 61 bits. That is better than rounding it, and takes half as long as keeping them all."""
-    a, b, c, sign = _normalised(x), _normalised(y), _normalised(z), (x ^ y) & SIGN
+    (a, b, c), sign = _normalised(x, y, z), (x ^ y) & SIGN
     high, low = _product(a.significand << 10, b.significand << 10)
     product, addend, exponent = high | (low != 0).to(U64), c.significand << 8, a.exponent + b.exponent - _BIAS
     swapped = c.exponent > exponent
@@ -116,12 +116,12 @@ def multiply_add(x: Value, y: Value, z: Value) -> Value:
     signed = select(swapped, addend, product) + select(_is_negative(sign ^ z), -aligned, aligned)
     total = select(_is_negative(signed), -signed, signed)
     places = _leading_zeros(total) - 1
-    size = _rounded(_Number(total << places, maximum(exponent, c.exponent) + 2 - places))
-    return _if_finite(x, y, z, select(total == 0, sign & z, size | (select(swapped, z, sign) ^ signed) & SIGN))
+    number = _Number(total << places, maximum(exponent, c.exponent) + 2 - places)
+    return _rounded_sum(x, y, z, number, select(swapped, z, sign) ^ signed)
 
 
 def fused_multiply_add(x: Value, y: Value, z: Value) -> Value:
-    a, b, c, sign = _normalised(x), _normalised(y), _normalised(z), (x ^ y) & SIGN
+    (a, b, c), sign = _normalised(x, y, z), (x ^ y) & SIGN
     # Both terms have their unit at bit 124.
     product, addend = _product(a.significand << 10, b.significand << 10), _Wide(c.significand << 8, z.like(0))
     exponent = a.exponent + b.exponent - _BIAS
@@ -131,19 +131,20 @@ def fused_multiply_add(x: Value, y: Value, z: Value) -> Value:
     low = larger.low + aligned.low
     high = larger.high + aligned.high + (low < larger.low).to(U64)
     total, places = _leading_word(_negated_if(_is_negative(high), _Wide(high, low)))
-    size = _rounded(_Number(total, maximum(exponent, c.exponent) + 3 - places))
-    return _if_finite(x, y, z, select(total == 0, sign & z, size | (select(swapped, z, sign) ^ high) & SIGN))
+    number = _Number(total, maximum(exponent, c.exponent) + 3 - places)
+    return _rounded_sum(x, y, z, number, select(swapped, z, sign) ^ high)
 
 
-def _if_finite(x: Value, y: Value, z: Value, usual: Value) -> Value:
-    """x * y + z, given what it is for finite operands."""
+def _rounded_sum(x: Value, y: Value, z: Value, total: _Number, signed: Value) -> Value:
+    """x * y + z, given its size and a word with its sign, which hold if the operands are finite."""
+    not_finite = _any_not_finite(x, y, z)
 
     def special() -> Value:
         infinite, sign = is_infinite(x) | is_infinite(y), (x ^ y) & SIGN
         invalid = infinite & (_is_zero(x) | _is_zero(y) | (_is_negative(sign ^ z) & is_infinite(z)))
-        return _or_nan(select(infinite, sign | _INFINITY, z), invalid, x, y, z)
+        return _or_nan(select(infinite, sign | _INFINITY, select(not_finite, z, sign & z)), invalid, x, y, z)
 
-    return _unless(maximum(maximum(_biased(x), _biased(y)), _biased(z)) == 0x7FF, special, usual)
+    return _rounded(total, signed & SIGN, not_finite | (total.significand == 0), special)
 
 
 def series(x: Value, coefficients: Sequence[float]) -> Value:
@@ -161,7 +162,7 @@ def series(x: Value, coefficients: Sequence[float]) -> Value:
 
 def divide(x: Value, y: Value) -> Value:
     """Long division in three digits of 18 bits. Each is estimated in float32, and errs on the low side."""
-    a, b, sign = _normalised(x), _normalised(y), (x ^ y) & SIGN
+    (a, b), sign = _normalised(x, y), (x ^ y) & SIGN
     short = (a.significand < b.significand).to(I32)
     left, divisor, quotient = a.significand << short, b.significand, x.like(0)
     # The estimate's four roundings, with a division that is 2.5 ULP off, come to less than this margin.
@@ -170,18 +171,18 @@ def divide(x: Value, y: Value) -> Value:
         digit = (_top(left) * inverse).to(U32).to(U64)
         left, quotient = (left << 18) - digit * divisor, (quotient << 18) + digit
     quotient = quotient + (left >= divisor).to(U64) << 8 | ((left != 0) & (left != divisor)).to(U64)
-    usual = _rounded(_Number(quotient, a.exponent - b.exponent + _BIAS - short)) | sign
+    number = _Number(quotient, a.exponent - b.exponent + _BIAS - short)
 
     def special() -> Value:
         infinite, zero = is_infinite(x) | _is_zero(y), _is_zero(x) | is_infinite(y)
         return _or_nan(select(infinite, sign | _INFINITY, sign), infinite & zero, x, y)
 
-    return _unless((maximum(_biased(x), _biased(y)) == 0x7FF) | _is_zero(y), special, usual)
+    return _rounded(number, sign, _any_not_finite(x, y) | _is_zero(y), special)
 
 
 def square_root(x: Value) -> Value:
     """A float32 seed of 27 bits, and two of Newton's steps that each add 14, on an exact remainder."""
-    a = _normalised(x)
+    (a,) = _normalised(x)
     square = (a.significand | _IMPLICIT) << (~a.exponent & 1)
     inverse = extended(Glsl.InverseSqrt, _top(square))
     root = (_top(square) * inverse * 2.0**12).to(U32).to(U64)
@@ -298,25 +299,32 @@ def _fields(x: Value) -> _Number:
     return _Number(magnitude(x) - ((exponent - 1 << 20).to(U32).to(U64) << 32), exponent)
 
 
-def _normalised(x: Value) -> _Number:
-    """With the significand's leading bit at 52, unless it is zero."""
-
-    def subnormal() -> tuple[Value, Value]:
-        places = _leading_zeros(magnitude(x)) - 11
-        return magnitude(x) << places, select(_is_zero(x), _NO_EXPONENT, 1 - places)
-
-    return _Number(*_all_unless(_biased(x) == 0, subnormal, (x & _IMPLICIT - 1 | _IMPLICIT, _biased(x))))
+def _any_not_finite(*operands: Value) -> Value:
+    return reduce(maximum, map(_biased, operands)) == 0x7FF
 
 
-def _rounded(x: _Number) -> Value:
-    """As `_packed`, for any exponent."""
+def _normalised(*operands: Value) -> list[_Number]:
+    """With each significand's leading bit at 52, unless it is zero. Branches are slow, so one serves them all."""
 
-    def extreme() -> tuple[Value, Value]:
-        is_tiny = x.exponent < 1
-        significand = select(is_tiny, _shifted_right(x.significand, abs(1 - x.exponent)), 1 << 62)
-        return significand, select(is_tiny, 1, x.exponent.like(0x7FF))
+    def in_general(x: Value) -> tuple[Value, Value]:
+        a = _fields(x)
+        places = _leading_zeros(a.significand) - 11
+        return a.significand << places, select(_is_zero(x), _NO_EXPONENT, a.exponent - places)
 
-    return _packed(_Number(*_all_unless((x.exponent - 1).to(U32) >= 0x7FE, extreme, x)))
+    usual = [part for x in operands for part in (x & _IMPLICIT - 1 | _IMPLICIT, _biased(x))]
+    is_rare = reduce(minimum, map(_biased, operands)) == 0
+    parts = _all_unless(is_rare, lambda: [part for x in operands for part in in_general(x)], usual)
+    return [*map(_Number, parts[::2], parts[1::2])]
+
+
+def _rounded(x: _Number, sign: Value, is_special: Value, special: Callable[[], Value]) -> Value:
+    """As `_packed`, with a sign and for any exponent, unless the result is a special one."""
+
+    def rare() -> Value:
+        subnormal = _packed(_Number(_shifted_right(x.significand, abs(1 - x.exponent)), x.exponent.like(1)))
+        return select(is_special, special(), select(x.exponent < 1, subnormal, _INFINITY) | sign)
+
+    return _unless(is_special | ((x.exponent - 1).to(U32) >= 0x7FE), rare, _packed(x) | sign)
 
 
 def _packed(x: _Number) -> Value:
@@ -385,7 +393,7 @@ def _unless(rare: Value, special: Callable[[], Value], usual: Value) -> Value:
     return _all_unless(rare, lambda: (special(),), (usual,))[0]
 
 
-def _all_unless(rare: Value, special: Callable[[], tuple[Value, ...]], usual: tuple[Value, ...]) -> list[Value]:
+def _all_unless(rare: Value, special: Callable[[], Sequence[Value]], usual: Sequence[Value]) -> list[Value]:
     results = [rare.k.variable(x) for x in usual]
     with rare.k.when(rare):
         for result, x in zip(results, special()):

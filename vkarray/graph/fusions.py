@@ -109,8 +109,10 @@ class Fusion:
         """Whether it would still be quick to compile, at its least possible vector width."""
         orders = orders or self.program.orders
         width = 4 if self.program.channel else orders[0].vector_width if orders else 1
-        copies = width * orders[0].run if resident or self.program.resident else width
-        return (self.footprint.length + more.length) * copies <= thresholds.KERNEL_LENGTH
+        total = self.footprint + more
+        if resident or self.program.resident:  # Kernels that pass over the rows in loops have each call just once.
+            return (total.instructions + total.called) * width * orders[0].run <= thresholds.KERNEL_LENGTH
+        return total.length * width <= thresholds.KERNEL_LENGTH
 
     def loops_within(self, limit: int, more: Footprint, orders: tuple[Order, ...] = ()) -> bool:
         """Whether a thread would stay within a driver's limit on iterations. A fixed order fixes its steps too."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from functools import reduce
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,9 +18,6 @@ from ..common.walks import Strided
 from .jacobi import NARROWEST, Jacobi, Tolerance, sort_key, thread_count
 from .rotations import Block, negligible, polar
 from .scalars import conjugate, like, real_part, scaled, times
-
-if TYPE_CHECKING:
-    pass
 
 _MOST_SWEEPS = 60
 

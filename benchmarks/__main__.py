@@ -96,6 +96,8 @@ def main():
     versions |= {"JAX": importlib.metadata.version("jax")} if large and importlib.util.find_spec("jax") else {}
     figures |= {"driver": device.adapter.driver, "large": large, "versions": versions}
     figures["cores"] = os.cpu_count()
+    if set(sections) == set(SECTIONS):
+        figures.pop("earlier", None)
     for section in sections:
         figures[section] = {}
         for name, row in SECTIONS[section](backends, large):

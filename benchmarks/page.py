@@ -161,13 +161,17 @@ def _other_devices(devices):
         peer, measured = _peer(figures), [section for section in _PROGRAMS if figures.get(section)]
         means = [f"{_speedup(figures[x], peer):.2f}x {_LIBRARIES[peer]} on `{x}.py`" for x in measured]
         sizes = "" if figures["large"] else ", at small sizes. It runs on the CPU"
-        yield _paragraph(f"{_machine(name, figures)}: {', '.join(means) or 'no whole programs'}{sizes}.")
+        if traced := figures.get("jax"):
+            ratio = geometric_mean(seconds / figures["workloads"][x]["vkarray"] for x, seconds in traced.items())
+            means.append(f"and {ratio:.2f}x `jax.jit` on the {len(traced)} of those that it can trace")
+        age = " These figures are of an earlier version of vkarray." if figures.get("earlier") else ""
+        yield _paragraph(f"{_machine(name, figures)}: {', '.join(means) or 'no whole programs'}{sizes}.{age}")
 
 
 def write():
-    """The page is about the GPU with the most figures."""
+    """The page is about the GPU with the most programs. Other sections come from the first GPU that has them."""
     devices = load()
-    name = max(devices, key=lambda name: (devices[name]["large"], len(devices[name])))
+    name = max(devices, key=lambda name: (devices[name]["large"], len(devices[name].keys() & _PROGRAMS)))
     figures = devices.pop(name)
     for program, seconds in figures.get("jax", {}).items():
         figures["workloads"][program]["jax"] = seconds
@@ -181,6 +185,12 @@ def write():
             parts += _programs(figures[section], peer, title, f"benchmarks/programs/{section}.py")
     parts.append("![Times of all these programs](benchmarks.svg)\n")
     for part in (_operations, _threshold, _first_runs, _growth):
-        parts += part(rows, peer) if (rows := figures.get(part.__name__[1:])) else ()
+        section = part.__name__[1:]
+        other = next((x for x in devices if devices[x]["large"] and section in devices[x]), None)
+        if figures.get(section):
+            parts += part(figures[section], peer)
+        elif other:
+            age = ", with an earlier version of vkarray" if devices[other].get("earlier") else ""
+            parts += [*part(devices[other][section], _peer(devices[other])), f"That was on the {other}{age}.\n"]
     parts += _other_devices(devices) if devices else ()
     (DOCS / "benchmarks.md").write_text("\n".join(parts))

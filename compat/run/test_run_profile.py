@@ -52,9 +52,10 @@ def test_there_are_at_most_three_hints(tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_the_table_is_printed_when_the_script_is_stopped(number, tmp_path):
     script = f"""
-    import os, numpy as np
+    import os, signal, numpy as np
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
     x = np.ones(70_000)
-    for step in range(10**9):
+    for step in range(100):
         x += x.mean()
         if step == 5:
             os.kill(os.getpid(), {int(number)})

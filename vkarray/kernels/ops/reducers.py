@@ -13,7 +13,7 @@ import numpy as np
 from spirv import I32, I64, U32, Kernel, Target, Value, isnan, math, maximum, minimum, select
 
 from ..common.casts import cast
-from ..common.elements import REGISTER, DType, Element, choose, constant, parts, partwise
+from ..common.elements import REGISTER, DType, Element, choose, constant, decode, encode, parts, partwise
 from . import OPS, Call
 from .table import Footprint
 
@@ -161,8 +161,10 @@ class FirstExtreme(Reducer):
         return [choose(take_b, y, x) for x, y in zip(a, b)]
 
     def in_sequence(self, k: Kernel, states: Iterable[State]) -> State:
-        """Ties need no look at the indices. NVIDIA's release 580 gets that wrong where both sides are constants."""
-        return reduce(lambda a, b: [choose(self._beats(b[0], a[0]), y, x) for x, y in zip(a, b)], states)
+        """NVIDIA's release 580 breaks ties wrongly between elements that it knows to be one of two constants."""
+        zero = k.hidden_zero()
+        hidden = ([decode([word ^ zero for word in encode(x, self.dtype)], self.dtype), i] for x, i in states)
+        return reduce(lambda a, b: [choose(self._beats(b[0], a[0]), y, x) for x, y in zip(a, b)], hidden)
 
     def result(self, state: State) -> Element:
         return cast(state[1], self.index_dtype, INDEX)

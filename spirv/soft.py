@@ -108,7 +108,8 @@ def multiply(x: Value, y: Value) -> Value:
 
 def multiply_add(x: Value, y: Value, z: Value) -> Value:
     """The product keeps 61 bits. That is better than rounding it, and takes half as long as keeping them all."""
-    (a, b, c), sign = _normalised(x, y, z), (x ^ y) & SIGN
+    (a,), (b,), (c,) = map(_normalised, (x, y, z))  # One branch for all would spill the registers of an FFT on an M1.
+    sign = (x ^ y) & SIGN
     high, low = _product(a.significand << 10, b.significand << 10)
     product, addend, exponent = high | (low != 0).to(U64), c.significand << 8, a.exponent + b.exponent - _BIAS
     swapped = c.exponent > exponent

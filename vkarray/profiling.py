@@ -83,7 +83,6 @@ class Timeline:
         self.events: list[Event] = []
         self.collectors: set[Callable[[], None]] = set()  # They add the kernels, whose times come later.
         self.warmed: set[object] = set()
-        self.origin: Line | None = None  # Of the value being computed, which may be far from the line that reads it.
 
     def add(self, kind: str, start: float, nbytes: int = 0, name: str = "") -> None:
         """What the host has been doing since `start`."""

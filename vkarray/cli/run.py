@@ -20,7 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
     from ..run.launch import launch
-    from ..run.timers import make_clocks_wait
     from .report import observe
 
     command = args.script[1:] if args.script[:1] == ["--"] else args.script
@@ -38,5 +37,7 @@ def _run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
     if trace or args.profile:
         observe(profile=args.profile, trace=trace, timers_wait=args.sync_timers)
     if args.sync_timers:
+        from ..run.timers import make_clocks_wait
+
         make_clocks_wait()
     return launch(command, module=args.module, threshold=args.threshold, float32=args.float32)

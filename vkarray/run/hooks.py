@@ -14,23 +14,10 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from .. import profiling
 from ..arrays import as_array
 from . import placement, reasons, sizes
 from .array import ScriptArray
-from .lending import (
-    LENDABLE,
-    Args,
-    Function,
-    Kwargs,
-    Loan,
-    call_with_ndarrays,
-    expose,
-    lend,
-    lent_for,
-    needs_loan,
-    original,
-)
+from .lending import LENDABLE, Function, Loan, call_with_ndarrays, expose, lend, lent_for, needs_loan, original
 from .namespace import stand_in, stand_in_all
 from .placement import NUMBERS, adopt, in_numpy, is_suited, on_device, on_host
 from .provenance import Treatment, is_library, is_library_attribute, is_library_class, own_files, treatment
@@ -80,14 +67,9 @@ def same(a: Any, b: Any) -> bool:
     return a is b or (type(b) is ScriptArray and a is not None and lent_for(b) is a)
 
 
-def _note(function: Function, args: Args, kwargs: Kwargs) -> None:
-    if profiling.timeline:
-        reasons.note_call(function, (*args, *kwargs.values()), placement.threshold)
-
-
 def _lend_and_call(function: Function, convert: Function, /, *args: Any, **kwargs: Any) -> Any:
     if needs_loan(args) or (kwargs and needs_loan(kwargs.values())):
-        _note(function, args, kwargs)
+        reasons.note_call(function, args, kwargs, placement.threshold)
         box = [call_with_ndarrays(function, args, kwargs, convert)]
     else:
         box = [function(*args, **kwargs)]
@@ -166,7 +148,7 @@ def prepare(function: Any, /, *args: Any, **kwargs: Any) -> Function:
     convert = _CONVERSIONS.get(treatment(function))
     if not convert or not (needs_loan(args) or needs_loan(kwargs.values())):
         return partial(operator.call, function, *args, **kwargs)
-    _note(function, args, kwargs)
+    reasons.note_call(function, args, kwargs, placement.threshold)
     loan = Loan(args, kwargs, convert)
     call = partial(operator.call, function, *loan.args, **loan.kwargs)
     return map(loan.close, map(operator.call, [call])).__next__

@@ -230,8 +230,7 @@ def on_device(function: Function, args: Args, kwargs: Kwargs, *, routine: Functi
 
 def as_ndarrays(function: Function, args: Args, kwargs: Kwargs, convert: Function = lend) -> Any:
     """Call NumPy on the arrays' own memory, and return its result as it is."""
-    if profiling.timeline:
-        reasons.note_call(function, (*args, *kwargs.values()), threshold)
+    reasons.note_call(function, args, kwargs, threshold)
     # The function must not hand the call back for arrays that the loan has missed.
     return call_with_ndarrays(getattr(function, "_implementation", function), args, kwargs, convert)
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
 from typing import Any
 
 from .. import profiling
 from ..arrays import VkArray
+from .lending import Args, Kwargs
 from .mirror import Mirrored
 from .provenance import Treatment, treatment
 
@@ -20,12 +20,15 @@ def note(reason: str) -> None:
         profiling.timeline.add("numpy", time.perf_counter(), name=reason)
 
 
-def note_call(function: Any, arguments: Iterable[Any], threshold: float) -> None:
+def note_call(function: Any, args: Args, kwargs: Kwargs, threshold: float) -> None:
     """For a call that is about to be lent ndarrays."""
+    if not profiling.timeline:
+        return
+    arguments = (*args, *kwargs.values())
     bases: list[Any] = [x._base for x in arguments if issubclass(type(x), VkArray) and x.size >= threshold]
-    name = getattr(function, "__qualname__", type(function).__name__)
     if not bases:
         return
+    name = getattr(function, "__qualname__", type(function).__name__)
     if treatment(function) in (Treatment.LEND, Treatment.EXPOSE):
         note(f"{name} is a library's, and gets an ndarray")
     elif any(type(base) is Mirrored and base.mirror.is_shared() for base in bases):

@@ -28,7 +28,7 @@ def python(folder, *arguments, path=(), **environment):
 
 
 def run(folder, *arguments, **settings):
-    return python(folder, "-m", "vkarray", "run", *arguments, **settings)
+    return python(folder, "-m", "vkarray", "run", "--no-head-start", *arguments, **settings)
 
 
 def output(done):

@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--trace", metavar="FILE", help="write a timeline that ui.perfetto.dev opens")
     parser.add_argument("--threshold", metavar="N", type=int, help="put arrays of N or more elements on the device")
     parser.add_argument("--float32", action="store_true", help="compute large float64 arrays in single precision")
+    parser.add_argument("--no-head-start", action="store_true", help="use the device from the first large array on")
     parser.add_argument("--sync-timers", action="store_true", help="make the script's clocks wait for the device")
     parser.add_argument("script", nargs=argparse.REMAINDER, help="the script or module, and its own arguments")
     parser.set_defaults(command=partial(_run, parser))
@@ -20,7 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
     from ..run.launch import launch
-    from .report import observe
 
     command = args.script[1:] if args.script[:1] == ["--"] else args.script
     if not command:
@@ -35,9 +35,12 @@ def _run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
     except OSError as error:
         parser.error(f"cannot write the trace to {args.trace}: {error.strerror}")
     if trace or args.profile:
+        from .report import observe
+
         observe(profile=args.profile, trace=trace, timers_wait=args.sync_timers)
     if args.sync_timers:
         from ..run.timers import make_clocks_wait
 
         make_clocks_wait()
-    return launch(command, module=args.module, threshold=args.threshold, float32=args.float32)
+    options = {"threshold": args.threshold, "float32": args.float32, "head_start": not args.no_head_start}
+    return launch(command, module=args.module, **options)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING
+from threading import Thread, current_thread
+from typing import TYPE_CHECKING, Any, cast
 
 from .. import settings
 from ..errors import DeviceError, warn_at_user
@@ -22,11 +24,36 @@ FORKED = "Vulkan does not survive fork(); start workers with the 'spawn' method"
 _PREFERENCE = ("discrete", "integrated", "virtual", "other", "software")
 
 opened: dict[int, Device] = {}
+_ready: dict[int, Device] = {}  # Opened in the background, and not yet asked for.
+_opener: Thread | None = None
+
+
+class _Promised:
+    """Becomes the default device when that is opened, which any question to it brings about."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        default_device()
+        return getattr(self, name)
+
+
+_promised: Any = None
+
+
+def _await_opener() -> None:
+    if _opener and _opener is not current_thread():
+        _opener.join()
+
+
+def list_adapters() -> list[Adapter]:
+    """Every device that the loader knows, usable or not."""
+    _await_opener()
+    return _adapters()
 
 
 @cache
-def list_adapters() -> list[Adapter]:
-    """Every device that the loader knows, usable or not."""
+def _adapters() -> list[Adapter]:
     try:
         from .adapters import enumerate_adapters
     except OSError as error:
@@ -41,15 +68,24 @@ def _lacks(adapter: Adapter) -> str:
     return f"{adapter.name} lacks {', '.join(adapter.missing)}, which vkarray needs"
 
 
-def open_device(adapter: Adapter) -> Device:
+def _new_device(adapter: Adapter) -> Device:
     from .logical import Device
 
+    if adapter.process != os.getpid():
+        raise DeviceError(FORKED)
+    if adapter.missing:
+        raise DeviceError(_lacks(adapter))
+    return Device(adapter)
+
+
+def open_device(adapter: Adapter) -> Device:
     if adapter.index not in opened:
-        if adapter.process != os.getpid():
-            raise DeviceError(FORKED)
-        if adapter.missing:
-            raise DeviceError(_lacks(adapter))
-        opened[adapter.index] = Device(adapter)
+        _await_opener()
+        device: Any = _ready.pop(adapter.index, None) or _new_device(adapter)
+        if type(_promised) is _Promised and adapter is _default_adapter():
+            vars(_promised).update(vars(device))
+            _promised.__class__, device = type(device), _promised
+        opened[adapter.index] = device
     return opened[adapter.index]
 
 
@@ -62,11 +98,45 @@ def find_adapter(wanted: str) -> Adapter:
     raise DeviceError(f"no Vulkan device matches {wanted!r} (VKARRAY_DEVICE takes an index or a name); found {known}")
 
 
+def _default_adapter() -> Adapter:
+    if wanted := settings.device():
+        return find_adapter(wanted)
+    return min(list_adapters(), key=lambda adapter: (bool(adapter.missing), _PREFERENCE.index(adapter.kind)))
+
+
+def promised_device() -> Device:
+    """The default device, without opening it yet."""
+    global _promised
+    if opened:
+        return default_device()
+    _promised = _promised or _Promised()
+    return cast("Device", _promised)
+
+
+def open_in_background() -> None:
+    """Get the default device ready in another thread, which a fork or the exit waits for."""
+    global _opener
+
+    def prepare() -> None:
+        from . import disk_cache
+
+        with suppress(Exception):  # Whoever needs the device will try again, and meet the error.
+            adapter = _default_adapter()
+            _ready[adapter.index] = _new_device(adapter)
+            disk_cache.directory()
+
+    if not (_opener or opened):
+        if hasattr(os, "register_at_fork"):  # Windows has no fork.
+            os.register_at_fork(before=_await_opener)
+        _opener = Thread(target=prepare, name="vkarray-open")
+        _opener.start()
+
+
 @cache
 def default_device() -> Device:
-    if wanted := settings.device():
-        return open_device(find_adapter(wanted))
-    best = min(list_adapters(), key=lambda adapter: (bool(adapter.missing), _PREFERENCE.index(adapter.kind)))
+    best = _default_adapter()
+    if settings.device():
+        return open_device(best)
     rank = _PREFERENCE.index(best.kind)
     passed_over = [_lacks(x) for x in list_adapters() if x.missing and _PREFERENCE.index(x.kind) < rank]
     if not best.missing and (passed_over or best.kind == "software"):

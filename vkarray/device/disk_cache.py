@@ -21,7 +21,7 @@ _stored = count()
 
 
 @cache
-def _directory() -> Path:
+def directory() -> Path:
     """One folder for each state of the source, since any edit may change what a key generates."""
     fingerprint = hashlib.sha256(__version__.encode())  # A frozen or zipped install has no source files.
     for package in (Path(spirv.__file__).parent, Path(__file__).parents[1]):
@@ -31,7 +31,7 @@ def _directory() -> Path:
 
 
 def _path(key: str) -> Path:
-    return _directory() / f"{hashlib.sha256(key.encode()).hexdigest()}.kernel"
+    return directory() / f"{hashlib.sha256(key.encode()).hexdigest()}.kernel"
 
 
 def _seal(key: str, code: bytes) -> bytes:

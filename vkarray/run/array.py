@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 import operator
 import sys
 from collections.abc import Collection
@@ -18,14 +19,17 @@ from numpy.typing import DTypeLike, NDArray
 from ..arrays import VkArray, as_array
 from ..arrays.flags import Flags
 from ..arrays.flat import Flat
+from ..arrays.repeats.shortcuts import repeat_binary, repeat_unary
 from ..caches import cached
-from ..graph import LOCK
+from ..graph import LOCK, Base
+from ..kernels.common.elements import DType
+from ..layout.keys import plain_view
 from ..layout.views import View
-from . import placement, precision
+from . import placement, precision, records, startup
 from .buffers import Exporter
 from .lending import LENDABLE, NUMERIC, Args, Function, Kwargs, Placed, expose, follow, lend, lent_for, readable, twin
-from .mirror import Mirrored, must_stay, visit, visits
-from .narrowing import in_single
+from .mirror import Mirrored, adopted_records, must_stay, visit, visits
+from .narrowing import UFUNC_OF, in_single
 from .placement import NUMBERS, REFUSALS, adopt, as_ndarrays, is_large, is_suited, on_device, on_host, place, settle
 from .provenance import is_library, own_files
 
@@ -60,9 +64,9 @@ def _wrappers() -> dict[str, Any]:
     return vars(sys.modules[f"{__package__}.namespace"])
 
 
-def _called_by_library() -> bool:
+def _called_by_library(depth: int = 1) -> bool:
     """Whether the caller's caller is a library. One can still meet an array, in a subscript or in a script's object."""
-    return is_library(sys._getframe(1).f_back)
+    return is_library(sys._getframe(depth).f_back)
 
 
 def _is_ours(frame: FrameType | None) -> bool:
@@ -151,8 +155,9 @@ class ScriptArray(Placed, Exporter):
         raise AttributeError("'numpy.ndarray' object has no attribute 'to_numpy'")
 
     def _exported(self, frame: FrameType | None) -> NDArray[Any]:
-        if not _only_reads(frame):
-            return lend(self)
+        return self._for_reading() if _only_reads(frame) else lend(self)
+
+    def _for_reading(self) -> NDArray[Any]:
         if self.size < placement.threshold:
             visit(self._base)
         return readable(self)
@@ -170,6 +175,11 @@ class ScriptArray(Placed, Exporter):
     def resize(self, *shape: Any, refcheck: bool = True) -> None:
         if refcheck and must_stay(self._base):  # NumPy refuses to move memory that is shared.
             _reform(self, lambda array: array.resize(*shape))
+        elif self._dtype.names:
+            host = lend(self).copy()
+            host.resize(*shape, refcheck=False)
+            resized = adopted_records(host, self._base.layout.dtype)
+            self._see(resized._base, resized._view, self._dtype)
         elif self._base in precision.narrowed:
             _resize_narrowed(self, shape, refcheck)
         else:
@@ -178,6 +188,8 @@ class ScriptArray(Placed, Exporter):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
         plain = not kwargs and method == "__call__" and _QUICK.issuperset(map(type, inputs))
         if plain and self.size >= placement.threshold and _called_by_script():
+            if len(inputs) < 3 and (result := _repeated(ufunc, *inputs)) is not None:
+                return result
             with suppress(*REFUSALS):
                 return _quickly(ufunc, inputs)
         function, writes = ufunc if method == "__call__" else getattr(ufunc, method), method == "at" or "out" in kwargs
@@ -185,6 +197,8 @@ class ScriptArray(Placed, Exporter):
             return as_ndarrays(function, inputs, kwargs)
         if method == "at" and type(inputs[0]) is ndarray:
             return _write_to_ndarray(function, inputs, kwargs)
+        if all(type(x) is ndarray and is_large(x) for x in kwargs.get("out", [None])):  # It could not stay there.
+            return as_ndarrays(function, inputs, kwargs, readable)
         return place(function, inputs, kwargs, writes=writes)
 
     def __array_function__(self, function: Function, types: Collection[type], args: Args, kwargs: Kwargs) -> Any:
@@ -198,24 +212,47 @@ class ScriptArray(Placed, Exporter):
             return as_ndarrays(function, args, kwargs)
         if _needs_host_memory(function, args, kwargs):
             return on_host(function, args, kwargs)
-        writes = function in _WRITERS or _writes_to_argument(function, args, kwargs)
+        writes = function in _WRITERS or writes_to_argument(function, args, kwargs)
         return place(function, args, kwargs, writes=writes, tables=args[_TABLES.get(function, slice(0))])
 
+    def _showing(self, view: View, dtype: DType) -> ScriptArray:
+        part: ScriptArray = object.__new__(ScriptArray)
+        part._base = base = self._base
+        part._view, part._dtype, part._key = view, dtype, (base.layout, view) if dtype is base.layout.dtype else None
+        part._owner, part._writeable, part._scalar = (
+            self if self._owner is None else self._owner,
+            self._writeable,
+            False,
+        )
+        return part
+
+    def _of_records(self, key: Any) -> Any:
+        if _called_by_library(2):
+            return as_ndarrays(operator.getitem, (self, key), {})
+        if field := records.field_of(self._view, self._dtype, key):
+            return self._showing(*field)
+        view = plain_view(self._view, key)
+        return self._showing(view, self._dtype) if view and view.shape else on_host(operator.getitem, (self, key), {})
+
     def __getitem__(self, key: Any) -> Any:
+        base = self._base
+        if type(base) is Base and self._key and sys._getframe(1).f_code.co_filename in own_files:
+            view = plain_view(self._view, key)
+            if view and view[1]:
+                return self._showing(view, self._dtype)
+        elif self._key is None and self._dtype.names:
+            return self._of_records(key)
         if not _is_basic(key):
             if _called_by_library():
                 return as_ndarrays(operator.getitem, (self, key), {})
             return place(operator.getitem, (self, key), {}, tables=(self,))
-        base = self._base
         if type(base) is Mirrored:
             found = base.mirror.view(self._view, self._dtype, self._writeable)[key]
             if type(found) is not ndarray or placement.forked or _called_by_library():
                 return found
             if type(key) is int:  # A row, as in a loop over particles.
                 offset, shape, strides = self._view
-                row: ScriptArray = twin(self, ScriptArray)
-                row._see(base, View(offset + key % shape[0] * strides[0], shape[1:], strides[1:]), self._dtype)
-                row._owner = self if self._owner is None else self._owner
+                row = self._showing(View(offset + key % shape[0] * strides[0], shape[1:], strides[1:]), self._dtype)
                 base.mirror.remember(row._view, row._dtype, row._writeable, found)
                 return row
         elif _called_by_library():
@@ -236,7 +273,14 @@ class ScriptArray(Placed, Exporter):
             if type(base) is Mirrored and _is_basic(key) and (host := _at_hand(value)) is not None:
                 base.mirror.view(self._view, self._dtype, self._writeable)[key] = host
                 return
-        place(operator.setitem, (self, key, value), {}, writes=True, tables=(self,))
+            caller = sys._getframe().f_back
+            where = caller and (id(caller.f_code), caller.f_lasti)
+            if type(base) is Base and self._key and not precision.enabled and _wrote(self, key, value, where):
+                return
+        if self._dtype.names and (field := records.field_of(self._view, self._dtype, key)):
+            self._showing(*field)[...] = value
+        else:
+            place(operator.setitem, (self, key, value), {}, writes=True, tables=(self,), where=where)
 
     def __deepcopy__(self, memo: object = None) -> Any:
         return self.copy("K")
@@ -253,13 +297,45 @@ class ScriptArray(Placed, Exporter):
 _QUICK = {*NUMBERS, ScriptArray}
 
 
+def _repeated(ufunc: np.ufunc, x: Any, y: Any = None) -> Any:
+    """An elementwise call like an earlier one, on numbers and on arrays that are on the device. Or else None."""
+    if precision.enabled:
+        return None
+    for operand in x, y:
+        if type(operand) is ScriptArray:
+            if type(operand._base) is not Base:
+                return None
+            if visits:
+                visits.pop(id(operand._base), None)
+    result = repeat_unary(ufunc, x) if y is None else repeat_binary(ufunc, ScriptArray, x, y)
+    return result if result is not None and result._base.layout.size else None
+
+
+def _wrote(x: ScriptArray, key: Any, value: Any, where: object) -> bool:
+    """Make the plainest assignment to an array on the device, unless it is one of an element loop."""
+    is_array = type(value) is ScriptArray
+    if not (type(value._base) is Base and value._key if is_array else type(value) in NUMBERS):
+        return False
+    try:
+        if (region := plain_view(x._view, key)) is None:
+            return False
+        if math.prod(region[1]) >= placement.threshold:
+            visits.pop(id(x._base), None)
+        elif visit(x._base, where):
+            return False
+        twin(x)[key] = twin(value) if is_array else value
+    except REFUSALS:
+        return False
+    return True
+
+
 def _quickly(function: Function, operands: Args) -> Any:
     """`on_device`, for arrays and numbers alone."""
     twins, pairs = [], []
     with LOCK:
         for x in operands:
             if type(x) is ScriptArray:
-                if type(x._base) is Mirrored and must_stay(x._base):
+                if x._dtype.names or (type(x._base) is Mirrored and (startup.left > 0 or must_stay(x._base))):
                     break
                 visits.pop(id(x._base), None)
                 pairs.append((x, twin(x)))
@@ -268,7 +344,7 @@ def _quickly(function: Function, operands: Args) -> Any:
             if precision.enabled:
                 return settle(in_single(function, None, twins, {}, placement.threshold), pairs)
             return settle(function(*twins), pairs)
-    return on_host(function, operands, {})
+    return on_device(function, operands, {}, writes=True)
 
 
 def _needs_host_memory(function: Function, args: Args, kwargs: Kwargs) -> bool:
@@ -310,10 +386,10 @@ def _write_to_ndarray(at: Function, args: Args, kwargs: Kwargs) -> None:
     if is_large(args[0]) or not is_suited(args, kwargs):
         on_host(at, args, kwargs)
     else:
-        on_device(at, args, kwargs, routine=routine)
+        on_device(at, args, kwargs, routine=routine, writes=True)
 
 
-def _writes_to_argument(function: Function, args: Args, kwargs: Kwargs) -> bool:
+def writes_to_argument(function: Function, args: Args, kwargs: Kwargs) -> bool:
     """By `out`, given by name or by position, or because `nan_to_num` was told not to copy."""
     position = _position_of_out(function)
     out = args[position] if position < len(args) else kwargs.get("out")
@@ -330,17 +406,22 @@ def _position_of_out(function: Function) -> int:
 
 
 def _binary(function: Function, *, reflected: bool = False, writes: bool = False) -> Function:
+    ufunc = None if writes or function in (operator.pow, operator.matmul, divmod) else UFUNC_OF.get(function)
+
     def method(self: ScriptArray, other: Any) -> Any:
-        # Loops spend their host time here, so the two plainest cases skip `place`.
-        if self.size < placement.threshold:
+        # Loops spend their host time here, so the plainest cases skip `place`.
+        if math.prod(self._view[1]) < placement.threshold:
             with LOCK:
                 first, second = _at_hand(self), _at_hand(other)
                 if first is not None and second is not None:
                     box = [function(second, first) if reflected else function(first, second)]
                     return self if writes else adopt(box)
-        elif _called_by_library():
+        elif sys._getframe(1).f_code.co_filename not in own_files and _called_by_library():
             return as_ndarrays(function, (other, self) if reflected else (self, other), {})
         elif type(other) in _QUICK:
+            result = ufunc and (_repeated(ufunc, other, self) if reflected else _repeated(ufunc, self, other))
+            if result is not None:
+                return result
             try:
                 return _quickly(function, (other, self) if reflected else (self, other))
             except REFUSALS:
@@ -359,9 +440,17 @@ def _is_device_dtype(x: Any) -> bool:
     return x is None or (not (isinstance(x, type) and issubclass(x, ndarray)) and np.dtype(x) in NUMERIC)
 
 
-def _method(name: str) -> Function:
+@cached(256)
+def method_caller(name: str) -> Function:
     def call(x: Any, /, *args: Any, **kwargs: Any) -> Any:
         return getattr(x, name)(*args, **kwargs)
+
+    call.__name__ = name
+    return call
+
+
+def _method(name: str) -> Function:
+    call = method_caller(name)
 
     def method(self: ScriptArray, /, *args: Any, **kwargs: Any) -> Any:
         args = (self, *args)
@@ -375,10 +464,10 @@ def _method(name: str) -> Function:
             return on_host(call, args, kwargs)
         if name in _VIEW_METHODS:
             return on_device(call, args, kwargs)
-        writes = name in _WRITING_METHODS or _writes_to_argument(getattr(ndarray, name), args, kwargs)
+        writes = name in _WRITING_METHODS or writes_to_argument(getattr(ndarray, name), args, kwargs)
         return place(call, args, kwargs, writes=writes, tables=args[: name in _TABLE_METHODS])
 
-    call.__name__ = method.__name__ = name
+    method.__name__ = name
     return method
 
 

@@ -6,31 +6,26 @@ import operator
 import sys
 import weakref
 from collections import deque
-from contextlib import suppress
 from functools import partial
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
-import numpy as np
 from numpy import ndarray
 
-from ..arrays import as_array
-from . import placement, reasons, sizes
+from . import placement, reasons
 from .array import ScriptArray
 from .lending import LENDABLE, Function, Loan, call_with_ndarrays, expose, lend, lent_for, needs_loan, original
 from .namespace import stand_in, stand_in_all
-from .placement import NUMBERS, adopt, in_numpy, is_suited, on_device, on_host
+from .placement import NUMBERS, adopt, in_numpy, on_host
 from .provenance import Treatment, is_library, is_library_attribute, is_library_class, own_files, treatment
 
 __all__ = [
-    "LENDABLE", "OWN_CLASSES", "ScriptArray", "callee", "combine", "declare", "handed", "holder", "original", "prepare",
+    "LENDABLE", "OWN_CLASSES", "ScriptArray", "callee", "declare", "handed", "holder", "original", "prepare", "product",
     "receive", "same", "stand_in", "stand_in_all", "type", "type_of",
 ]  # fmt: skip
 
 type = type  # The script may have a variable of this name.
 
-_ARRAYS = {ndarray, ScriptArray}
-_OPERATORS = vars(operator)
 _CONVERSIONS = {Treatment.LEND: lend, Treatment.EXPOSE: expose}
 _STORES = {list, dict, set, deque, str}
 _IN_NUMPY = in_numpy(print).__code__  # That of every random draw.
@@ -206,25 +201,8 @@ def holder(target: Any) -> Any:
     return target
 
 
-def combine(function: Any, a: Any, b: Any) -> Any:
-    """`function(a, b)`, where the source suggests that two small arrays may give a large one."""
-    function = _OPERATORS[function] if type(function) is str else function
-    if type(a) not in _ARRAYS:
-        if type(b) is ScriptArray and function is operator.matmul and is_library_class(type(a)):
-            return on_host(function, (a, b), {})  # A sparse matrix, say. The product can then go to the device.
-    elif type(b) in _ARRAYS and a.size * b.size >= placement.threshold:
-        estimate, size = _estimate(function), 0
-        with suppress(*sizes.ODD):  # NumPy will say what is wrong with the shapes.
-            size = estimate((a, b), {}) if estimate else 0
-        if size >= placement.threshold and is_suited((a, b), {}):
-            return on_device(function, (a, b), {}, routine=lambda a, b: function(as_array(a), b))
-    return function(a, b)
-
-
-def _estimate(function: Any) -> Function | None:
-    if function in (operator.matmul, np.matmul):
-        return sizes.product
-    if isinstance(getattr(function, "__self__", None), np.ufunc):
-        return sizes.pairs if function.__name__ == "outer" else None
-    elementwise = not function.signature if isinstance(function, np.ufunc) else function in _OPERATORS.values()
-    return sizes.broadcast if elementwise else None
+def product(a: Any, b: Any) -> Any:
+    """`a @ b`. A sparse matrix, say, is lent the array, and the result can then go to the device."""
+    if type(b) is ScriptArray and type(a) is not ndarray and is_library_class(type(a)):
+        return on_host(operator.matmul, (a, b), {})
+    return a @ b

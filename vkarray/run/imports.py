@@ -35,7 +35,7 @@ def compile_own(source: bytes, path: str) -> CodeType:
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(limit + _DEEPEST)
     try:
-        return compile(rewritten(tree, is_installed), path, "exec", dont_inherit=True)
+        return compile(rewritten(tree, path, is_installed), path, "exec", dont_inherit=True)
     finally:
         sys.setrecursionlimit(limit)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import gc
 import os
 import pkgutil
 import re
@@ -15,14 +16,17 @@ from typing import Any
 
 from .. import settings
 from ..errors import DeviceError
-from . import hooks, placement, precision  # noqa: F401  (It must be loaded before the script changes sys.path.)
+from . import placement, precision, startup
 from .imports import OwnFinder, compile_own
 from .provenance import own_files
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
-def launch(command: list[str], *, module: bool = False, threshold: int | None = None, float32: bool = False) -> int:
+def launch(
+    command: list[str], *, module: bool = False, threshold: int | None = None, float32: bool = False,
+    head_start: bool = True,
+) -> int:  # fmt: skip
     """`command` is the script or module, and its arguments."""
     target = command[0]
     path = os.path.join(os.getcwd(), target)
@@ -32,6 +36,8 @@ def launch(command: list[str], *, module: bool = False, threshold: int | None = 
     except OSError as error:
         print(f"vkarray: can't open file {path!r}: [Errno {error.errno}] {error.strerror}", file=sys.stderr)
         return 2
+    startup.begin(os.path.realpath(path), head_start=head_start and threshold is None and not float32)
+    gc.freeze()  # Our modules stay to the end, so neither collections nor the exit need look at them.
     directory = os.getcwd() if module else os.path.dirname(os.path.realpath(path)) if is_script else path
     installed = sys.path[0 if sys.flags.safe_path else 1 :]
     sys.path[:] = installed if sys.flags.safe_path and (module or is_script) else [directory, *installed]

@@ -14,7 +14,7 @@ from ..arrays import VkArray
 from ..graph import LOCK
 from ..kernels.common.elements import DTYPES
 from ..layout.views import View
-from . import mirror
+from . import mirror, precision, records
 from .precision import device_dtype, seen_dtype, widened
 
 Function: TypeAlias = Callable[..., Any]
@@ -101,10 +101,8 @@ def downloaded(x: Placed) -> NDArray[Any]:
 
 
 def readable(x: Placed) -> NDArray[Any]:
-    """For a caller that neither writes to the array nor keeps it. A lesser part of a base on the device is copied."""
-    if type(x._base) is mirror.Mirrored or 2 * x.size * x._dtype.itemsize > x._base.layout.nbytes:
-        return lend(x)
-    return downloaded(x)
+    """For a caller that neither writes to the array nor keeps it. A base on the device stays there."""
+    return lend(x) if type(x._base) is mirror.Mirrored or x._dtype.names else downloaded(x)
 
 
 def original(array: Any) -> Any:
@@ -122,9 +120,16 @@ def _is_held_alike(base: Any, array: NDArray[Any]) -> bool:
     return bool(base.mirror.is_wider == (device_dtype(array.dtype) != array.dtype))
 
 
+def _is_shown(base: Any, array: NDArray[Any]) -> bool:
+    """Whether the device can show the base as elements of the ndarray's dtype."""
+    if array.dtype.names:
+        return not precision.enabled and records.unit_of(array.dtype) is not None
+    return array.dtype in NUMERIC and _is_held_alike(base, array)
+
+
 def _view_in(base: Any, array: NDArray[Any]) -> View | None:
     """Where the ndarray lies in a base on the host, if it does and if the device could show it so."""
-    if type(base) is not mirror.Mirrored or array.dtype not in NUMERIC or not _is_held_alike(base, array):
+    if type(base) is not mirror.Mirrored or not _is_shown(base, array):
         return None
     flat, unit = base.mirror.flat, array.itemsize
     start = _address(array) - _address(flat)

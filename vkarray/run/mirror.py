@@ -14,20 +14,23 @@ from numpy.typing import NDArray
 
 from .. import graph
 from ..arrays import VkArray, device_of
+from ..device import promised_device
 from ..graph import LOCK, Base, Layout
+from ..graph.layouts import layout_of
 from ..graph.nodes import Node
 from ..kernels.common.elements import DType
 from ..layout.views import View, copy_order, dense
+from . import startup
 from .precision import DOUBLE, device_dtype, narrowed, rounded, widened
 
 # A small access costs about as much as moving this many bytes there and back. Moving once the accesses have cost as
 # much as the move does is never worse than twice the best choice.
 _BYTES_PER_VISIT = 128 << 10
-_FREE_VISITS = 16  # Boundary conditions take a few in each step of a time loop.
+_FREE_VISITS = 16  # A loop over corners or faces takes a few in each step of a time loop.
 _REMEMBERED = 1024
 _LEAST_PATIENCE, _MOST_PATIENCE = 4, 1024  # Operations on shared arrays from one search for cycles to the next.
 
-visits: dict[int, int] = {}  # By the id of a base: small accesses since the last large one.
+visits: dict[int, dict[object, int]] = {}  # By the id of a base, and by place: small accesses since the last large one.
 
 
 def _references_to_owner(view: NDArray[Any]) -> int:
@@ -105,14 +108,25 @@ def _mirrored(base: Base, elements: NDArray[Any]) -> None:
     base.__class__ = Mirrored
 
 
-def adopted(host: NDArray[Any]) -> VkArray:
+def adopted(host: NDArray[Any], storage: str | None = None) -> VkArray:
     """An array that takes over this ndarray's memory, and is uploaded when the device first needs it."""
     view = dense(host.shape, copy_order(View(0, host.shape, tuple(n // host.itemsize for n in host.strides))))
-    base = Base(Node(graph.new_layout(device_of(), device_dtype(host.dtype), view, None)))
+    if startup.left > 0:  # Only a buffer can be laid out before the device has said what it can do.
+        layout = layout_of(promised_device(), device_dtype(host.dtype), view, False, False)
+    else:
+        layout = graph.new_layout(device_of(), device_dtype(host.dtype), view, storage)
+    base = Base(Node(layout))
     if base.layout.dtype.itemsize < host.itemsize:
         narrowed.add(base)
     _mirrored(base, host)
     return VkArray(base)
+
+
+def adopted_records(host: NDArray[Any], unit: DType) -> VkArray:
+    """The same, for contiguous records that are held as numbers of this dtype."""
+    array = adopted(host[..., None].view(unit), "buffer")
+    array._see(array._base, dense(host.shape), host.dtype)
+    return array
 
 
 def mirror_of(base: Any) -> Mirror:
@@ -124,12 +138,16 @@ def mirror_of(base: Any) -> Mirror:
         return base.mirror  # type: ignore[no-any-return]
 
 
-def visit(base: Base) -> bool:
-    """Count a small access. True if the base is on the host, or has now earned the move there."""
+def visit(base: Base, where: object = None) -> bool:
+    """Count a small access. True if the base is on the host, or has now earned the move there.
+
+    Writes cost no wait, so each place in the code has a count of its own. Only an element loop repeats one for long.
+    """
     if type(base) is not Mirrored:
         if len(visits) == _REMEMBERED:
             visits.clear()
-        count = visits[id(base)] = visits.get(id(base), 0) + 1
+        counts = visits.setdefault(id(base), {})
+        count = counts[where] = counts.get(where, 0) + 1
         if count <= _FREE_VISITS + base.layout.nbytes // _BYTES_PER_VISIT:
             return False
         mirror_of(base)

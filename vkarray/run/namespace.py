@@ -8,19 +8,25 @@ from __future__ import annotations
 
 import functools
 import importlib
+import math
 import sys
-from types import ModuleType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
+from ..arrays import VkArray
 from ..arrays.registry import ROUTINES, routine_for
+from ..arrays.trees import leaves
 from . import draws, placement, sizes
-from .lending import Function
+from .array import ScriptArray
+from .lending import Args, Function, Kwargs
 from .placement import adopt, adopt_for_script, in_numpy, is_suited, on_device
 from .provenance import DISPATCHER, STAND_IN_MODULES, own_files
+from .syntax import LONGEST_DISPLAY
 
+_LEAST_GROWTH = 4
 _NEVER_LARGER = {
     "all", "allclose", "amax", "amin", "any", "argmax", "argmin", "array_equal", "count_nonzero", "iscomplexobj",
     "isrealobj", "isscalar", "issubdtype", "iterable", "linalg.norm", "max", "mean", "median", "min", "ndim", "prod",
@@ -28,21 +34,47 @@ _NEVER_LARGER = {
 }  # fmt: skip
 
 
+def _place(frame: FrameType) -> tuple[CodeType, int]:
+    return frame.f_code, frame.f_lasti
+
+
+def _small_total(args: Args, kwargs: Kwargs) -> float:
+    """How many elements the arguments have, if those are a few small arrays and the like. Otherwise infinity."""
+    given = [*args, *kwargs.values()]
+    if "out" in kwargs or any(type(x) in (list, tuple) and len(x) > LONGEST_DISPLAY for x in given):
+        return math.inf
+    found = [x.size if type(x) is ndarray else math.inf if isinstance(x, VkArray) else 1 for x in leaves(given)]
+    return sum(found) if max(found, default=0) < placement.threshold and is_suited(args, kwargs) else math.inf
+
+
 def _wrapper(real: Function, estimate: Function | None) -> Function:
+    grown: dict[tuple[CodeType, int], int] = {}  # The places at which it last made a large result of small arrays.
+
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if estimate:
             try:
-                large = estimate(args, kwargs) >= placement.threshold
+                size = estimate(args, kwargs)
+                large = size >= placement.threshold
             except sizes.ODD:
                 large = False
             if large and is_suited(args, kwargs) and sys._getframe(1).f_code.co_filename in own_files:
-                return on_device(real, args, kwargs, routine=ROUTINES[real])
+                return on_device(real, args, kwargs, routine=ROUTINES[real], size=0 if size == math.inf else size)
+        elif grown and (size := grown.pop(_place(sys._getframe(1)), 0)) and _small_total(args, kwargs) < size:
+            result = on_device(real, args, kwargs, routine=ROUTINES[real], size=size)
+            if type(result) is ScriptArray and result.size >= placement.threshold:
+                grown[_place(sys._getframe(1))] = result.size
+                return result
+            # It may be a view, which must be one of the argument itself.
         result = real(*args, **kwargs) if kwargs else real(*args)
         if result.size < placement.threshold if type(result) is ndarray else not issubclass(type(result), tuple):
             return result
-        box = [result]
+        is_numpys, box = type(result) is ndarray, [result]
         del result
-        return adopt_for_script(box)
+        result = adopt_for_script(box)
+        is_new = is_numpys and type(result) is ScriptArray and real in ROUTINES
+        if is_new and _LEAST_GROWTH * _small_total(args, kwargs) <= result.size:
+            grown[_place(sys._getframe(1))] = result.size
+        return result
 
     return wrapper
 

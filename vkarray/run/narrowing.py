@@ -31,7 +31,7 @@ _ARITHMETIC = {
     "mod": np.remainder, "pow": np.power, "matmul": np.matmul,
 }  # fmt: skip
 _IN_PLACE = {getattr(operator, f"i{name}"): ufunc for name, ufunc in _ARITHMETIC.items()}
-_UFUNCS: dict[Function, np.ufunc] = {
+UFUNC_OF: dict[Function, np.ufunc] = {
     **{getattr(operator, name): ufunc for name, ufunc in _ARITHMETIC.items()}, **_IN_PLACE, divmod: np.divmod,
     operator.lt: np.less, operator.le: np.less_equal, operator.gt: np.greater, operator.ge: np.greater_equal,
     operator.eq: np.equal, operator.ne: np.not_equal,
@@ -58,7 +58,7 @@ class NeedsNumPy(Exception):
 def in_single(function: Function, routine: Function | None, args: list[Any], kwargs: Kwargs, threshold: float) -> Any:
     """Call the function, or the routine that stands for it. The script's arrays come as their twins."""
     name, routine = function.__name__, routine or function
-    is_plain_ufunc = not kwargs and (function in _UFUNCS or type(function) is np.ufunc)
+    is_plain_ufunc = not kwargs and (function in UFUNC_OF or type(function) is np.ufunc)
     if is_plain_ufunc and all(type(x) in _WEAK or _is_narrowed(x) for x in args):  # Time loops are made of these.
         return map_leaves(partial(_marked, args, True, False, threshold), routine(*args))
     if name in _ON_DTYPES:
@@ -150,7 +150,7 @@ def _updated_ndarray(arguments: dict[Any, Any], out_key: int | str) -> NDArray[A
 
 def _promoted_operands(function: Function, args: list[Any], kwargs: Kwargs) -> dict[int, Any] | None:
     """By position, the arguments that NumPy would cast to double precision. None if its rule is not known."""
-    ufunc = getattr(function, "__self__", None) if function.__name__ == "outer" else _UFUNCS.get(function, function)
+    ufunc = getattr(function, "__self__", None) if function.__name__ == "outer" else UFUNC_OF.get(function, function)
     if isinstance(ufunc, np.ufunc):
         operands = [np.asarray(x) if _is_list_of_numbers(x) else x for x in args]
         if not all(isinstance(x, (*_TYPED, *_WEAK)) for x in operands):

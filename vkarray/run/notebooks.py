@@ -6,7 +6,8 @@ import ast
 from types import ModuleType
 from typing import Any
 
-from . import hooks
+from ..device import open_in_background
+from . import hooks, steps
 from .imports import OwnFinder, is_installed
 from .launch import prepare_process
 from .namespace import stand_in_all
@@ -18,7 +19,7 @@ _TIMED = ("<magic-timeit>", "<timed eval>", "<timed exec>")  # What `%timeit` an
 
 def take_over(shell: Any) -> None:
     variables, parse = shell.user_ns, shell.compile.ast_parse
-    ours = {alias(name): getattr(hooks, name) for name in hooks.__all__}
+    ours = {alias(name): getattr(module, name) for module in (hooks, steps) for name in module.__all__}
 
     def parse_and_rewrite(source: str, filename: str = "<unknown>", symbol: str = "exec") -> ast.AST:
         tree: ast.AST = parse(source, filename, symbol)
@@ -27,11 +28,12 @@ def take_over(shell: Any) -> None:
             return tree
         own_files.add(filename)
         shell.push(ours, interactive=False)  # `%reset` may have removed them.
-        return rewritten_cell(tree, is_installed, modules)
+        return rewritten_cell(tree, filename, is_installed, modules)
 
     own_modules.add(variables["__name__"])
     own_files.update(_TIMED)
     OwnFinder.for_working_directory().install()
     prepare_process()
+    open_in_background()
     stand_in_all(variables)
     shell.compile.ast_parse = parse_and_rewrite

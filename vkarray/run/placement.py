@@ -7,10 +7,12 @@ memory with an ndarray, or are not numbers. One that the device refuses is repor
 from __future__ import annotations
 
 import gc
+import operator
 import os
 import sys
 from collections import deque
 from functools import partial
+from itertools import combinations, starmap
 from types import EllipsisType, NoneType
 from typing import Any
 
@@ -23,7 +25,8 @@ from ..arrays.fallback.door import report_made_on_host
 from ..arrays.trees import map_leaves
 from ..device import opened
 from ..graph import LOCK
-from . import mirror, precision, reasons
+from ..graph.backlog import backlog
+from . import mirror, precision, reasons, records, sites, startup
 from .lending import (
     LENDABLE,
     NUMERIC,
@@ -41,6 +44,7 @@ from .lending import (
 )
 from .narrowing import NeedsNumPy, in_single
 from .provenance import own_files
+from .uploads import uploaded
 
 THRESHOLD = 1 << 16  # Elements. benchmarks/threshold.py measures it.
 
@@ -49,6 +53,11 @@ forked = False  # The device belongs to the parent process.
 
 NUMBERS = {bool, int, float, complex, np.float64, np.float32, np.complex128, np.int64}
 REFUSALS = (TypeError, ValueError, IndexError)
+_ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and_", "or_", "xor", "lshift", "rshift"]
+ELEMENTWISE = {getattr(operator, name) for name in [*_ARITHMETIC, "lt", "le", "gt", "ge", "eq", "ne"]}
+IN_PLACE = {getattr(operator, f"i{name.rstrip('_')}") for name in [*_ARITHMETIC, "matmul"]}
+_READERS = {*ELEMENTWISE, operator.getitem, operator.matmul, np.dot, np.where}
+_MOST_AXES = 8
 _NESTS = (list, tuple, deque)
 _NATIVE = (VkArray, int, float, complex, NoneType, slice, EllipsisType, range)
 _OBJECT_DTYPES = {object, "O", "object", np.object_, np.dtype(object)}
@@ -82,7 +91,7 @@ def _is_foreign(x: Any) -> bool:
     if issubclass(type(x), type | str | np.dtype):
         return x in _OBJECT_DTYPES  # An array of objects may hold the script's arrays themselves.
     if issubclass(type(x), _NATIVE):
-        return False
+        return type(x) is Placed.kind and bool(x._dtype.names)
     return not ((type(x) is np.ndarray or isinstance(x, np.generic)) and x.dtype in NUMERIC)
 
 
@@ -94,6 +103,11 @@ def is_suited(args: Args, kwargs: Kwargs) -> bool:
 def is_large(x: Any) -> bool:
     """A VkArray that the script made by name stays on the device at any size."""
     return type(x) is VkArray or (type(x) in (Placed.kind, np.ndarray) and x.size >= threshold)
+
+
+def only_reads(function: Function) -> bool:
+    """Whether it takes arrays on the device as gladly as ndarrays, and gives a view of none, unless it has an `out`."""
+    return type(function) is np.ufunc or function in _READERS
 
 
 def _references(box: list[Any]) -> int:
@@ -123,9 +137,31 @@ def _adopt_array(box: list[Any]) -> Any:
     del known
     if _is_fresh(box):
         host = box[0]
-        suited = host.size >= threshold and host.dtype in NUMERIC and host.flags.writeable
-        return twin(mirror.adopted(host), Placed.kind) if suited else host
+        if host.size < threshold or not host.flags.writeable:
+            return host
+        sites.note_large_array()
+        if host.dtype in NUMERIC:
+            return twin(mirror.adopted(host), Placed.kind)
+        unit = records.unit_of(host.dtype) if host.flags.c_contiguous and not precision.enabled else None
+        return host if unit is None else twin(mirror.adopted_records(host, unit), Placed.kind)
     return reclaimed(box[0]) if _references(box) == _SOLE else box[0]
+
+
+def _parted(items: Any) -> Any:
+    """`nonzero` and its kin give the columns of one new array. Copies of them can go to the device one by one."""
+    owner = [getattr(items[0], "base", None)]
+    if (
+        type(owner[0]) is not np.ndarray
+        or _references(owner) != _SOLE + len(items)
+        or original(owner[0]) is not owner[0]
+    ):
+        return items
+    are_columns = owner[0].flags.owndata and owner[0].size == len(items) * items[0].size and len(items) <= _MOST_AXES
+    for i in range(len(items)):
+        are_columns = are_columns and sys.getrefcount(items[i]) == _SOLE and items[i].base is owner[0]
+    if are_columns and items[0].size >= threshold and not any(starmap(np.shares_memory, combinations(items, 2))):
+        return [x.copy() for x in items]
+    return items
 
 
 def adopt(box: list[Any]) -> Any:
@@ -142,7 +178,7 @@ def adopt(box: list[Any]) -> Any:
         is_suitable = is_plain and any(map(_may_be_adopted, box[0]))
     if not is_suitable or _references(box) != _SOLE:
         return box[0]
-    boxes = [[item] for item in box.pop()]
+    boxes = [[item] for item in _parted(box.pop())]
     items = [adopt(item) for item in boxes]
     return kind(*items) if hasattr(kind, "_fields") else kind(items)
 
@@ -183,20 +219,53 @@ def settle(result: Any, operands: list[tuple[Any, VkArray]]) -> Any:
     for array, plain in operands:
         if result is plain:
             return array
+    if id(result) in backlog.unsized:
+        sites.note_wait()
     for array, _ in operands:
         if result._base is array._base:
             result._owner = array if array._owner is None else array._owner
             return twin(result, Placed.kind)
     if result.size >= threshold:
         return twin(result, Placed.kind)
+    sites.note_wait()
     host = precision.widened(np.asarray(result), result._base)
     return host[()] if result._scalar else host
 
 
-def on_device(function: Function, args: Args, kwargs: Kwargs, *, routine: Function | None = None) -> Any:
-    """Unless one of the arrays must stay on the host, which takes the whole call there.
+def _is_numpys(function: Function, args: Args, kwargs: Kwargs, ours: list[Any], size: float) -> bool:
+    if forked or any(x._dtype.names or mirror.must_stay(x._base) for x in ours):
+        return True
+    if startup.left <= 0:
+        return False
+    sizes = [x.size for x in _leaves((args, *kwargs.values())) if type(x) in (Placed.kind, np.ndarray)]
+    return startup.stays_in_numpy(function.__name__, [size, *sizes] if size else sizes)
 
-    `routine` is called in the function's stead, where NumPy would not hand the call over.
+
+def _with_known_uploads(function: Function, args: list[Any], writes: bool) -> list[Any]:
+    """Other routines are given small ndarrays as they are, since those may be shapes, edges or counts."""
+
+    def shared(x: Any) -> Any:
+        if type(x) is tuple:
+            return tuple(map(shared, x))
+        return uploaded(x, threshold) if type(x) is np.ndarray and x.dtype in NUMERIC else x
+
+    def copied(x: Any) -> Any:
+        array = shared(x) if type(x) is np.ndarray and x.size >= threshold else x
+        return x if array is x else array._detached()
+
+    if function is operator.setitem or function in IN_PLACE:
+        return [args[0], *map(shared, args[1:])]
+    return args if writes else [*map(shared if only_reads(function) else copied, args)]
+
+
+def on_device(
+    function: Function, args: Args, kwargs: Kwargs, *,
+    routine: Function | None = None, size: float = 0, writes: bool = False,
+) -> Any:  # fmt: skip
+    """Unless one of the arrays must stay on the host, which takes the whole call there, or the head start lasts.
+
+    `routine` is called in the function's stead, where NumPy would not hand the call over. `size` is the result's, if
+    that is larger than the arguments.
     """
     operands: list[tuple[Any, VkArray]] = []
 
@@ -209,10 +278,11 @@ def on_device(function: Function, args: Args, kwargs: Kwargs, *, routine: Functi
         del plain_kwargs["device"]
     reason = None
     with LOCK:  # Another thread must not lend an array between the check and the call.
-        if not forked and not any(mirror.must_stay(x._base) for x, _ in operands):
+        if not _is_numpys(function, args, kwargs, [x for x, _ in operands], size):
             try:
                 if precision.enabled:
                     return settle(in_single(function, routine, plain_args, plain_kwargs, threshold), operands)
+                plain_args = _with_known_uploads(function, plain_args, writes)
                 return settle((routine or function)(*plain_args, **plain_kwargs), operands)
             except NeedsNumPy:
                 pass
@@ -248,6 +318,8 @@ def _small_call(function: Function, args: Args, kwargs: Kwargs) -> Any:
         with LOCK:
             base: Any = x._base
             at_hand = type(base) is mirror.Mirrored
+            if not at_hand:
+                sites.note_wait()
             hosts.append(base.mirror.view(x._view, x._dtype, x._writeable) if at_hand else downloaded(x))
         return hosts[-1]
 
@@ -260,10 +332,13 @@ def _small_call(function: Function, args: Args, kwargs: Kwargs) -> Any:
     return on_device(function, args, kwargs)
 
 
-def place(function: Function, args: Args, kwargs: Kwargs, *, writes: bool = False, tables: Args = ()) -> Any:
+def place(
+    function: Function, args: Args, kwargs: Kwargs, *, writes: bool = False, tables: Args = (), where: object = None
+) -> Any:
     """Make a call that has a script's array among its arguments.
 
-    `tables` are arguments of which it reads only a few elements, so that their size does not count.
+    `tables` are arguments of which it reads only a few elements, so that their size does not count. `where` is as
+    for `mirror.visit`.
     """
     leaves = list(_leaves((args, *kwargs.values())))
     ours = [x for x in leaves if type(x) is Placed.kind]
@@ -272,11 +347,16 @@ def place(function: Function, args: Args, kwargs: Kwargs, *, writes: bool = Fals
     if any(is_large(x) and not any(x is table for table in tables) for x in leaves):
         for x in ours:
             mirror.visits.pop(id(x._base), None)
-        return on_device(function, args, kwargs)
-    mirrored = [mirror.visit(x._base) for x in ours]
-    if writes:
-        return (on_host if all(mirrored) else on_device)(function, args, kwargs)
-    return (on_device if tables and not all(mirrored) else _small_call)(function, args, kwargs)
+        return on_device(function, args, kwargs, writes=writes)
+    if not all([mirror.visit(x._base, where) for x in ours if x._base.layout.size >= threshold]):  # noqa: C419
+        if writes or tables:
+            return on_device(function, args, kwargs, writes=writes)
+    else:
+        for x in ours:  # A small array of its own is not worth a second download.
+            if type(x._base) is not mirror.Mirrored:
+                sites.note_wait()
+                mirror.mirror_of(x._base)
+    return (on_host if writes else _small_call)(function, args, kwargs)
 
 
 def _before_fork() -> None:

@@ -36,6 +36,8 @@ def announce() -> None:
 
 def device_dtype(dtype: DType) -> DType:
     """The dtype in which the device holds what the script sees as this one."""
+    if dtype.names:
+        return dtype
     return SINGLE.get(dtype, supported(dtype)) if enabled else supported(dtype)
 
 

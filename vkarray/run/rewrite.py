@@ -1,8 +1,7 @@
 """The changes made to a script's syntax tree. Positions are kept, so tracebacks show the source as written.
 
 1. A name that is imported from NumPy is bound again, to its stand-in.
-2. An operation that looks as if it may spread two small arrays into a large one, such as `x[:, None] - x`, goes
-   through `combine`. Two ndarrays offer no hook of their own, and a check at every operator would slow scalar code.
+2. An expression that combines arrays, or whose result goes into one, gets a second form. See `sites`.
 3. Wherever an array may pass to a library, a hook finds out at run time whether it does, and then hands over an
    ndarray, since compiled code takes nothing else. Those places are calls, subscripts, assignments to attributes,
    and the results of callbacks and generators.
@@ -15,14 +14,19 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from .provenance import FORWARDERS, UFUNCS, is_known_direct
+from . import hooks, steps
+from .provenance import FORWARDERS, is_known_direct
+from .sites import new_site
 from .syntax import (
     OWN,
     Earlier,
     Names,
     Scope,
+    Watched,
     annotations_in,
+    confined,
     has_effects,
+    in_place_of,
     is_self,
     is_short,
     last_name,
@@ -31,14 +35,11 @@ from .syntax import (
     parameters,
     root_name,
 )
+from .watching import Steps
 
-_OPERATORS: dict[type, str] = {
-    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod",
-    ast.Pow: "pow", ast.MatMult: "matmul", ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor",
-    ast.LShift: "lshift", ast.RShift: "rshift", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq",
-    ast.NotEq: "ne",
-}  # fmt: skip
+_MOST_NESTED_SITES = 3  # Each doubles the code of those inside it.
 _MOST_GLANCES = 4  # Looking at this many variables' types takes about as long as calling a hook.
+_WATCHABLE = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.Subscript, ast.Call, ast.Assign, ast.AugAssign)
 _EVALUATORS = ("eval", "query")  # Methods that look up the variables of an expression in their caller's frame.
 
 
@@ -55,14 +56,6 @@ def _has_plain_arguments(call: ast.Call, count: int) -> bool:
     return len(call.args) == count and not call.keywords and not any(isinstance(x, ast.Starred) for x in call.args)
 
 
-def _in_place_of(call: ast.Call, function: ast.expr, args: list[ast.expr], keywords: list[ast.keyword]) -> ast.Call:
-    """Python reports a method call in a chain of several lines at the line that has the method's name."""
-    new, method = ast.copy_location(ast.Call(function, args, keywords), call), call.func
-    if isinstance(method, ast.Attribute) and method.end_lineno and method.end_lineno != call.lineno:
-        new.lineno, new.col_offset = method.end_lineno, max(0, (method.end_col_offset or 0) - len(method.attr))
-    return new
-
-
 def _either(glance: ast.expr | None, hooked: ast.expr, plain: ast.expr) -> ast.expr:
     return ast.copy_location(ast.IfExp(glance, hooked, plain), plain) if glance else hooked
 
@@ -70,16 +63,56 @@ def _either(glance: ast.expr | None, hooked: ast.expr, plain: ast.expr) -> ast.e
 class _Rewriter(ast.NodeTransformer):
     """Each method judges its node before rewriting the children, so that it sees the source as it was written."""
 
-    def __init__(self, tree: ast.Module, is_installed: Callable[[str], bool], earlier: Earlier | None = None) -> None:
+    def __init__(
+        self, tree: ast.Module, file: str, is_installed: Callable[[str], bool], earlier: Earlier | None = None
+    ) -> None:
         self.used: set[str] = set()
         self._names, self._annotations = Names(tree, earlier), annotations_in(tree)
         libraries = {name for name, path in (earlier or {}).items() if path and is_installed(path)}
-        self._scope, self._is_installed = Scope(set(), libraries, set()), is_installed
+        self._scope, self._is_installed = Scope(libraries, set()), is_installed
         self._in_callback = self._in_subclass = False
+        self._file, self._depth = file, 0
+        self._confined = confined(tree)[0] if earlier is None else set()  # A later cell may pass anything on.
+        self._bound: set[ast.AST] = set()  # The values of confined variables.
+        self._plain: set[ast.AST] = set()  # Parts of a site, and what else is not to become one.
+        self._steps: set[ast.AST] = set()
+        self._done: dict[ast.AST, Any] = {}  # What is not a step is shared by both forms of a site.
 
     def visit(self, node: ast.AST) -> Any:
         """An annotation may be kept as text, which `dataclasses` and others read."""
-        return node if node in self._annotations else super().visit(node)
+        if node in self._annotations or isinstance(node, ast.Name | ast.Constant | ast.expr_context):
+            return node
+        if node in self._steps:
+            return self.generic_visit(node)
+        if node not in self._done:
+            if isinstance(node, ast.If | ast.While | ast.Assert | ast.IfExp):
+                self._plain.add(node.test)  # A truth value is neither large nor for the device.
+            self._done[node] = self._watched(node) or super().visit(node)
+        return self._done[node]
+
+    def _site(self, number: ast.expr) -> ast.expr:
+        self._steps.add(site := ast.Subscript(self._hook("SITES"), number, ast.Load()))
+        return site
+
+    def _watched(self, node: Any) -> ast.AST | None:
+        """The node in both its forms, if it is to be a site."""
+        if not isinstance(node, _WATCHABLE) or node in self._plain or self._depth == _MOST_NESTED_SITES:
+            return None
+        number = ast.Constant(None)
+        builder = Steps(self._names, self._scope, self._hook, site := self._site(number))
+        if (stepped := builder.of(node, is_bound=node in self._bound)) is None:
+            return None
+        number.value = found = new_site(self._file, range(node.lineno, (node.end_lineno or node.lineno) + 1))
+        self._plain.update(builder.covered)
+        self._steps.update(builder.made)
+        self._depth += 1
+        plain, stepped, hot = super().visit(node), self.visit(stepped), ast.Attribute(site, "hot", ast.Load())
+        self._depth -= 1
+        if isinstance(node, ast.stmt):
+            return ast.copy_location(ast.If(hot, [stepped], [plain]), node)
+        both = ast.copy_location(Watched(hot, stepped, plain), node)
+        both.site = found
+        return both
 
     def _hook(self, name: str) -> ast.Name:
         self.used.add(name)
@@ -110,14 +143,10 @@ class _Rewriter(ast.NodeTransformer):
         return [node, *(self._rebinding(node, x.asname or x.name, x.name) for x in node.names)]
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
-        spreads = isinstance(node.op, ast.MatMult) or self._scope.may_spread(node.left, node.right)
         self.generic_visit(node)
-        name = ast.Constant(_OPERATORS[type(node.op)])
-        return self._helper("combine", node, name, node.left, node.right) if spreads else node
+        return self._helper("product", node, node.left, node.right) if isinstance(node.op, ast.MatMult) else node
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
-        name = _OPERATORS.get(type(node.ops[0])) if len(node.ops) == 1 else None
-        spreads = name and self._scope.may_spread(node.left, node.comparators[0])
         is_identity = len(node.ops) == 1 and isinstance(node.ops[0], ast.Is | ast.IsNot)
         identifies = is_identity and all(map(self._names.may_be_array, (node.left, *node.comparators)))
         self.generic_visit(node)
@@ -125,10 +154,10 @@ class _Rewriter(ast.NodeTransformer):
             same = self._helper("same", node, node.left, *node.comparators)
             hooked = same if isinstance(node.ops[0], ast.Is) else ast.copy_location(ast.UnaryOp(ast.Not(), same), node)
             return _either(self._may_be_large(operands(ast.Tuple([node.left, *node.comparators])), node), hooked, node)
-        return self._helper("combine", node, ast.Constant(name), node.left, *node.comparators) if spreads else node
+        return node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
-        name, path, spreads = last_name(node.func), self._names.path(node.func) or "", self._spreads(node)
+        name, path = last_name(node.func), self._names.path(node.func) or ""
         direct = path == OWN or (path != "" and is_known_direct(path))
         leaves = root_name(node) in self._scope.libraries or path.startswith("numpy.") or name in _EVALUATORS
         self.generic_visit(node)
@@ -136,8 +165,6 @@ class _Rewriter(ast.NodeTransformer):
             return self._helper("type_of", node, *node.args)
         if path == "builtins.setattr" and _has_plain_arguments(node, 3):
             node.args[0] = self._helper("holder", node, node.args[0])
-        if spreads and (direct or not leaves):
-            return self._helper("combine", node, node.func, *node.args)
         if path == "builtins.id" and _has_plain_arguments(node, 1):
             node.args[0] = self._helper("original", node, node.args[0])
         if direct:
@@ -147,15 +174,19 @@ class _Rewriter(ast.NodeTransformer):
                 generator.elt = self._handed(generator.elt)
         if leaves:
             prepared = ast.Call(self._hook("prepare"), [node.func, *node.args], node.keywords)
-            return self._helper("receive", node, _in_place_of(node, prepared, [], []))
+            return self._helper("receive", node, in_place_of(node, prepared, [], []))
         return self._checked(node, forwards=name in FORWARDERS or path.rpartition(".")[2] in FORWARDERS)
 
     def _glance(self, variables: set[str] | None, at: ast.expr, test: ast.cmpop, against: str) -> ast.expr | None:
         """A test of these variables' types, which lets scalar code skip a hook. None if it would save nothing."""
-        if not variables or len(variables) > _MOST_GLANCES or not is_short(at):
+        sites = sorted(filter(str.isdecimal, variables or ()))
+        if not variables or len(variables) - len(sites) > _MOST_GLANCES or not is_short(at):
             return None
-        kinds = [self._helper("type", at, ast.Name(name, ast.Load())) for name in sorted(variables)]
+        kinds = [self._helper("type", at, ast.Name(name, ast.Load())) for name in sorted(variables.difference(sites))]
         tests: list[ast.expr] = [ast.Compare(kind, [test], [self._hook(against)]) for kind in kinds]
+        for site in sites:
+            hot = ast.Attribute(self._site(ast.Constant(int(site))), "hot", ast.Load())
+            tests.append(ast.Compare(hot, [ast.IsNot()], [ast.Constant(False)]))
         return tests[0] if len(tests) == 1 else ast.BoolOp(ast.Or(), tests)
 
     def _may_be_large(self, variables: set[str] | None, at: ast.expr) -> ast.expr | None:
@@ -175,20 +206,13 @@ class _Rewriter(ast.NodeTransformer):
         variables = self._variables(*call.args, *(keyword.value for keyword in call.keywords))
         if variables == set():
             return call
-        hooked = _in_place_of(call, self._helper("callee", call, call.func), call.args, call.keywords)
+        hooked = in_place_of(call, self._helper("callee", call, call.func), call.args, call.keywords)
         if forwards or has_effects(call.func):
             return hooked
         glance = None
         if isinstance(call.func, ast.Attribute) and self._names.is_method(call.func.attr):
             glance = self._may_be_foreign(call.func.value, call)
         return _either(glance or self._glance(variables, call, ast.In(), "LENDABLE"), hooked, call)
-
-    def _spreads(self, call: ast.Call) -> bool:
-        if not _has_plain_arguments(call, 2):
-            return False
-        name = last_name(call.func)
-        outer = name == "outer" and isinstance(call.func, ast.Attribute) and last_name(call.func.value) in UFUNCS
-        return outer or name == "matmul" or (name in UFUNCS and self._scope.may_spread(*call.args))
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         self.generic_visit(node)
@@ -248,15 +272,21 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_ClassDef(self, node: ast.ClassDef) -> list[ast.stmt]:
-        outside, self._in_subclass = self._in_subclass, any(self._names.path(x) != OWN for x in node.bases)
+        outside = self._in_subclass, self._confined
+        self._in_subclass, self._confined = any(self._names.path(x) != OWN for x in node.bases), set()
         self.generic_visit(node)
-        self._in_subclass = outside
+        self._in_subclass, self._confined = outside
         if node.col_offset:  # A class in a function must be free to die with what it holds.
             return [node]
         return [node, ast.copy_location(ast.Expr(self._helper("declare", node, ast.Name(node.name, ast.Load()))), node)]
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         scope = self._scope.after(node.targets, node.value)
+        match node:
+            case ast.Assign([ast.Name(name)], value) if name in self._confined:
+                self._bound.add(value)
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+                self._bound.update(y for x, y in zip(targets, values) if getattr(x, "id", None) in self._confined)
         self.generic_visit(node)
         self._scope = scope
         return node
@@ -268,11 +298,11 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        outside, in_callback = self._scope, self._in_callback
-        self._in_callback = self._names.may_be_callback(node)
-        self._scope = outside.without(parameters(node))
+        outside = self._scope.without({node.name}), self._in_callback, self._confined
+        self._in_callback, self._confined = self._names.may_be_callback(node), confined(node)[0]
+        self._scope = self._scope.without(parameters(node))
         self.generic_visit(node)
-        self._scope, self._in_callback = outside.without({node.name}), in_callback
+        self._scope, self._in_callback, self._confined = outside
         return node
 
 
@@ -283,19 +313,20 @@ def imports_numba(tree: ast.Module) -> bool:
     return any(module.partition(".")[0] == "numba" for module in modules)
 
 
-def rewritten(tree: ast.Module, is_installed: Callable[[str], bool]) -> ast.Module:
-    rewriter = _Rewriter(tree, is_installed)
+def rewritten(tree: ast.Module, file: str, is_installed: Callable[[str], bool]) -> ast.Module:
+    rewriter = _Rewriter(tree, file, is_installed)
     rewriter.visit(tree)
     if rewriter.used:
         first = int(ast.get_docstring(tree) is not None)
         while isinstance(line := tree.body[first], ast.ImportFrom) and line.module == "__future__":
             first += 1
-        names = [ast.alias(name, alias(name)) for name in sorted(rewriter.used)]
-        tree.body.insert(first, ast.copy_location(ast.ImportFrom(f"{__package__}.hooks", names, 0), line))
+        for module in hooks, steps:
+            if names := [ast.alias(name, alias(name)) for name in module.__all__ if name in rewriter.used]:
+                tree.body.insert(first, ast.copy_location(ast.ImportFrom(module.__name__, names, 0), line))
     return ast.fix_missing_locations(tree)
 
 
-def rewritten_cell(tree: ast.Module, is_installed: Callable[[str], bool], earlier: Earlier) -> ast.Module:
+def rewritten_cell(tree: ast.Module, file: str, is_installed: Callable[[str], bool], earlier: Earlier) -> ast.Module:
     """It finds the hooks among its globals, under their aliases."""
-    _Rewriter(tree, is_installed, earlier).visit(tree)
+    _Rewriter(tree, file, is_installed, earlier).visit(tree)
     return ast.fix_missing_locations(tree)

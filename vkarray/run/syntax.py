@@ -6,7 +6,6 @@ import ast
 import builtins
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import islice
 from typing import TypeAlias
 
 from .provenance import UFUNCS
@@ -14,7 +13,23 @@ from .provenance import UFUNCS
 OWN = "<own>"  # The path of a function or a class that is certain to be the script's.
 Earlier: TypeAlias = Mapping[str, str | None]  # The variables of a notebook, with the names of those that are modules.
 _MOST_COPIED_NODES = 64
+LONGEST_DISPLAY = 32  # Of a list or a tuple whose items may be steps.
+# Functions and methods whose small results are worth leaving on the device, beside operators and ufuncs.
+FOLLOWED = {
+    "abs", "all", "amax", "amin", "any", "argmax", "argmin", "astype", "average", "bincount", "clip", "column_stack",
+    "concatenate", "conj", "copy", "count_nonzero", "cumsum", "diff", "dot", "einsum", "expand_dims", "flatten",
+    "hstack", "inner", "max", "mean", "median", "min", "nanmax", "nanmean", "nanmin", "nanstd", "nansum", "norm",
+    "outer", "prod", "ptp", "ravel", "repeat", "reshape", "roll", "searchsorted", "squeeze", "stack", "std", "sum",
+    "take", "tensordot", "transpose", "var", "vdot", "vstack", "where",
+}  # fmt: skip
+_ARITHMETIC = ast.UnaryOp(ast.UAdd(), ast.Constant(0))
 _DISPLAYS: dict[type, str] = {ast.List: "list", ast.ListComp: "list", ast.Dict: "dict", ast.DictComp: "dict"}
+
+
+class Watched(ast.IfExp):
+    """An expression in both its forms: `steps if SITES[site].hot else plain`."""
+
+    site: int
 
 
 def last_name(node: ast.AST) -> str:
@@ -28,8 +43,12 @@ def root_name(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def _is_constant(node: ast.AST, value: object) -> bool:
-    return isinstance(node, ast.Constant) and node.value == value
+def in_place_of(call: ast.Call, function: ast.expr, args: list[ast.expr], keywords: list[ast.keyword]) -> ast.Call:
+    """Python reports a method call in a chain of several lines at the line that has the method's name."""
+    new, method = ast.copy_location(ast.Call(function, args, keywords), call), call.func
+    if isinstance(method, ast.Attribute) and method.end_lineno and method.end_lineno != call.lineno:
+        new.lineno, new.col_offset = method.end_lineno, max(0, (method.end_col_offset or 0) - len(method.attr))
+    return new
 
 
 def _items(nodes: list[ast.expr]) -> list[ast.expr]:
@@ -38,7 +57,12 @@ def _items(nodes: list[ast.expr]) -> list[ast.expr]:
 
 def is_short(node: ast.AST) -> bool:
     """Whether it may be compiled twice. Doing so at each link of a long chain would double the code every time."""
-    return len(list(islice(ast.walk(node), _MOST_COPIED_NODES + 1))) <= _MOST_COPIED_NODES
+    nodes = [node]
+    for x in nodes:
+        if len(nodes) > _MOST_COPIED_NODES:
+            return False
+        nodes += [x.orelse] if type(x) is Watched else ast.iter_child_nodes(x)
+    return True
 
 
 def has_effects(node: ast.AST) -> bool:
@@ -60,10 +84,16 @@ def is_literal(node: ast.AST) -> bool:
 
 
 def operands(node: ast.AST) -> set[str] | None:
-    """The variables of an expression that has nothing but them, operators and literals. Otherwise None."""
+    """The variables of an expression that has nothing but them, operators and literals. Otherwise None.
+
+    A site that is hot can make a large array of small ones, so its number counts as a variable.
+    """
     match node:
         case ast.Name(name):
             return {name}
+        case Watched():
+            plain = operands(node.orelse)
+            return None if plain is None else {str(node.site), *plain}
         case ast.UnaryOp(_, operand):
             parts = [operand]
         case ast.BinOp(left, _, right):
@@ -163,47 +193,56 @@ class Names:
         return self._is_cell or bool(function.decorator_list) or not is_only_called
 
 
+def _is_computed_with(child: ast.AST, parent: ast.AST) -> bool:
+    match parent:
+        case ast.BinOp() | ast.UnaryOp() | ast.Attribute() | ast.FormattedValue():
+            return True
+        case ast.Compare(_, [op], _):
+            return not isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn)
+        case ast.Subscript(_, key):  # Single elements come quicker from an ndarray.
+            return child is key or any(isinstance(x, ast.Slice) for x in _items([key]))
+        case ast.Call(function):
+            return last_name(function) in FOLLOWED or last_name(function) in (*UFUNCS, "len", "print")
+        case ast.Assign(targets):
+            return all(isinstance(x, ast.Subscript) for x in targets)
+    return isinstance(parent, ast.AugAssign)
+
+
+def confined(scope: ast.AST) -> tuple[set[str], set[str]]:
+    """A function's or a module's variables that are only computed with; and the outer ones that it may pass on."""
+    bound, passed, nodes = set[str](), set[str](), [(child, scope) for child in ast.iter_child_nodes(scope)]
+    for node, parent in nodes:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef):
+            passed |= confined(node)[1]
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            passed.update(node.names)
+        elif isinstance(node, ast.arg):
+            bound.add(node.arg)
+        elif not isinstance(node, ast.Name):
+            is_part = isinstance(node, ast.Tuple) and isinstance(parent, ast.Subscript) and parent.slice is node
+            nodes += [(child, _ARITHMETIC if is_part else node) for child in ast.iter_child_nodes(node)]
+        elif isinstance(node.ctx, ast.Store):
+            bound.add(node.id)
+        elif not _is_computed_with(node, parent):
+            passed.add(node.id)
+    declared = {name for node, _ in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
+    return bound - passed, passed - (bound - declared)
+
+
 class Scope:
     """Guesses about variables, by what they were last assigned in the order of the source."""
 
-    def __init__(self, columns: set[str], libraries: set[str], counters: set[str]) -> None:
-        self.columns = columns  # Something with a new axis.
+    def __init__(self, libraries: set[str], counters: set[str]) -> None:
         self.libraries = libraries  # An installed library, or something that came from one.
         self.counters = counters  # The variable of a loop over a `range`.
 
     def without(self, names: set[str]) -> Scope:
-        return Scope(self.columns - names, self.libraries - names, self.counters - names)
+        return Scope(self.libraries - names, self.counters - names)
 
     def after(self, targets: list[ast.expr], value: ast.expr) -> Scope:
         targets, values = _items(targets), _items([value])
         values = values if len(values) == len(targets) else [value] * len(targets)
         assigned = {x.id: value for x, value in zip(targets, values) if isinstance(x, ast.Name)}
         scope = self.without(set(assigned))
-        scope.columns |= {name for name, value in assigned.items() if self.has_new_axis(value)}
         scope.libraries |= {name for name, value in assigned.items() if root_name(value) in self.libraries}
         return scope
-
-    def has_new_axis(self, node: ast.AST) -> bool:
-        match node:
-            case ast.Name(name):
-                return name in self.columns
-            case ast.Subscript(value, key):
-                added = any(_is_constant(x, None) or last_name(x) == "newaxis" for x in _items([key]))
-                return added or last_name(value) == "ogrid"
-            case ast.UnaryOp(_, value) | ast.Attribute(value, "T"):
-                return self.has_new_axis(value)
-            case ast.BinOp(left, _, right):
-                return self.has_new_axis(left) or self.has_new_axis(right)
-            case ast.Call(function, args, keywords):
-                name = last_name(function)
-                if name in UFUNCS:
-                    return any(map(self.has_new_axis, args))
-                if name == "reshape":
-                    return any(_is_constant(x, 1) for x in _items(args))
-                return name in ("atleast_2d", "expand_dims", "ix_") or any(x.arg == "sparse" for x in keywords)
-        return False
-
-    def may_spread(self, a: ast.expr, b: ast.expr) -> bool:
-        """Whether an elementwise operation on these may be much larger than either."""
-        literal = isinstance(a, ast.Constant) or isinstance(b, ast.Constant)
-        return not literal and (self.has_new_axis(a) or self.has_new_axis(b))

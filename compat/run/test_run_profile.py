@@ -14,7 +14,7 @@ def rows_of(done):
 def test_host_time_and_numpys_work_go_by_line(tmp_path):
     script = """\
     import time, numpy as np, scipy.ndimage
-    x = np.random.rand(400, 400)
+    x = np.random.beta(1, 2, (400, 400))
     time.sleep(0.5)
     smooth = scipy.ndimage.gaussian_filter(x, 1)
     kept, deadline = memoryview(x), time.process_time() + 1

@@ -1,11 +1,15 @@
 """NumPy programs that reach every family of kernels, at the sizes for which a GPU gets its largest tiles."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 
 import vkarray as vk
+from vkarray.random.numpy_streams import variates
+from vkarray.random.numpy_streams.sources import SOURCES, Declined
 
 _LONG, _SQUARE, _IMAGES = (1 << 22,), (2048, 2048), (4, 4, 512, 512)
 _REALS, _FLOATS = ("f4", "f8"), ("f4", "f8", "c16")
@@ -40,6 +44,25 @@ def _scatter(x: Any) -> Any:
 def _draws(x: Any) -> Any:
     generator = vk.random.default_rng(0)
     return generator.random(x.shape, x.dtype), generator.standard_normal(x.shape, x.dtype)
+
+
+def _continued(generator: Any, size: int, *samplers: Any) -> Any:
+    """Draws from one of NumPy's streams. What is read back is arbitrary, so the generator is not moved by it."""
+    source, results = SOURCES[type(generator._bit_generator)](generator, generator._bit_generator), []
+    for sampler, *parameters in samplers:
+        with mock.patch.object(source, "skip"), suppress(Declined):
+            results.append(sampler(source, size, *parameters).copy())
+    return tuple(results)
+
+
+def _mersenne_draws(x: Any) -> Any:
+    samplers = [variates.doubles], [variates.polar_normals], [variates.masked_integers, 0, 1000]
+    return _continued(np.random.RandomState(0), x.size, *samplers)
+
+
+def _pcg_draws(x: Any) -> Any:
+    ziggurats = [variates.ziggurat_variates, True], [variates.ziggurat_variates, False]
+    return _continued(np.random.default_rng(0), x.size, *ziggurats, [variates.scaled_integers, 0, 1000])
 
 
 PROGRAMS = {
@@ -79,4 +102,6 @@ PROGRAMS = {
     "svd of a complex stack": Program(np.linalg.svd, (1024, 8, 8), ("c16",), most_spills=256),
     "svd": Program(np.linalg.svd, (128, 128)),
     "random draws": Program(_draws, _LONG),
+    "draws from MT19937": Program(_mersenne_draws, _LONG, ("f8",)),
+    "draws from PCG64": Program(_pcg_draws, _LONG, ("f8",)),
 }

@@ -68,9 +68,8 @@ def _wrapped(name: str, real: Any) -> Any:
     if not callable(real) or isinstance(real, np.ufunc) or name in _NEVER_LARGER or not hasattr(real, "__name__"):
         return real
     estimate = sizes.ESTIMATES.get(name) if routine_for(real) else None
-    if real is np.random.default_rng:
-        wrapper: Function = draws.default_rng
-    else:
+    wrapper = draws.wrapper_for(real)
+    if wrapper is None:
         wrapper = _wrapper(real, estimate) if estimate or type(real) is DISPATCHER else in_numpy(real)
     functools.update_wrapper(wrapper, real, updated=())
     wrapper.__module__, wrapper.__qualname__ = __name__, f"numpy.{name}"  # Where pickle finds it again.

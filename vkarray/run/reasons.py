@@ -12,7 +12,7 @@ from .mirror import Mirrored
 from .provenance import Treatment, treatment
 
 SHARED = "an ndarray or a library's object shares the array's memory"
-DRAWN = "random draws and the contents of files are made on the host"
+DRAWN = "random draws of this kind or size, and the contents of files, are made on the host"
 
 
 def note(reason: str) -> None:

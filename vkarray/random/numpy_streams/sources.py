@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -32,7 +32,7 @@ def uploaded(host: NDArray[Any]) -> Window:
     return graph.upload(host, flat_layout(host.size, host.dtype)).whole
 
 
-class Source(ABC):
+class Source:  # No ABC, since `repeated` takes only plain classes as arguments.
     """An *item* is what NumPy takes from a bit generator for a word of 32 bits, or for a double of 64.
 
     Items lie along the first axis of an array, in a form that only `words` and `doubles` know. So a sampler can pick

@@ -4,25 +4,25 @@ This namespace is the array API standard, and a stand-in for NumPy's.
 """
 
 import importlib as _importlib
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 import numpy as _np
 
-from . import emath, lib
 from ._version import __version__
 from .arrays import VkArray
 from .arrays.array import API_VERSIONS as _API_VERSIONS
 from .arrays.pickles import unpickle as _unpickle  # noqa: F401
 from .errors import DeviceError, FallbackError, FallbackWarning
-from .namespace import REPLACED as _REPLACED
-from .namespace.control import evaluate, memory, synchronize, texels, trim_memory
-from .namespace.inspection import Info as __array_namespace_info__  # noqa: F401
 from .profiling import profile
-from .routines.dtypes import finfo, iinfo
+
+if _TYPE_CHECKING:
+    from .namespace.control import evaluate, memory, synchronize, texels, trim_memory
+    from .routines.dtypes import finfo, iinfo
 
 __array_api_version__ = _API_VERSIONS[-1]
 
-globals().update(_REPLACED)
+_SUBMODULES = ("emath", "fft", "lib", "linalg", "nn", "random", "special", "testing")
 
 __all__ = [
     "DeviceError", "FallbackError", "FallbackWarning", "VkArray", "__version__", "emath", "evaluate", "fft", "finfo",
@@ -37,13 +37,14 @@ def load_ipython_extension(shell: _Any) -> None:
 
 
 def __getattr__(name: str) -> _Any:
-    """Dtypes, constants and whatever else has nothing to do with a device are NumPy's own."""
-    if name in ("fft", "linalg", "nn", "random", "special", "testing"):  # Most programs need not wait for these.
+    """The routines are imported when the first is wanted. Dtypes, constants and the like are NumPy's own."""
+    if name in _SUBMODULES:
         return _importlib.import_module(f"{__name__}.{name}")
-    if name not in _np.__all__:
+    if name not in __all__ and name != "__array_namespace_info__":
         raise AttributeError(f"module 'vkarray' has no attribute {name!r}")
-    return getattr(_np, name)
+    ours = _importlib.import_module(f"{__name__}.namespace").OURS
+    return globals().setdefault(name, ours[name]) if name in ours else getattr(_np, name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*__all__, *globals()})
+    return sorted({*__all__, *globals(), "__array_namespace_info__"})

@@ -56,7 +56,8 @@ class Line(NamedTuple):
 class Event(NamedTuple):
     """`kind` is kernel, upload, download, wait, compile, warm, fallback or numpy.
 
-    `start` is on the clock of `perf_counter`. To warm a kernel is to launch it without work.
+    `start` is on the clock of `perf_counter`. To warm a kernel is to wait for its compiler, or to launch it without
+    work.
     """
 
     kind: str

@@ -56,7 +56,7 @@ def test_the_table_is_printed_when_the_script_is_stopped(number, tmp_path):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
     x = np.ones(70_000)
     for step in range(100):
-        x += x.mean()
+        x += float(x.mean())
         if step == 5:
             os.kill(os.getpid(), {int(number)})
     """

@@ -6,7 +6,7 @@ from typing import Any
 from vkarray.device.adapters import Adapter
 from vkarray.device.api import Handle, check, create, ffi, lib, vk
 from vkarray.device.logical import create_device
-from vkarray.device.pipelines import create_pipeline
+from vkarray.device.pipelines import compiler_of
 
 _STAGE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 _FIELDS = ("b32", "i64", "u64", "f64")  # In the order of VkPipelineExecutableStatisticFormatKHR.
@@ -22,7 +22,7 @@ class Driver:
         """The processor's seconds that it took, and the compiler's statistics by name."""
         layout, flags = self._layout(images), vk.VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR
         start = time.process_time()
-        pipeline = create_pipeline(self._device, self._adapter, code, layout, flags)
+        pipeline = compiler_of(self._device, self._adapter, code, layout, flags)()
         seconds, statistics = time.process_time() - start, self._statistics(pipeline)
         lib.vkDestroyPipeline(self._device, pipeline, ffi.NULL)
         return seconds, statistics

@@ -14,7 +14,7 @@ from ..errors import NoKernel, warn_at_user
 from ..kernels.common.elements import DTYPES, DType
 from ..layout.views import View, copy_order, dense
 from .array import VkArray
-from .registry import fall_back
+from .registry import fall_back, load_routines
 from .sharing import watch_upload
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def supported(dtype: DTypeLike) -> DType:
 
 def device_of(*objects: object, device: object = None) -> Device:
     """The device asked for (by itself, its index or part of its name), or the first array's, or the default."""
+    load_routines()
     if isinstance(device, int | str):
         return open_device(find_adapter(str(device)))
     if device is None:

@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import settings
-from ..device import default_device
 from ..errors import DeviceError, FallbackWarning, warn_at_user
 from .array import VkArray
-from .convert import from_host
+from .convert import device_of, from_host
 from .registry import ROUTINES
 
 PICKLE_VERSION = 1
@@ -43,7 +42,7 @@ def _reduce(array: VkArray) -> tuple[Any, ...]:
 
 
 def _on_default_device(host: NDArray[Any], storage: str | None) -> VkArray:
-    device = default_device()
+    device = device_of()
     device.stream.require_usable()  # Without this, a small array would open and fail only when it is read.
     try:
         return from_host(host, device, storage)

@@ -24,6 +24,7 @@ R = TypeVar("R")
 ROUTINES: dict[object, Callable[..., Any]] = {}
 DOOR = "fallback door"
 LATE: dict[str, list[str]] = {}  # By module of NumPy, our modules to import when one of its functions is first wanted.
+_are_loaded = False
 
 
 def implements(*originals: Callable[..., Any]) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -110,7 +111,18 @@ def _has_effects(argument: object) -> bool:
     return callable(argument) or isinstance(argument, Iterator)
 
 
+def load_routines() -> None:
+    """Whatever makes an array from nothing calls this. A script with small arrays never waits for these imports."""
+    global _are_loaded
+    if not _are_loaded:
+        with LOCK:
+            for package in "routines", "libraries":
+                importlib.import_module(f"vkarray.{package}")
+            _are_loaded = True
+
+
 def _load_late(numpy_module: str) -> None:
+    load_routines()
     with LOCK:  # Routines take it too, so none runs while its module is half imported.
         for module in LATE.get(numpy_module, ()):
             importlib.import_module(module)

@@ -13,7 +13,6 @@ from .. import settings
 from .._version import __version__
 from ..device import default_device, list_adapters
 from ..errors import DeviceError
-from . import self_test
 from .run import add_arguments
 
 
@@ -30,7 +29,11 @@ def info(args: argparse.Namespace) -> int:
             print(f"  unusable  it lacks {', '.join(adapter.missing)}")
     print(f"\nusing device {default_device().adapter.index}")
     print(f"storage {settings.storage()}, fallback {settings.fallback()}, kernels cached in {settings.cache_dir()}")
-    return self_test.report() if args.check else 0
+    if not args.check:
+        return 0
+    from . import self_test
+
+    return self_test.report()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

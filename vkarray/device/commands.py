@@ -24,8 +24,9 @@ class Pace:
     nbytes: int
 
 
-class Pipeline(NamedTuple):
-    handle: Any  # The pipeline is destroyed some time after this object has gone.
+@dataclass(slots=True, eq=False)
+class Pipeline:
+    handle: Any  # None while it compiles. The pipeline is destroyed some time after this object has gone.
     layout: Any
     name: str
     pace: Pace

@@ -35,6 +35,8 @@ class Dispatcher:
     ) -> None:  # fmt: skip
         """Record commands, which pick their images from `memories` and their parameters from `table`."""
         stream, timeline, longest = self._stream, profiling.timeline, thresholds.LONGEST_DISPATCH
+        if self._pipelines.unfinished:
+            self._pipelines.finish(command.binding.pipeline for command in commands)
         for (pipeline, pick_parameters, pick_images, barrier, origin), groups, nbytes, extents in commands:
             parameters = b"".join(pick_parameters(table))
             if len(parameters) > self._push_bytes:
@@ -68,8 +70,8 @@ class Dispatcher:
             self._stream.drain()
 
     def _bound(self, pipeline: Pipeline, descriptors: Handle, parameters: bytes, barrier: bool) -> Handle:
-        recording, (handle, layout, _, _) = self._stream.record(barrier), pipeline
-        lib.vkCmdBindPipeline(recording, _COMPUTE, handle)
+        recording, layout = self._stream.record(barrier), pipeline.layout
+        lib.vkCmdBindPipeline(recording, _COMPUTE, pipeline.handle)
         if descriptors:
             lib.vkCmdBindDescriptorSets(recording, _COMPUTE, layout, 0, 1, descriptors, 0, ffi.NULL)
         lib.vkCmdPushConstants(recording, layout, _STAGE, 0, len(parameters), parameters)

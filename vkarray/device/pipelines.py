@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from spirv.module import capabilities_of
 from spirv.spec import Capability
@@ -15,29 +16,38 @@ from .api import Handle, check, create, ffi, lib, vk
 from .commands import Pace, Pipeline
 from .memory import Memory
 from .stream import Stream
+from .threads import Helpers
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 _STAGE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 _STORAGE_IMAGE = vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE
 _FULL_SUBGROUPS = lib.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT
 _DESCRIPTOR_SETS = 1024
 _MOST_PIPELINES = 2048
+_COMPILERS = 8  # Threads.
 _EMULATION_COST = 8  # Emulated float64 can take several times as long again as the margin allows for.
 
 
-def create_pipeline(device: Handle, adapter: Adapter, code: bytes, layout: Handle, flags: int = 0) -> Handle:
+def compiler_of(device: Handle, adapter: Adapter, code: bytes, layout: Handle, flags: int = 0) -> Callable[[], Handle]:
+    """A function to call once, in any thread, for the pipeline. It is all but a single call of the driver."""
     module = create("ShaderModule", device, codeSize=len(code), pCode=code)
     stage = vk.VkPipelineShaderStageCreateInfo(stage=_STAGE, module=module, pName="main")
+    required = vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo(requiredSubgroupSize=adapter.target.subgroup)
     if adapter.fixes_subgroups and Capability.GroupNonUniform in capabilities_of(code):
-        size = adapter.target.subgroup
-        required = vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo(requiredSubgroupSize=size)
         stage.pNext, stage.flags = ffi.addressof(required), _FULL_SUBGROUPS
     sliced = lib.VK_PIPELINE_CREATE_DISPATCH_BASE_BIT
     info = vk.VkComputePipelineCreateInfo(flags=flags | sliced, stage=stage, layout=layout)
-    handle = ffi.new("VkPipeline*")
-    result = lib.vkCreateComputePipelines(device, ffi.NULL, 1, ffi.addressof(info), ffi.NULL, handle)
-    lib.vkDestroyShaderModule(device, module, ffi.NULL)
-    check(result)
-    return handle[0]
+
+    def compile_it(_pointed_at: object = (stage, required)) -> Handle:
+        handle = ffi.new("VkPipeline*")
+        result = lib.vkCreateComputePipelines(device, ffi.NULL, 1, ffi.addressof(info), ffi.NULL, handle)
+        lib.vkDestroyShaderModule(device, module, ffi.NULL)
+        check(result)
+        return handle[0]
+
+    return compile_it
 
 
 class Pipelines:
@@ -46,22 +56,47 @@ class Pipelines:
         self._push_bytes = 4 * adapter.target.push_words
         self._compiled: dict[object, Pipeline] = {}
         self._retired: list[Handle] = []
+        self._helpers = Helpers(_COMPILERS, "vkarray-compile")
+        self.unfinished: dict[Pipeline, tuple[Future[Handle] | None, bytes]] = {}
         self._layouts: dict[int, tuple[Handle, Handle]] = {}
         self._sets: dict[tuple[int, ...], Handle] = {}
         caches.register(f"{__name__}.{adapter.index}", self._compiled.__len__, self._compiled.clear, compiled=True)
 
     def get(self, key: object, images: int, generate: Callable[[], bytes], name: str = "kernel") -> Pipeline:
-        """The kernel that `generate` builds. The repr of `key` must name it alike in every process."""
+        """The kernel that `generate` builds. The repr of `key` must name it alike in every process.
+
+        A new one is compiled in another thread, while this one generates the next. It has a handle after `finish`.
+        """
         pipeline = self._compiled.get(key)
         if pipeline is None:
             self._stream.require_usable()
             self._make_room()
             with profiling.span("compile", name=name):
-                layout = self._layout(images)[1]
-                compiled = create_pipeline(self._device, self._adapter, self._code(key, generate), layout)
-                handle = ffi.gc(compiled, self._retired.append)
-                pipeline = self._compiled[key] = Pipeline(handle, layout, name, Pace(self._untried_bytes))
+                pipeline = Pipeline(None, self._layout(images)[1], name, Pace(self._untried_bytes))
+                code, is_new = self._code(key, generate)
+                compile_it = self._compiler(pipeline, code)
+                if is_new and (future := self._helpers.start(compile_it)):  # An old one is in the driver's cache.
+                    self.unfinished[pipeline] = future, code
+                else:
+                    pipeline.handle = ffi.gc(compile_it(), self._retired.append)
+                self._compiled[key] = pipeline
         return pipeline
+
+    def finish(self, pipelines: Iterable[Pipeline]) -> None:
+        """Wait for these. One that fails to compile is tried again when it is next needed."""
+        for pipeline in pipelines:
+            if pipeline.handle is None:
+                self._stream.require_usable()
+                future, code = self.unfinished[pipeline]
+                with profiling.span("warm", name=pipeline.name):
+                    if future and future.exception():
+                        self.unfinished[pipeline] = None, code
+                    compiled = future.result() if future else self._compiler(pipeline, code)()
+                    pipeline.handle = ffi.gc(compiled, self._retired.append)
+                del self.unfinished[pipeline]
+
+    def _compiler(self, pipeline: Pipeline, code: bytes) -> Callable[[], Handle]:
+        return compiler_of(self._device, self._adapter, code, pipeline.layout)
 
     @property
     def _untried_bytes(self) -> int:
@@ -75,15 +110,16 @@ class Pipelines:
             while self._retired:
                 lib.vkDestroyPipeline(self._device, self._retired.pop(), ffi.NULL)
 
-    def _code(self, key: object, generate: Callable[[], bytes]) -> bytes:
+    def _code(self, key: object, generate: Callable[[], bytes]) -> tuple[bytes, bool]:
+        """And whether it had to be generated."""
         full_key = repr((self._adapter.target, self._adapter.limits, key))
-        code = disk_cache.load(full_key)
-        if code is None:
-            code = generate()
-            disk_cache.store(full_key, code)
-            for profile in profiling.active:
-                profile.compiles += 1
-        return code
+        if (code := disk_cache.load(full_key)) is not None:
+            return code, False
+        code = generate()
+        disk_cache.store(full_key, code)
+        for profile in profiling.active:
+            profile.compiles += 1
+        return code, True
 
     def _layout(self, images: int) -> tuple[Handle, Handle]:
         """The layouts of the descriptor set and of the pipeline, for kernels with this many images."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -18,9 +17,10 @@ from .. import profiling
 from .api import Handle, check, lib, vk
 from .memory import HOST_BUFFERS, Block, Pool
 from .stream import Stream
+from .threads import Helpers
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
+    from concurrent.futures import Future
 
 Bytes: TypeAlias = NDArray[np.uint8]
 
@@ -67,6 +67,7 @@ class Transfers:
     def __init__(self, device: Handle, stream: Stream, pool: Pool) -> None:
         self._device, self._stream, self._pool = device, stream, pool
         self._slots: list[_Slot] = []
+        self._helpers = Helpers(_THREADS, "vkarray-transfer")
 
     def upload(self, data: Bytes, block: Block) -> None:
         """Copy `data`, which the caller may change as soon as this returns."""
@@ -166,13 +167,6 @@ class Transfers:
         return commands
 
     def _copy(self, slot: _Slot, to: Bytes, source: Bytes, total: int) -> None:
-        if total <= _CHUNK:
+        slot.copying = self._helpers.start(np.copyto, to, source) if total > _CHUNK else None
+        if not slot.copying:
             to[:] = source
-        else:
-            slot.copying = self._threads.submit(np.copyto, to, source)
-
-    @cached_property
-    def _threads(self) -> Executor:
-        from concurrent.futures import ThreadPoolExecutor  # Slow to import, and many programs never get here.
-
-        return ThreadPoolExecutor(_THREADS, "vkarray-transfer")

@@ -114,6 +114,10 @@ class _Flags(Flags):
 
 
 class _Flat(Flat):
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        base: Any = self.base
+        return np.array(lend(base).flat, dtype, copy=copy)
+
     def __setitem__(self, key: Any, values: Any) -> None:
         place(_assign_flat, (self.base, key, values), {}, writes=True, tables=(self.base,))
 

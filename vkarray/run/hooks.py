@@ -203,6 +203,6 @@ def holder(target: Any) -> Any:
 
 def product(a: Any, b: Any) -> Any:
     """`a @ b`. A sparse matrix, say, is lent the array, and the result can then go to the device."""
-    if type(b) is ScriptArray and type(a) is not ndarray and is_library_class(type(a)):
+    if type(b) is ScriptArray and type(a) not in (ndarray, ScriptArray) and is_library_class(type(a)):
         return on_host(operator.matmul, (a, b), {})
     return a @ b

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from .. import graph
 from ..arrays import VkArray, device_of
+from ..arrays.registry import load_routines
 from ..device import promised_device
 from ..graph import LOCK, Base, Layout
 from ..graph.layouts import layout_of
@@ -112,6 +113,7 @@ def adopted(host: NDArray[Any], storage: str | None = None) -> VkArray:
     """An array that takes over this ndarray's memory, and is uploaded when the device first needs it."""
     view = dense(host.shape, copy_order(View(0, host.shape, tuple(n // host.itemsize for n in host.strides))))
     if startup.left > 0:  # Only a buffer can be laid out before the device has said what it can do.
+        load_routines()
         layout = layout_of(promised_device(), device_dtype(host.dtype), view, False, False)
     else:
         layout = graph.new_layout(device_of(), device_dtype(host.dtype), view, storage)

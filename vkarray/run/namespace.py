@@ -19,7 +19,7 @@ from numpy import ndarray
 from ..arrays import VkArray
 from ..arrays.registry import ROUTINES, routine_for
 from ..arrays.trees import leaves
-from . import draws, placement, sizes
+from . import placement, sizes
 from .array import ScriptArray
 from .lending import Args, Function, Kwargs
 from .placement import adopt, adopt_for_script, in_numpy, is_suited, on_device
@@ -35,7 +35,7 @@ _NEVER_LARGER = {
 
 
 def _place(frame: FrameType) -> tuple[CodeType, int]:
-    return frame.f_code, frame.f_lasti
+    return frame.f_code, frame.f_lineno
 
 
 def _small_total(args: Args, kwargs: Kwargs) -> float:
@@ -58,7 +58,7 @@ def _wrapper(real: Function, estimate: Function | None) -> Function:
             except sizes.ODD:
                 large = False
             if large and is_suited(args, kwargs) and sys._getframe(1).f_code.co_filename in own_files:
-                return on_device(real, args, kwargs, routine=ROUTINES[real], size=0 if size == math.inf else size)
+                return on_device(real, args, kwargs, routine=routine_for(real), size=0 if size == math.inf else size)
         elif grown and (size := grown.pop(_place(sys._getframe(1)), 0)) and _small_total(args, kwargs) < size:
             result = on_device(real, args, kwargs, routine=ROUTINES[real], size=size)
             if type(result) is ScriptArray and result.size >= placement.threshold:
@@ -95,13 +95,15 @@ def _wrapped(name: str, real: Any) -> Any:
         return stand_in(real)
     if name in ("c_", "mgrid", "r_"):
         return _Subscripted(real)
+    # Like NumPy's own module, it is slow to import.
+    draws = importlib.import_module(f"{__package__}.draws") if name.startswith("random.") else None
     if isinstance(real, type):
-        return draws.GENERATORS.get(real, real)
+        return draws.GENERATORS.get(real, real) if draws else real
     if not callable(real) or isinstance(real, np.ufunc) or name in _NEVER_LARGER or not hasattr(real, "__name__"):
         return real
-    estimate = sizes.ESTIMATES.get(name) if routine_for(real) else None
-    wrapper = draws.wrapper_for(real)
-    if wrapper is None:
+    estimate = sizes.ESTIMATES.get(name)
+    wrapper = draws and draws.wrapper_for(real)
+    if not wrapper:
         wrapper = _wrapper(real, estimate) if estimate or type(real) is DISPATCHER else in_numpy(real)
     functools.update_wrapper(wrapper, real, updated=())
     wrapper.__module__, wrapper.__qualname__ = __name__, f"numpy.{name}"  # Where pickle finds it again.
@@ -131,17 +133,23 @@ class StandIn(ModuleType):
         return importlib.import_module, (self.__name__,)
 
 
-_STAND_INS = {name: StandIn(importlib.import_module(name)) for name in STAND_IN_MODULES}
-numpy = _STAND_INS["numpy"]
+_stand_ins: dict[str, StandIn] = {}
+
+
+def _stand_in(module: str) -> StandIn:
+    return _stand_ins.get(module) or _stand_ins.setdefault(module, StandIn(sys.modules[module]))
+
+
+numpy = _stand_in("numpy")
 
 
 def stand_in(imported: Any, name: str = "") -> Any:
     """What to bind in place of a module, or of a member that was imported by this name."""
     if isinstance(imported, ModuleType):
-        return _STAND_INS.get(imported.__name__, imported)
-    for module, ours in _STAND_INS.items():
-        if name[:1] != "_" and vars(sys.modules[module]).get(name, ours) is imported:
-            return getattr(ours, name)
+        return _stand_in(imported.__name__) if imported.__name__ in STAND_IN_MODULES else imported
+    for module in filter(sys.modules.__contains__, STAND_IN_MODULES):
+        if name[:1] != "_" and vars(sys.modules[module]).get(name, numpy) is imported:
+            return getattr(_stand_in(module), name)
     return imported
 
 

@@ -24,6 +24,7 @@ from ..arrays import VkArray
 from ..arrays.fallback.door import report_made_on_host
 from ..arrays.trees import map_leaves
 from ..device import opened
+from ..device.threads import forking
 from ..graph import LOCK
 from ..graph.backlog import backlog
 from . import mirror, precision, reasons, records, sites, startup
@@ -56,7 +57,8 @@ REFUSALS = (TypeError, ValueError, IndexError)
 _ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and_", "or_", "xor", "lshift", "rshift"]
 ELEMENTWISE = {getattr(operator, name) for name in [*_ARITHMETIC, "lt", "le", "gt", "ge", "eq", "ne"]}
 IN_PLACE = {getattr(operator, f"i{name.rstrip('_')}") for name in [*_ARITHMETIC, "matmul"]}
-_READERS = {*ELEMENTWISE, operator.getitem, operator.matmul, np.dot, np.where}
+_READERS = {*ELEMENTWISE, operator.getitem, operator.matmul}
+_READING_NAMES = {"dot", "searchsorted", "take", "where"}  # Of functions and of methods.
 _MOST_AXES = 8
 _NESTS = (list, tuple, deque)
 _NATIVE = (VkArray, int, float, complex, NoneType, slice, EllipsisType, range)
@@ -107,7 +109,7 @@ def is_large(x: Any) -> bool:
 
 def only_reads(function: Function) -> bool:
     """Whether it takes arrays on the device as gladly as ndarrays, and gives a view of none, unless it has an `out`."""
-    return type(function) is np.ufunc or function in _READERS
+    return type(function) is np.ufunc or function in _READERS or function.__name__ in _READING_NAMES
 
 
 def _references(box: list[Any]) -> int:
@@ -363,9 +365,10 @@ def _before_fork() -> None:
     """A child cannot use its parent's device, so it must find every array in the memory that it inherits."""
     LOCK.acquire()
     if opened:
-        for x in gc.get_objects():
-            if type(x) is Placed.kind:
-                mirror.mirror_of(x._base)
+        with forking():
+            for x in gc.get_objects():
+                if type(x) is Placed.kind:
+                    mirror.mirror_of(x._base)
 
 
 def _in_child() -> None:

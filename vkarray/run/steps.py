@@ -113,11 +113,9 @@ def _age(x: Any) -> int:
     return x.age if type(x) is Kept else _ages.get(x._base, 0)
 
 
-def _keeping(site: Site, function: Function, args: Args, kwargs: Kwargs, *, table: Any = None) -> Any:
-    """The result, if an operand is on the device and the call can be made there. Otherwise NotImplemented.
-
-    Of a `table`, only a few elements are read.
-    """
+def _keeping(site: Site, function: Function, args: Args, kwargs: Kwargs) -> Any:
+    """The result, if an operand is on the device and the call can be made there. Otherwise NotImplemented."""
+    table = args[0] if function is operator.getitem else None  # Few of its elements may be read.
     with LOCK:
         args = tuple([_each(_at_hand, x) for x in args])
         items = _items(args)
@@ -168,16 +166,17 @@ def _is_the_scripts(result: VkArray, pairs: list[tuple[Any, VkArray]]) -> bool:
 
 
 def _attempt(site: Site, function: Function, args: Args, kwargs: Kwargs, *, keeps: bool = True) -> Any:
-    items = _items(args)
-    if Kept not in map(type, items) and (size := growth(function, args, kwargs)):
+    kinds = {*map(type, _items(args))}
+    size = 0 if Kept in kinds else growth(function, args, kwargs)
+    site.may_grow = site.may_grow or 0 < size < placement.threshold
+    result = NotImplemented
+    if keeps and site.keeps and not (precision.enabled or _ON_DEVICE.isdisjoint(kinds)):
+        result = _keeping(site, function, args, kwargs)
+    if result is NotImplemented:
         result = grown(function, args, kwargs, size)
-        if result is not NotImplemented:
-            site.gain()
-            return result
-        site.may_grow = True
-    if keeps and site.keeps and not (precision.enabled or _ON_DEVICE.isdisjoint(map(type, items))):
-        return _keeping(site, function, args, kwargs, table=args[0] if function is operator.getitem else None)
-    return NotImplemented
+    if result is not NotImplemented and size >= placement.threshold:
+        site.gain()
+    return result
 
 
 def _is_on_device(x: Any) -> bool:
@@ -302,7 +301,7 @@ _KINDS_OF_FUNCTION = {_Method, MethodType, BuiltinFunctionType, FunctionType, DI
 def call(site: Site, function: Any, /, *args: Any, **kwargs: Any) -> Ready:
     if found := type(function) in _KINDS_OF_FUNCTION and _unbound(function, args, kwargs):
         real, operands = found
-        is_map = placement.only_reads(real) or real.__name__ in ("clip", "where")
+        is_map = type(real) is np.ufunc or real.__name__ in ("clip", "where")
         operands = operands if is_map else (*operands[:1], *(_each(_settled_scalar, x) for x in operands[1:]))
         if (result := _attempt(site, real, operands, kwargs)) is not NotImplemented:
             return [result].pop

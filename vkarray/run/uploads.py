@@ -44,7 +44,7 @@ def uploaded(host: NDArray[Any], threshold: float) -> Any:
     """A VkArray that must only be read, or else the ndarray itself. The caller holds the lock."""
     if host.size >= threshold:
         sites.note_large_array()
-    if host.size < 2 or host.nbytes > _LARGEST or 0 in host.strides:
+    if host.size < 2 or host.nbytes > _LARGEST or any(n > 1 and not step for n, step in zip(host.shape, host.strides)):
         return host
     kind = host.shape, host.strides, host.dtype
     key = kind, host.flat[:: -(-host.size // _SAMPLES)].tobytes()

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...layout.views import Shape
 from ...random.numpy_streams.sources import Declined
-from .. import placement
+from .. import placement, startup
 from ..lending import NUMERIC, Function, Placed
 from ..precision import seen_dtype
 
@@ -77,4 +77,5 @@ def large_shape(size: Any, *parameters: Any) -> Shape:
         shape = tuple(map(whole, size)) if type(size) in (tuple, list) else (whole(size),)
         require(not shapes or np.broadcast_shapes(shape, *shapes) == shape)
     require(shape and min(shape) > 0 and is_worth_the_device(math.prod(shape)))
+    require(not startup.stays_in_numpy("draw", [math.prod(shape)]))
     return shape

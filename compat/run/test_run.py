@@ -37,6 +37,9 @@ def test_a_script_sees_its_usual_surroundings(tmp_path, target):
         ("x[:, None] - np.ones((2, 2))", 1),
         ("try: np.zeros(100_000)[10**6]\nexcept IndexError as error: np.linspace(0, 1, -1)", 1),
         ("for _ in 1, 2: x[:, None] / x\nx[:, None] / x; np.array(x * 1j, float)", 0),
+        ("import traceback\ntry: np.ones(70_000).reshape(9, 9)\nexcept ValueError: traceback.print_exc()", 0),
+        ("x = np.ones(70_000); id = len; print(eval(' type(x), id(x), x is x.T.base'), exec('y = type(x)'), y)", 0),
+        ("import zlib; x = np.ones(70_000); print(eval('f(x)', {'f': zlib.crc32, 'x': x})); eval('1 +')", 1),
         pytest.param("raise KeyboardInterrupt", -signal.SIGINT, marks=FORK),
     ],
 )

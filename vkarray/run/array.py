@@ -46,6 +46,7 @@ _VIEWERS = {
 _TABLES = {np.interp: slice(1, 3), np.searchsorted: slice(1), np.take: slice(1)}
 
 _ARITHMETIC = "add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or", "xor", "lshift", "rshift"
+_UNARY = {"neg": np.negative, "pos": np.positive, "abs": np.absolute, "invert": np.invert}
 _WRITING_METHODS = {"byteswap", "fill", "partition", "put", "setfield", "sort"}
 _VIEW_METHODS = {"diagonal", "ravel", "reshape", "squeeze", "swapaxes", "transpose", "view"}
 _HOST_METHODS = {"getfield", "to_device"}
@@ -435,8 +436,14 @@ def _binary(function: Function, *, reflected: bool = False, writes: bool = False
     return method
 
 
-def _unary(function: Function) -> Function:
-    return lambda self: function(lend(self)) if _called_by_library() else place(function, (self,), {})
+def _unary(function: Function, ufunc: np.ufunc) -> Function:
+    def method(self: ScriptArray) -> Any:
+        if _called_by_library():
+            return function(lend(self))
+        result = _repeated(ufunc, self) if self.size >= placement.threshold else None
+        return place(function, (self,), {}) if result is None else result
+
+    return method
 
 
 def _is_device_dtype(x: Any) -> bool:
@@ -508,7 +515,7 @@ def _members() -> dict[str, Any]:
         members[f"__{name}__"], members[f"__r{name}__"] = _binary(function), _binary(function, reflected=True)
         members[f"__i{name}__"] = _binary(getattr(operator, f"__i{name}__"), writes=True)
     members |= {f"__{name}__": _binary(getattr(operator, name)) for name in ["lt", "le", "gt", "ge", "eq", "ne"]}
-    members |= {f"__{name}__": _unary(getattr(operator, name)) for name in ["neg", "pos", "abs", "invert"]}
+    members |= {f"__{name}__": _unary(getattr(operator, name), ufunc) for name, ufunc in _UNARY.items()}
     members |= {"__divmod__": _binary(divmod), "__rdivmod__": _binary(divmod, reflected=True)}
     public = [name for name, member in vars(ndarray).items() if name[0] != "_" and callable(member)]
     members |= {name: _method(name) for name in [*public, "__copy__"] if name not in ("resize", "setflags")}

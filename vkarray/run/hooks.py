@@ -18,10 +18,11 @@ from .lending import LENDABLE, Function, Loan, call_with_ndarrays, expose, lend,
 from .namespace import stand_in, stand_in_all
 from .placement import NUMBERS, adopt, in_numpy, on_host
 from .provenance import Treatment, is_library, is_library_attribute, is_library_class, own_files, treatment
+from .tracebacks import trim
 
 __all__ = [
     "LENDABLE", "OWN_CLASSES", "ScriptArray", "callee", "declare", "handed", "holder", "original", "prepare", "product",
-    "receive", "same", "stand_in", "stand_in_all", "type", "type_of",
+    "receive", "same", "stand_in", "stand_in_all", "trim", "type", "type_of",
 ]  # fmt: skip
 
 type = type  # The script may have a variable of this name.

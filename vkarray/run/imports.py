@@ -29,7 +29,7 @@ def is_installed(module: str) -> bool:
 
 def compile_own(source: bytes, path: str) -> CodeType:
     tree: Any = compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)  # `ast.parse` would add a frame.
-    if imports_numba(tree):  # It is left as it is, and so counts as a library.
+    if b"numba" in source and imports_numba(tree):  # It is left as it is, and so counts as a library.
         return compile(source, path, "exec", dont_inherit=True)
     own_files.add(path)
     limit = sys.getrecursionlimit()

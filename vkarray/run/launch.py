@@ -11,16 +11,14 @@ import runpy
 import sys
 import warnings
 from importlib.machinery import SourceFileLoader
-from types import ModuleType, TracebackType
+from types import ModuleType
 from typing import Any
 
 from .. import settings
 from ..errors import DeviceError
 from . import placement, precision, startup
 from .imports import OwnFinder, compile_own
-from .provenance import own_files
-
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+from .tracebacks import PACKAGE, trim
 
 
 def launch(
@@ -58,8 +56,7 @@ def launch(
     except (SystemExit, DeviceError):
         raise
     except BaseException as error:
-        if not sys.flags.dev_mode:  # With `python -X dev`, a traceback shows vkarray's frames too.
-            _print_without_our_frames(error)
+        _print_without_our_frames(error)
         raise
     return 0
 
@@ -76,30 +73,9 @@ def _read(path: str) -> bytes:
 
 def _print_without_our_frames(error: BaseException) -> None:
     """The interpreter still does the printing, so that it also picks the exit status."""
-    hook, seen, chain = sys.excepthook, set(), list[Any]([error])
-    while chain:
-        link = chain.pop()
-        if link is not None and id(link) not in seen:
-            seen.add(id(link))
-            link.__traceback__ = _trimmed(link.__traceback__)
-            chain += [link.__cause__, link.__context__]
-    frames = error.__traceback__
+    trim()
+    hook, frames = sys.excepthook, error.__traceback__
     sys.excepthook = lambda kind, value, _: hook(kind, value.with_traceback(frames), frames)
-
-
-def _trimmed(entry: TracebackType | None) -> TracebackType | None:
-    """Without vkarray's frames, nor those of the NumPy functions that its routines call."""
-    entries, inside = [], False
-    while entry:
-        file = entry.tb_frame.f_code.co_filename
-        if file.startswith(_PACKAGE):
-            inside = entry.tb_frame.f_globals.get("__package__") != __package__
-        elif file in own_files or not (inside or file.startswith("<frozen importlib")):
-            entries.append(entry)
-        entry = entry.tb_next
-    for kept in reversed(entries):
-        entry = TracebackType(entry, kept.tb_frame, kept.tb_lasti, kept.tb_lineno)
-    return entry
 
 
 def _show_warnings_at_the_caller() -> None:
@@ -107,12 +83,12 @@ def _show_warnings_at_the_caller() -> None:
     show = warnings.showwarning
 
     def showwarning(message: Any, category: type[Warning], filename: str, *args: Any, **kwargs: Any) -> None:
-        if not filename.startswith(_PACKAGE):
+        if not filename.startswith(PACKAGE):
             return show(message, category, filename, *args, **kwargs)
         frame: Any = sys._getframe(1)
         while frame.f_back and frame.f_code.co_filename != filename:
             frame = frame.f_back
-        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
             frame = frame.f_back
         module, registry = frame.f_globals.get("__name__"), frame.f_globals.setdefault("__warningregistry__", {})
         warnings.warn_explicit(message, category, frame.f_code.co_filename, frame.f_lineno, module, registry)

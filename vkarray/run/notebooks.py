@@ -7,19 +7,19 @@ from types import ModuleType
 from typing import Any
 
 from ..device import open_in_background
-from . import hooks, steps
+from . import texts
 from .imports import OwnFinder, is_installed
 from .launch import prepare_process
 from .namespace import stand_in_all
 from .provenance import own_files, own_modules
-from .rewrite import alias, imports_numba, rewritten_cell
+from .rewrite import HOOKS, alias, imports_numba, rewritten_cell
 
 _TIMED = ("<magic-timeit>", "<timed eval>", "<timed exec>")  # What `%timeit` and `%time` compile their code as.
 
 
 def take_over(shell: Any) -> None:
     variables, parse = shell.user_ns, shell.compile.ast_parse
-    ours = {alias(name): getattr(module, name) for module in (hooks, steps) for name in module.__all__}
+    ours = HOOKS | {alias(name): getattr(texts, name) for name in texts.__all__}
 
     def parse_and_rewrite(source: str, filename: str = "<unknown>", symbol: str = "exec") -> ast.AST:
         tree: ast.AST = parse(source, filename, symbol)

@@ -94,7 +94,7 @@ def _is_foreign(x: Any) -> bool:
         return x in _OBJECT_DTYPES  # An array of objects may hold the script's arrays themselves.
     if issubclass(type(x), _NATIVE):
         return type(x) is Placed.kind and bool(x._dtype.names)
-    return not ((type(x) is np.ndarray or isinstance(x, np.generic)) and x.dtype in NUMERIC)
+    return not ((type(x) is np.ndarray or issubclass(type(x), np.generic)) and x.dtype in NUMERIC)
 
 
 def is_suited(args: Args, kwargs: Kwargs) -> bool:

@@ -5,7 +5,8 @@
 3. Wherever an array may pass to a library, a hook finds out at run time whether it does, and then hands over an
    ndarray, since compiled code takes nothing else. Those places are calls, subscripts, assignments to attributes,
    and the results of callbacks and generators.
-4. `type`, `id` and `is` take an array for the ndarray that it stands for.
+4. `type`, `id` and `is` take an array for the ndarray that it stands for, also in text for `eval` and `exec`.
+5. A handler of an exception first removes vkarray's frames from it.
 """
 
 from __future__ import annotations
@@ -23,17 +24,20 @@ from .syntax import (
     Names,
     Scope,
     Watched,
-    annotations_in,
-    confined,
+    annotations_among,
+    fields_of,
+    find_confined,
     has_effects,
     in_place_of,
     is_self,
     is_short,
     last_name,
+    locate,
     looks_like_array,
     operands,
     parameters,
     root_name,
+    walk,
 )
 from .watching import Steps
 
@@ -45,6 +49,10 @@ _EVALUATORS = ("eval", "query")  # Methods that look up the variables of an expr
 
 def alias(helper: str) -> str:
     return f"__vkarray_{helper}__"
+
+
+HOOKS = {alias(name): getattr(module, name) for module in (hooks, steps) for name in module.__all__}
+_OF_TEXTS = {"builtins.eval": "evaluate", "builtins.exec": "execute"}
 
 
 def _is_numpy(module: str | None) -> bool:
@@ -64,15 +72,18 @@ class _Rewriter(ast.NodeTransformer):
     """Each method judges its node before rewriting the children, so that it sees the source as it was written."""
 
     def __init__(
-        self, tree: ast.Module, file: str, is_installed: Callable[[str], bool], earlier: Earlier | None = None
+        self, tree: ast.AST, file: str, is_installed: Callable[[str], bool], earlier: Earlier | None = None
     ) -> None:
         self.used: set[str] = set()
-        self._names, self._annotations = Names(tree, earlier), annotations_in(tree)
+        nodes = walk(tree)
+        self._names, self._annotations = Names(nodes, earlier), annotations_among(nodes)
         libraries = {name for name, path in (earlier or {}).items() if path and is_installed(path)}
         self._scope, self._is_installed = Scope(libraries, set()), is_installed
         self._in_callback = self._in_subclass = False
-        self._file, self._depth = file, 0
-        self._confined = confined(tree)[0] if earlier is None else set()  # A later cell may pass anything on.
+        self._file, self._depth = file, 0 if file else _MOST_NESTED_SITES
+        self._confined_in: dict[ast.AST, set[str]] = {}
+        find_confined(tree, self._confined_in)
+        self._confined = self._confined_in[tree] if earlier is None else set()  # A later cell may pass anything on.
         self._bound: set[ast.AST] = set()  # The values of confined variables.
         self._plain: set[ast.AST] = set()  # Parts of a site, and what else is not to become one.
         self._steps: set[ast.AST] = set()
@@ -80,7 +91,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit(self, node: ast.AST) -> Any:
         """An annotation may be kept as text, which `dataclasses` and others read."""
-        if node in self._annotations or isinstance(node, ast.Name | ast.Constant | ast.expr_context):
+        if type(node) is ast.Name or type(node) is ast.Constant or node in self._annotations:
             return node
         if node in self._steps:
             return self.generic_visit(node)
@@ -89,6 +100,16 @@ class _Rewriter(ast.NodeTransformer):
                 self._plain.add(node.test)  # A truth value is neither large nor for the device.
             self._done[node] = self._watched(node) or super().visit(node)
         return self._done[node]
+
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        for name in fields_of(type(node)):
+            value = getattr(node, name, None)
+            if type(value) is list:
+                visited = [self.visit(x) if isinstance(x, ast.AST) else x for x in value]
+                value[:] = [item for x in visited for item in (x if type(x) is list else [x])]
+            elif isinstance(value, ast.AST):
+                setattr(node, name, self.visit(value))
+        return node
 
     def _site(self, number: ast.expr) -> ast.expr:
         self._steps.add(site := ast.Subscript(self._hook("SITES"), number, ast.Load()))
@@ -165,6 +186,8 @@ class _Rewriter(ast.NodeTransformer):
             return self._helper("type_of", node, *node.args)
         if path == "builtins.setattr" and _has_plain_arguments(node, 3):
             node.args[0] = self._helper("holder", node, node.args[0])
+        if path in _OF_TEXTS and self._file and node.args and not node.keywords:
+            node.args = [ast.Starred(self._helper(_OF_TEXTS[path], node, *node.args), ast.Load())]
         if path == "builtins.id" and _has_plain_arguments(node, 1):
             node.args[0] = self._helper("original", node, node.args[0])
         if direct:
@@ -262,9 +285,17 @@ class _Rewriter(ast.NodeTransformer):
         node.body, self._scope = self._handed(node.body), outside
         return node
 
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
+        """A handler that calls anything may print the traceback."""
+        may_print = node.name or any(type(x) is ast.Call for line in node.body for x in walk(line))
+        self.generic_visit(node)
+        if may_print:
+            node.body.insert(0, ast.copy_location(ast.Expr(self._helper("trim", node.body[0])), node.body[0]))
+        return node
+
     def visit_For(self, node: ast.For) -> ast.AST:
         outside = self._scope.counters
-        self._scope = self._scope.without({x.id for x in ast.walk(node.target) if isinstance(x, ast.Name)})
+        self._scope = self._scope.without({x.id for x in walk(node.target) if isinstance(x, ast.Name)})
         if isinstance(node.iter, ast.Call) and self._names.path(node.iter.func) == "builtins.range":
             self._scope.counters.add(last_name(node.target))
         self.generic_visit(node)
@@ -299,7 +330,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         outside = self._scope.without({node.name}), self._in_callback, self._confined
-        self._in_callback, self._confined = self._names.may_be_callback(node), confined(node)[0]
+        self._in_callback, self._confined = self._names.may_be_callback(node), self._confined_in[node]
         self._scope = self._scope.without(parameters(node))
         self.generic_visit(node)
         self._scope, self._in_callback, self._confined = outside
@@ -308,8 +339,9 @@ class _Rewriter(ast.NodeTransformer):
 
 def imports_numba(tree: ast.Module) -> bool:
     """Numba compiles bytecode, in which it knows NumPy's own functions only."""
-    modules = [x.name for node in ast.walk(tree) if isinstance(node, ast.Import) for x in node.names]
-    modules += [node.module or "" for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    nodes = walk(tree)
+    modules = [x.name for node in nodes if isinstance(node, ast.Import) for x in node.names]
+    modules += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
     return any(module.partition(".")[0] == "numba" for module in modules)
 
 
@@ -320,13 +352,19 @@ def rewritten(tree: ast.Module, file: str, is_installed: Callable[[str], bool]) 
         first = int(ast.get_docstring(tree) is not None)
         while isinstance(line := tree.body[first], ast.ImportFrom) and line.module == "__future__":
             first += 1
-        for module in hooks, steps:
-            if names := [ast.alias(name, alias(name)) for name in module.__all__ if name in rewriter.used]:
-                tree.body.insert(first, ast.copy_location(ast.ImportFrom(module.__name__, names, 0), line))
-    return ast.fix_missing_locations(tree)
+        for module, offered in ("hooks", hooks.__all__), ("steps", steps.__all__), ("texts", _OF_TEXTS.values()):
+            if names := [ast.alias(name, alias(name)) for name in offered if name in rewriter.used]:
+                tree.body.insert(first, ast.copy_location(ast.ImportFrom(f"{__package__}.{module}", names, 0), line))
+    return locate(tree)
 
 
 def rewritten_cell(tree: ast.Module, file: str, is_installed: Callable[[str], bool], earlier: Earlier) -> ast.Module:
     """It finds the hooks among its globals, under their aliases."""
     _Rewriter(tree, file, is_installed, earlier).visit(tree)
+    return locate(tree)
+
+
+def rewritten_text(tree: ast.Module | ast.Expression, shadowed: Earlier) -> ast.AST:
+    """The same, without sites, which would never be freed."""
+    _Rewriter(tree, "", lambda module: False, shadowed).visit(tree)
     return ast.fix_missing_locations(tree)

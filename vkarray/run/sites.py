@@ -58,7 +58,7 @@ class Site:
 
 SITES: list[Site] = []
 _by_line: dict[tuple[str, int], list[Site]] = defaultdict(list)
-_large_arrays = 0
+large_arrays = 0
 
 
 def new_site(file: str, lines: range) -> int:
@@ -79,8 +79,8 @@ def note_wait() -> None:
 
 def note_large_array() -> None:
     """NumPy has a large array. A site that met only scalars or small arrays may have made it, so all get a new look."""
-    global _large_arrays
-    _large_arrays += 1
-    if _large_arrays.bit_count() == 1:
+    global large_arrays
+    large_arrays += 1
+    if large_arrays.bit_count() == 1:
         for site in SITES:
             site.hot = True

@@ -127,7 +127,7 @@ def _keeping(site: Site, function: Function, args: Args, kwargs: Kwargs) -> Any:
             or any(mirror.must_stay(x._base) for x in large)
             or (not large and any(map(is_large, items)))
             or age > _OLDEST
-            or any(isinstance(x, list | tuple | deque) for x in items)
+            or any(issubclass(type(x), list | tuple | deque) for x in items)
             or needs_loan(kwargs.values())
             or not is_suited(tuple([x for x in items if type(x) is not Kept]), kwargs)
         ):

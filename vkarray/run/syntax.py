@@ -32,6 +32,50 @@ class Watched(ast.IfExp):
     site: int
 
 
+# Fields that hold no node, or none with anything in it. Leaving them out halves the time of a walk.
+_BARE = {"arg", "attr", "conversion", "ctx", "id", "kind", "level", "module", "name", "op", "ops", "type_comment"}
+_FIELDS: dict[type, tuple[str, ...]] = {ast.Constant: ()}
+
+
+def fields_of(kind: type[ast.AST]) -> tuple[str, ...]:
+    if kind not in _FIELDS:
+        _FIELDS[kind] = tuple(name for name in kind._fields if name not in _BARE)
+    return _FIELDS[kind]
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    found = []
+    for name in fields_of(type(node)):
+        value = getattr(node, name, None)
+        if type(value) is list:
+            found += [x for x in value if isinstance(x, ast.AST)]
+        elif isinstance(value, ast.AST):
+            found.append(value)
+    return found
+
+
+def walk(tree: ast.AST) -> list[ast.AST]:
+    """Each node comes before its children."""
+    nodes = [tree]
+    for node in nodes:
+        nodes += children(node)
+    return nodes
+
+
+def locate(tree: ast.Module) -> ast.Module:
+    """As `ast.fix_missing_locations`, but quick where parts of the tree are shared."""
+    nodes, seen = list[ast.AST](tree.body), set[ast.AST]()
+    for node in nodes:
+        for child in children(node):
+            if child not in seen:
+                seen.add(child)
+                nodes.append(child)
+                if not hasattr(child, "lineno"):
+                    for name in ast.expr._attributes:
+                        setattr(child, name, getattr(node, name))
+    return tree
+
+
 def last_name(node: ast.AST) -> str:
     return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
 
@@ -61,13 +105,13 @@ def is_short(node: ast.AST) -> bool:
     for x in nodes:
         if len(nodes) > _MOST_COPIED_NODES:
             return False
-        nodes += [x.orelse] if type(x) is Watched else ast.iter_child_nodes(x)
+        nodes += [x.orelse] if type(x) is Watched else children(x)
     return True
 
 
 def has_effects(node: ast.AST) -> bool:
     """Whether evaluating it may bind a variable, which then must not be looked at beforehand."""
-    return any(isinstance(x, ast.Call | ast.NamedExpr | ast.Await | ast.Yield) for x in ast.walk(node))
+    return any(isinstance(x, ast.Call | ast.NamedExpr | ast.Await | ast.Yield) for x in walk(node))
 
 
 def is_self(node: ast.AST) -> bool:
@@ -112,16 +156,16 @@ def looks_like_array(key: ast.AST) -> bool:
     """Whether a subscript has a comparison, a negated mask or a method's or a module's function in it."""
     return any(
         isinstance(x, ast.Compare | ast.Invert) or (isinstance(x, ast.Call) and isinstance(x.func, ast.Attribute))
-        for x in ast.walk(key)
+        for x in walk(key)
     )
 
 
 def parameters(function: ast.FunctionDef | ast.Lambda) -> set[str]:
-    return {x.arg for x in ast.walk(function.args) if isinstance(x, ast.arg)}
+    return {x.arg for x in walk(function.args) if isinstance(x, ast.arg)}
 
 
-def annotations_in(tree: ast.AST) -> set[ast.AST]:
-    return {x for node in ast.walk(tree) for field in ("annotation", "returns") if (x := getattr(node, field, None))}
+def annotations_among(nodes: list[ast.AST]) -> set[ast.AST]:
+    return {x for node in nodes for field in ("annotation", "returns") if (x := getattr(node, field, None))}
 
 
 def _bindings(node: ast.AST) -> list[tuple[str, str | None]]:
@@ -145,7 +189,7 @@ def _bindings(node: ast.AST) -> list[tuple[str, str | None]]:
 class Names:
     """What holds for a name throughout a module, in all of its scopes."""
 
-    def __init__(self, tree: ast.Module, earlier: Earlier | None = None) -> None:
+    def __init__(self, nodes: list[ast.AST], earlier: Earlier | None = None) -> None:
         """With `earlier`, it is a notebook's cell. Later ones may pass its functions on, or bind their names again."""
         self._is_cell = earlier is not None
         self._paths: dict[str, set[str | None]] = defaultdict(set, {n: {path} for n, path in (earlier or {}).items()})
@@ -153,7 +197,7 @@ class Names:
         self._passed: set[str] = set()
         self._assigned: set[str] = set()  # Attributes.
         callees, explained = set[ast.AST](), set[ast.AST]()
-        for node in ast.walk(tree):  # It visits a node before the node's children.
+        for node in nodes:
             for name, path in [] if node in explained else _bindings(node):
                 is_import = isinstance(node, ast.Import | ast.ImportFrom)
                 self._paths[name].add(path if is_import or not self._is_cell else None)
@@ -208,25 +252,26 @@ def _is_computed_with(child: ast.AST, parent: ast.AST) -> bool:
     return isinstance(parent, ast.AugAssign)
 
 
-def confined(scope: ast.AST) -> tuple[set[str], set[str]]:
-    """A function's or a module's variables that are only computed with; and the outer ones that it may pass on."""
-    bound, passed, nodes = set[str](), set[str](), [(child, scope) for child in ast.iter_child_nodes(scope)]
+def find_confined(scope: ast.AST, found: dict[ast.AST, set[str]]) -> set[str]:
+    """Note the variables that are only computed with, for each scope. Returns the outer ones that may be passed on."""
+    bound, passed, nodes = set[str](), set[str](), [(child, scope) for child in children(scope)]
     for node, parent in nodes:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef):
-            passed |= confined(node)[1]
+            passed |= find_confined(node, found)
         elif isinstance(node, ast.Global | ast.Nonlocal):
             passed.update(node.names)
         elif isinstance(node, ast.arg):
             bound.add(node.arg)
         elif not isinstance(node, ast.Name):
             is_part = isinstance(node, ast.Tuple) and isinstance(parent, ast.Subscript) and parent.slice is node
-            nodes += [(child, _ARITHMETIC if is_part else node) for child in ast.iter_child_nodes(node)]
+            nodes += [(child, _ARITHMETIC if is_part else node) for child in children(node)]
         elif isinstance(node.ctx, ast.Store):
             bound.add(node.id)
         elif not _is_computed_with(node, parent):
             passed.add(node.id)
     declared = {name for node, _ in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
-    return bound - passed, passed - (bound - declared)
+    found[scope] = bound - passed
+    return passed - (bound - declared)
 
 
 class Scope:

@@ -78,6 +78,25 @@ CASES = {
         """,
         2100,  # Each of two sites learns from one round trip.
     ),
+    "indices that grow fewer": (
+        """
+        going = np.arange(90_000)
+        for k in range(30):
+            V[going] = V[going] * 1.1 + 0.01
+            going = going[V[going] < 2]
+        return V.sum()
+        """,
+        2500,
+    ),
+    "what is made from a shared array": (
+        """
+        sharer = memoryview(B)
+        for k in range(9):
+            B += 0.5 * k * B * B / (1 + B) / 100
+        return B.sum(), (V * 2).sum()
+        """,
+        730,
+    ),
     "fields of records": (
         """
         cells = np.zeros((300, 300), [("u", float), ("v", float, 2), ("n", "i4"), ("on", bool), ("w", "u1", 3)])
@@ -87,9 +106,10 @@ CASES = {
             u += B * cells["v"][..., 1]
             cells[1:]["v"] *= 0.5
             cells["n"] += u > 1
-        return u.sum(), cells["v"].sum(), cells["n"].sum()
+            cells["on"] = u > 2
+        return u.sum(), cells["v"].sum(), cells["n"].sum(), np.asarray(cells) is cells
         """,
-        3000,
+        5800,  # Once each way.
     ),
 }
 # What the script finds is NumPy's own, also once a site has learnt to keep results on the device.
@@ -109,7 +129,7 @@ UNNOTICED = """
         return 1
 
     B, probe, row, log = np.arange(90_000.0).reshape(300, 300) / 7, Probe(), np.zeros(300), {}
-    records = np.zeros(70_000, "f8, i8")
+    records, counts = np.zeros(70_000, "f8, i8"), np.zeros(70_000, "i1")
     for k in range(6):
         B += probe + B.max() * 2
         B += B.min(0) + probe
@@ -129,6 +149,11 @@ UNNOTICED = """
                 print(1 / (B.min() * 0))
             except FloatingPointError as error:
                 print(error)
+        try:
+            counts += 0
+            counts[0] = (B > -1).sum() // (1000 - 180 * k)
+        except OverflowError as error:
+            print(error)
         print(json.dumps([log[k], B.max() - B.min()]), eval("type(row), type(log[k])"), row.sum(), B[:3, :2].round(6))
         print(records[k], records[:2], records.dtype, isinstance(records, np.ndarray), np.sort(records)[0])
     for k in range(9):
@@ -138,11 +163,11 @@ LONG_SCRIPT = """
     import sys, numpy as np
     x = np.random.default_rng(0).random((300, 300))
     rows, columns = np.nonzero(x < 2)
-    edge = x.T[0]
+    edge, windows = x.T[0], np.lib.stride_tricks.sliding_window_view(x, 2, 0)
     for _ in range(int(sys.argv[1])):
         x += x[::-1] * 1e-3
         rows += 1
-    print(f"{x.sum():.9e} {edge.sum():.9e}", rows.sum())
+    print(f"{x.sum():.9e} {edge.sum():.9e}", rows.sum(), windows.shape)
     print("vulkan" in sys.modules, bool(getattr(sys.modules.get("vkarray.device"), "opened", 0)), file=sys.stderr)
 """
 
@@ -207,6 +232,18 @@ def test_numpy_has_a_head_start_and_a_long_script_opens_the_device_early(tmp_pat
     )
     runs = [output(python(tmp_path, "-m", "vkarray", "run", "script.py")) for _ in range(2)]
     assert runs == ["True\n", "False\n"]
+
+
+def test_a_script_may_have_any_neighbours_and_join_all_threads(tmp_path):
+    script = """
+        import threading, numpy as np
+        print((np.fft.fft(np.ones(2**21)) + 1).real.sum(), (np.arange(2e6) + np.frombuffer(bytes(16_000_000))).max())
+        for thread in set(threading.enumerate()) - {threading.current_thread()}:
+            thread.join()
+        import queue, hashlib
+    """
+    write(tmp_path, script=script, queue="print('a queue')", hashlib="print('a hash')")
+    assert_as_python(tmp_path, "script.py", VKARRAY_CACHE_DIR=str(tmp_path / "cache"))
 
 
 def test_a_small_script_imports_no_routines(tmp_path):

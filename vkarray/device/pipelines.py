@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from spirv.module import capabilities_of
 from spirv.spec import Capability
@@ -16,10 +16,7 @@ from .api import Handle, check, create, ffi, lib, vk
 from .commands import Pace, Pipeline
 from .memory import Memory
 from .stream import Stream
-from .threads import Helpers
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
+from .threads import Helpers, Job
 
 _STAGE = vk.VK_SHADER_STAGE_COMPUTE_BIT
 _STORAGE_IMAGE = vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE
@@ -56,8 +53,8 @@ class Pipelines:
         self._push_bytes = 4 * adapter.target.push_words
         self._compiled: dict[object, Pipeline] = {}
         self._retired: list[Handle] = []
-        self._helpers = Helpers(_COMPILERS, "vkarray-compile")
-        self.unfinished: dict[Pipeline, tuple[Future[Handle] | None, bytes]] = {}
+        self._helpers = Helpers(_COMPILERS)
+        self.unfinished: dict[Pipeline, tuple[Job | None, bytes]] = {}
         self._layouts: dict[int, tuple[Handle, Handle]] = {}
         self._sets: dict[tuple[int, ...], Handle] = {}
         caches.register(f"{__name__}.{adapter.index}", self._compiled.__len__, self._compiled.clear, compiled=True)
@@ -75,9 +72,9 @@ class Pipelines:
                 pipeline = Pipeline(None, self._layout(images)[1], name, Pace(self._untried_bytes))
                 code, is_new = self._code(key, generate)
                 compile_it = self._compiler(pipeline, code)
-                if is_new and (future := self._helpers.start(compile_it)):  # An old one is in the driver's cache.
-                    self.unfinished[pipeline] = future, code
-                else:
+                if is_new:
+                    self.unfinished[pipeline] = self._helpers.start(compile_it), code
+                else:  # The driver has it in a cache of its own.
                     pipeline.handle = ffi.gc(compile_it(), self._retired.append)
                 self._compiled[key] = pipeline
         return pipeline
@@ -87,13 +84,19 @@ class Pipelines:
         for pipeline in pipelines:
             if pipeline.handle is None:
                 self._stream.require_usable()
-                future, code = self.unfinished[pipeline]
+                job, code = self.unfinished[pipeline]
                 with profiling.span("warm", name=pipeline.name):
-                    if future and future.exception():
+                    if job and job.has_failed():
                         self.unfinished[pipeline] = None, code
-                    compiled = future.result() if future else self._compiler(pipeline, code)()
+                    compiled = job.result() if job else self._compiler(pipeline, code)()
                     pipeline.handle = ffi.gc(compiled, self._retired.append)
                 del self.unfinished[pipeline]
+
+    def drain(self) -> None:
+        """Let the compilers end, so that the driver is not unloaded beneath them."""
+        for job, _ in self.unfinished.values() if self._adapter.process == os.getpid() else ():
+            if job:
+                job.has_failed()
 
     def _compiler(self, pipeline: Pipeline, code: bytes) -> Callable[[], Handle]:
         return compiler_of(self._device, self._adapter, code, pipeline.layout)

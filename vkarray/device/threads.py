@@ -1,40 +1,63 @@
-"""Threads that copy and compile beside the program's own."""
+"""Threads that copy and compile beside the program's own.
+
+They are made with `_thread`. Those of `threading` are listed for a program that joins them all, and
+`concurrent.futures` takes no work while Python forks or exits.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
-from threading import main_thread
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
-
-_is_forking = False
+import _thread
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Event, Semaphore
+from typing import Any
 
 
-@contextmanager
-def forking() -> Iterator[None]:
-    """For work in a handler that runs before a fork, when `concurrent.futures` may already hold its own lock."""
-    global _is_forking
-    _is_forking = True
-    try:
-        yield
-    finally:
-        _is_forking = False
+class Job:
+    def __init__(self, function: Callable[[], Any]) -> None:
+        self._function: Any = function
+        self._done, self._result = Event(), None
+        self._error: Exception | None = None
+
+    def run(self) -> None:
+        try:
+            self._result = self._function()
+        except Exception as error:
+            self._error = error
+        self._function = None  # It may hold an array.
+        self._done.set()
+
+    def has_failed(self) -> bool:
+        """It waits for the end, as `result` does."""
+        self._done.wait()
+        return self._error is not None
+
+    def result(self) -> Any:
+        self._done.wait()
+        if self._error:
+            raise self._error
+        return self._result
 
 
 class Helpers:
-    def __init__(self, count: int, name: str) -> None:
-        self._count, self._name = count, name
+    def __init__(self, most: int) -> None:
+        self._most, self._count = most, 0
+        self._jobs, self._waiting = deque[Job](), Semaphore(0)
 
-    def start(self, function: Callable[..., Any], *args: Any) -> Future[Any] | None:
-        """None if the caller has to make the call itself, as it has during a fork and while Python exits."""
-        return None if _is_forking or not main_thread().is_alive() else self._pool.submit(function, *args)
+    def start(self, function: Callable[[], Any]) -> Job:
+        if self._count < self._most:
+            with suppress(RuntimeError):  # Python is exiting, or the system has no more threads.
+                _thread.start_new_thread(self._work, ())
+                self._count += 1
+        job = Job(function)
+        if self._count:
+            self._jobs.append(job)
+            self._waiting.release()
+        else:
+            job.run()
+        return job
 
-    @cached_property
-    def _pool(self) -> Executor:
-        from concurrent.futures import ThreadPoolExecutor  # Slow to import, and many programs never get here.
-
-        return ThreadPoolExecutor(self._count, self._name)
+    def _work(self) -> None:
+        while self._waiting.acquire():
+            self._jobs.popleft().run()

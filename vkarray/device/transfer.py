@@ -8,7 +8,8 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +18,7 @@ from .. import profiling
 from .api import Handle, check, lib, vk
 from .memory import HOST_BUFFERS, Block, Pool
 from .stream import Stream
-from .threads import Helpers
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
+from .threads import Helpers, Job
 
 Bytes: TypeAlias = NDArray[np.uint8]
 
@@ -53,7 +51,7 @@ class _Slot:
         self.buffer, mapping, self.range = pool.host_buffer(_CHUNK)
         self.data: Bytes = np.frombuffer(mapping, np.uint8)
         self.submission = 0
-        self.copying: Future[Any] | None = None
+        self.copying: Job | None = None
 
     def finish_copy(self) -> None:
         if self.copying:
@@ -67,7 +65,7 @@ class Transfers:
     def __init__(self, device: Handle, stream: Stream, pool: Pool) -> None:
         self._device, self._stream, self._pool = device, stream, pool
         self._slots: list[_Slot] = []
-        self._helpers = Helpers(_THREADS, "vkarray-transfer")
+        self._helpers = Helpers(_THREADS)
 
     def upload(self, data: Bytes, block: Block) -> None:
         """Copy `data`, which the caller may change as soon as this returns."""
@@ -167,6 +165,7 @@ class Transfers:
         return commands
 
     def _copy(self, slot: _Slot, to: Bytes, source: Bytes, total: int) -> None:
-        slot.copying = self._helpers.start(np.copyto, to, source) if total > _CHUNK else None
-        if not slot.copying:
+        if total <= _CHUNK:
             to[:] = source
+        else:
+            slot.copying = self._helpers.start(partial(np.copyto, to, source))

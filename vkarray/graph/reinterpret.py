@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from ..kernels.common.elements import DType
+from ..kernels.common.elements import DTYPES, DType
 from ..kernels.ops import Call
 from ..kernels.ops.moves import COMPLEX, IMAG, REAL
 from ..kernels.ops.reinterpret import Reinterpret
 from ..layout.views import View, dense
 from .nodes import Base, Window
-from .record import apply, positions
+from .record import apply, copy, positions
 from .writes import write
+
+_BYTE = next(dtype for dtype in DTYPES if dtype.char == "B")
 
 
 def _complex_window(window: Window, dtype: DType) -> Window | None:
@@ -48,6 +50,8 @@ def write_as(target: Window, dtype: DType, source: Window) -> None:
         other = read_as((base, view._replace(offset=view.offset ^ 1)), dtype)
         parts = [other, new] if view.offset % 2 else [new, other]
         write(numbers, apply(Call(COMPLEX, (dtype, dtype), base.layout.dtype), parts).whole)
+    elif dtype.kind == "b":  # As booleans, the bytes that are not written would all become 0 or 1.
+        write_as(target, _BYTE, copy(source, dtype).whole)
     else:
         changed = _recut(base, dtype)
         write((changed, view), source)

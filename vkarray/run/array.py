@@ -25,9 +25,23 @@ from ..graph import LOCK, Base
 from ..kernels.common.elements import DType
 from ..layout.keys import plain_view
 from ..layout.views import View
-from . import placement, precision, records, startup
+from . import placement, precision, records
 from .buffers import Exporter
-from .lending import LENDABLE, NUMERIC, Args, Function, Kwargs, Placed, expose, follow, lend, lent_for, readable, twin
+from .lending import (
+    LENDABLE,
+    NUMERIC,
+    Args,
+    Function,
+    Kwargs,
+    Placed,
+    expose,
+    follow,
+    lend,
+    lent_for,
+    needs_loan,
+    readable,
+    twin,
+)
 from .mirror import Mirrored, adopted_records, must_stay, visit, visits
 from .narrowing import UFUNC_OF, in_single
 from .placement import NUMBERS, REFUSALS, adopt, as_ndarrays, is_large, is_suited, on_device, on_host, place, settle
@@ -231,10 +245,15 @@ class ScriptArray(Placed, Exporter):
         )
         return part
 
+    def _field(self, key: Any) -> tuple[View, DType] | None:
+        return records.field_of(self._view, self._dtype, key, self._dtype.names) if type(key) is str else None
+
     def _of_records(self, key: Any) -> Any:
-        if _called_by_library(2):
+        if sys._getframe(2).f_code.co_filename not in own_files and _called_by_library(2):
             return as_ndarrays(operator.getitem, (self, key), {})
-        if field := records.field_of(self._view, self._dtype, key):
+        if type(base := self._base) is Mirrored and type(key) is int and len(self._view.shape) == 1:
+            return base.mirror.view(self._view, self._dtype, self._writeable)[key]
+        if field := self._field(key):
             return self._showing(*field)
         view = plain_view(self._view, key)
         return self._showing(view, self._dtype) if view and view.shape else on_host(operator.getitem, (self, key), {})
@@ -278,11 +297,14 @@ class ScriptArray(Placed, Exporter):
             if type(base) is Mirrored and _is_basic(key) and (host := _at_hand(value)) is not None:
                 base.mirror.view(self._view, self._dtype, self._writeable)[key] = host
                 return
+            if type(base) is Mirrored and type(value) is tuple and _is_basic(key) and not needs_loan([value]):
+                base.mirror.view(self._view, self._dtype, self._writeable)[key] = value
+                return
             caller = sys._getframe().f_back
             where = caller and (id(caller.f_code), caller.f_lasti)
             if type(base) is Base and self._key and not precision.enabled and _wrote(self, key, value, where):
                 return
-        if self._dtype.names and (field := records.field_of(self._view, self._dtype, key)):
+        if field := self._field(key):
             self._showing(*field)[...] = value
         else:
             place(operator.setitem, (self, key, value), {}, writes=True, tables=(self,), where=where)
@@ -294,7 +316,7 @@ class ScriptArray(Placed, Exporter):
         return bool((self == value).any())
 
     def __iter__(self) -> Any:
-        if _called_by_library():
+        if _called_by_library() or (self._dtype.names and self.ndim == 1):
             return iter(lend(self))
         return map(self.__getitem__, range(len(self))) if self.shape else super().__iter__()
 
@@ -340,7 +362,7 @@ def _quickly(function: Function, operands: Args) -> Any:
     with LOCK:
         for x in operands:
             if type(x) is ScriptArray:
-                if x._dtype.names or (type(x._base) is Mirrored and (startup.left > 0 or must_stay(x._base))):
+                if x._dtype.names or type(x._base) is Mirrored:
                     break
                 visits.pop(id(x._base), None)
                 pairs.append((x, twin(x)))

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import ast
 import os
+import pkgutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +19,7 @@ from .provenance import is_carrier, own_files
 from .rewrite import imports_numba, rewritten
 
 _DEEPEST = 10_000  # Frames for rewriting a generated formula, which nests as deep as it has terms.
+_LATE = ("namespace", "fft", "linalg", "run.draws", "run.texts", "device.logical")
 
 _own_packages: set[str | None] = set()
 
@@ -25,6 +29,20 @@ def is_installed(module: str) -> bool:
     if is_carrier(package) or package == "numpy":
         return False
     return (package in sys.modules or find_spec(package) is not None) and package not in _own_packages
+
+
+def import_what_is_shadowed(directory: str) -> None:
+    """A `random.py` or `string.py` beside the script would be taken for a module that vkarray imports later.
+
+    So in that case those are imported now. The script still finds its own, unless Python had loaded the other already.
+    """
+    names = {module.name for module in pkgutil.iter_modules([directory])} - sys.modules.keys()
+    if shadowed := names & {*sys.stdlib_module_names, "cffi", "pycparser", "vulkan"}:
+        for name in _LATE:
+            with suppress(OSError):  # There is no Vulkan loader, which a script with small arrays does not need.
+                import_module(f"vkarray.{name}")
+        for name in [name for name in sys.modules if name.partition(".")[0] in shadowed]:
+            del sys.modules[name]
 
 
 def compile_own(source: bytes, path: str) -> CodeType:

@@ -17,7 +17,7 @@ from typing import Any
 from .. import settings
 from ..errors import DeviceError
 from . import placement, precision, startup
-from .imports import OwnFinder, compile_own
+from .imports import OwnFinder, compile_own, import_what_is_shadowed
 from .tracebacks import PACKAGE, trim
 
 
@@ -34,10 +34,11 @@ def launch(
     except OSError as error:
         print(f"vkarray: can't open file {path!r}: [Errno {error.errno}] {error.strerror}", file=sys.stderr)
         return 2
+    directory = os.getcwd() if module else os.path.dirname(os.path.realpath(path)) if is_script else path
+    sys.path[:] = installed = sys.path[0 if sys.flags.safe_path else 1 :]
+    import_what_is_shadowed(directory)
     startup.begin(os.path.realpath(path), head_start=head_start and threshold is None and not float32)
     gc.freeze()  # Our modules stay to the end, so neither collections nor the exit need look at them.
-    directory = os.getcwd() if module else os.path.dirname(os.path.realpath(path)) if is_script else path
-    installed = sys.path[0 if sys.flags.safe_path else 1 :]
     sys.path[:] = installed if sys.flags.safe_path and (module or is_script) else [directory, *installed]
     sys.argv[:] = ["-m" if module else target, *command[1:]]
     OwnFinder(directory, installed, target.partition(".")[0] if module else None).install()

@@ -26,6 +26,7 @@ _PLAIN = {bool, int, float, str, np.float64, np.ndarray}
 _CONTAINERS = (list, tuple, dict, deque)
 # The search for arrays is bounded, since a library may be handed a long list in every step of a loop.
 _DEEPEST, _LONGEST = 4, 256
+_WRITEABLE = 0x400  # NPY_ARRAY_WRITEABLE.
 
 
 class Placed(VkArray):
@@ -120,6 +121,11 @@ def _is_held_alike(base: Any, array: NDArray[Any]) -> bool:
     return bool(base.mirror.is_wider == (device_dtype(array.dtype) != array.dtype))
 
 
+def _is_writeable(array: NDArray[Any]) -> bool:
+    """`flags.writeable` warns for a result of `broadcast_arrays`."""
+    return bool(array.flags.num & _WRITEABLE)
+
+
 def _is_shown(base: Any, array: NDArray[Any]) -> bool:
     """Whether the device can show the base as elements of the ndarray's dtype."""
     if array.dtype.names:
@@ -137,7 +143,7 @@ def _view_in(base: Any, array: NDArray[Any]) -> View | None:
         return None
     view = View(start // unit, array.shape, tuple(n // unit for n in array.strides))
     lowest, highest = view.bounds
-    if lowest < 0 or (highest + 1) * unit > flat.nbytes or (array.flags.writeable and view.may_overlap_itself):
+    if lowest < 0 or (highest + 1) * unit > flat.nbytes or (_is_writeable(array) and view.may_overlap_itself):
         return None
     return view
 
@@ -150,7 +156,7 @@ def reclaimed(array: NDArray[Any]) -> Any:
         return array
     x = twin(owner, Placed.kind)
     x._see(x._base, view, device_dtype(array.dtype))
-    x._owner, x._writeable = owner, array.flags.writeable
+    x._owner, x._writeable = owner, _is_writeable(array)
     return x
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import gc
 import sys
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ from ..graph.layouts import layout_of
 from ..graph.nodes import Node
 from ..kernels.common.elements import DType
 from ..layout.views import View, copy_order, dense
-from . import startup
+from . import sites, startup
 from .precision import DOUBLE, device_dtype, narrowed, rounded, widened
 
 # A small access costs about as much as moving this many bytes there and back. Moving once the accesses have cost as
@@ -29,9 +30,13 @@ from .precision import DOUBLE, device_dtype, narrowed, rounded, widened
 _BYTES_PER_VISIT = 128 << 10
 _FREE_VISITS = 16  # A loop over corners or faces takes a few in each step of a time loop.
 _REMEMBERED = 1024
+_LEEWAY = 8  # Operations.
+_MOST_TRIPS = 4
 _LEAST_PATIENCE, _MOST_PATIENCE = 4, 1024  # Operations on shared arrays from one search for cycles to the next.
 
 visits: dict[int, dict[object, int]] = {}  # By the id of a base, and by place: small accesses since the last large one.
+# How often each base of records has had to come to the host. One that keeps coming had better stay.
+_trips: WeakKeyDictionary[Base, int] = WeakKeyDictionary()
 
 
 def _references_to_owner(view: NDArray[Any]) -> int:
@@ -44,7 +49,7 @@ _UNSHARED = _references_to_owner(np.empty(1)[:])
 class Mirror(Node):
     """Takes the place of a base's node. `flat` has each element at its offset, and `flat.base` owns the memory."""
 
-    __slots__ = ("exposed", "flat", "is_wider", "views")
+    __slots__ = ("exposed", "flat", "is_wider", "leeway", "views")
 
     def __init__(self, layout: Layout, flat: NDArray[Any]) -> None:
         super().__init__(layout)
@@ -52,6 +57,7 @@ class Mirror(Node):
         self.is_wider = flat.itemsize > layout.dtype.itemsize  # The base is narrowed, and here has all its digits.
         self.views: dict[tuple[View, DType, bool], NDArray[Any]] = {}
         self.exposed = False  # Its address has been given out, and there is no telling who still uses that.
+        self.leeway = 0  # See `leeway_after`.
 
     def is_shared(self) -> bool:
         """NumPy points every view at the ndarray that owns its memory, so that one's references count the sharers."""
@@ -128,6 +134,7 @@ def adopted_records(host: NDArray[Any], unit: DType) -> VkArray:
     """The same, for contiguous records that are held as numbers of this dtype."""
     array = adopted(host[..., None].view(unit), "buffer")
     array._see(array._base, dense(host.shape), host.dtype)
+    _trips[array._base] = 0
     return array
 
 
@@ -137,6 +144,10 @@ def mirror_of(base: Any) -> Mirror:
         if type(base) is not Mirrored:
             visits.pop(id(base), None)
             _mirrored(base, widened(graph.download(base.whole), base))
+            sites.note_download(base)
+            if base in _trips:
+                _trips[base] += 1
+                base.mirror.exposed = _trips[base] == _MOST_TRIPS
         return base.mirror  # type: ignore[no-any-return]
 
 
@@ -145,6 +156,8 @@ def visit(base: Base, where: object = None) -> bool:
 
     Writes cost no wait, so each place in the code has a count of its own. Only an element loop repeats one for long.
     """
+    if type(base) is not Mirrored and where is None and base in sites.binders:
+        mirror_of(base)
     if type(base) is not Mirrored:
         if len(visits) == _REMEMBERED:
             visits.clear()
@@ -184,3 +197,16 @@ _collector = _Collector()
 def must_stay(base: Base) -> bool:
     """Whether the base is on the host and shared. The answer holds for as long as the caller holds the lock."""
     return type(base) is Mirrored and base.mirror.is_shared() and not _collector.frees(base.mirror)
+
+
+def leeway_after(bases: list[Any]) -> int | None:
+    """If a call on these bases is to be NumPy's for the sake of a shared one: how many more may follow on its result.
+
+    What is made from a shared array often goes back into it, as in `shared += 0.5 * dt * shared`.
+    """
+    if any(map(must_stay, bases)):
+        return _LEEWAY
+    most = max((x.mirror.leeway for x in bases), default=0) if all(type(x) is Mirrored for x in bases) else 0
+    for base in bases if most else ():
+        base.mirror.leeway = most - 1
+    return most - 1 if most else None

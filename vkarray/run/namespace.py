@@ -47,6 +47,11 @@ def _small_total(args: Args, kwargs: Kwargs) -> float:
     return sum(found) if max(found, default=0) < placement.threshold and is_suited(args, kwargs) else math.inf
 
 
+def _is_ours_to_make(args: Args, kwargs: Kwargs) -> bool:
+    """Records go on to NumPy from there, as the ndarray that stands for them."""
+    return is_suited(args, kwargs) or any(type(x) is ScriptArray and x._dtype.names for x in args[:1])
+
+
 def _wrapper(real: Function, estimate: Function | None) -> Function:
     grown: dict[tuple[CodeType, int], int] = {}  # The places at which it last made a large result of small arrays.
 
@@ -57,7 +62,7 @@ def _wrapper(real: Function, estimate: Function | None) -> Function:
                 large = size >= placement.threshold
             except sizes.ODD:
                 large = False
-            if large and is_suited(args, kwargs) and sys._getframe(1).f_code.co_filename in own_files:
+            if large and sys._getframe(1).f_code.co_filename in own_files and _is_ours_to_make(args, kwargs):
                 return on_device(real, args, kwargs, routine=routine_for(real), size=0 if size == math.inf else size)
         elif grown and (size := grown.pop(_place(sys._getframe(1)), 0)) and _small_total(args, kwargs) < size:
             result = on_device(real, args, kwargs, routine=ROUTINES[real], size=size)

@@ -24,7 +24,6 @@ from ..arrays import VkArray
 from ..arrays.fallback.door import report_made_on_host
 from ..arrays.trees import map_leaves
 from ..device import opened
-from ..device.threads import forking
 from ..graph import LOCK
 from ..graph.backlog import backlog
 from . import mirror, precision, reasons, records, sites, startup
@@ -59,6 +58,8 @@ ELEMENTWISE = {getattr(operator, name) for name in [*_ARITHMETIC, "lt", "le", "g
 IN_PLACE = {getattr(operator, f"i{name.rstrip('_')}") for name in [*_ARITHMETIC, "matmul"]}
 _READERS = {*ELEMENTWISE, operator.getitem, operator.matmul}
 _READING_NAMES = {"dot", "searchsorted", "take", "where"}  # Of functions and of methods.
+# They need no device, and NumPy's results could not be taken back as views of the script's array.
+_ODD_VIEWS = {np.broadcast_arrays, np.lib.stride_tricks.sliding_window_view}
 _MOST_AXES = 8
 _NESTS = (list, tuple, deque)
 _NATIVE = (VkArray, int, float, complex, NoneType, slice, EllipsisType, range)
@@ -235,9 +236,9 @@ def settle(result: Any, operands: list[tuple[Any, VkArray]]) -> Any:
 
 
 def _is_numpys(function: Function, args: Args, kwargs: Kwargs, ours: list[Any], size: float) -> bool:
-    if forked or any(x._dtype.names or mirror.must_stay(x._base) for x in ours):
+    if forked or any(x._dtype.names for x in ours):
         return True
-    if startup.left <= 0:
+    if startup.left <= 0 or function in _ODD_VIEWS:
         return False
     sizes = [x.size for x in _leaves((args, *kwargs.values())) if type(x) in (Placed.kind, np.ndarray)]
     return startup.stays_in_numpy(function.__name__, [size, *sizes] if size else sizes)
@@ -280,7 +281,8 @@ def on_device(
         del plain_kwargs["device"]
     reason = None
     with LOCK:  # Another thread must not lend an array between the check and the call.
-        if not _is_numpys(function, args, kwargs, [x for x, _ in operands], size):
+        leeway = mirror.leeway_after([x._base for x, _ in operands])
+        if leeway is None and not _is_numpys(function, args, kwargs, [x for x, _ in operands], size):
             try:
                 if precision.enabled:
                     return settle(in_single(function, routine, plain_args, plain_kwargs, threshold), operands)
@@ -294,6 +296,8 @@ def on_device(
                     raise
                 reason = str(error)
     result = on_host(function, args, kwargs)
+    if leeway is not None and type(result) is Placed.kind and type(made := result._base) is mirror.Mirrored:
+        made.mirror.leeway = leeway
     # NumPy has accepted what the device refused. That is a fallback, unless the result is not numbers.
     if reason is not None and not any(map(_is_foreign, _leaves([result]))):
         report_made_on_host(function.__name__, reason)
@@ -365,10 +369,9 @@ def _before_fork() -> None:
     """A child cannot use its parent's device, so it must find every array in the memory that it inherits."""
     LOCK.acquire()
     if opened:
-        with forking():
-            for x in gc.get_objects():
-                if type(x) is Placed.kind:
-                    mirror.mirror_of(x._base)
+        for x in gc.get_objects():
+            if type(x) is Placed.kind:
+                mirror.mirror_of(x._base)
 
 
 def _in_child() -> None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
 
 import numpy as np
 
+from ..caches import cached
 from ..kernels.common.elements import DTYPES, DType
 from ..layout.views import View, dense
 
@@ -25,9 +25,10 @@ def unit_of(dtype: DType) -> DType | None:
     return DTYPES[DTYPES.index(commonest)]
 
 
-def field_of(view: View, dtype: DType, name: Any) -> tuple[View, DType] | None:
-    """The view and dtype of `records[name]`, if that is a field."""
-    if type(name) is not str or not dtype.fields or name not in dtype.fields:
+@cached(256)
+def field_of(view: View, dtype: DType, name: str, names: object) -> tuple[View, DType] | None:
+    """The view and dtype of `records[name]`, if that is a field. A dtype's `names` can be changed in place."""
+    if not dtype.fields or name not in dtype.fields:
         return None
     found = dtype.fields[name]
     field, inner = DTYPES[DTYPES.index(found[0].base)], dense(found[0].shape)

@@ -364,7 +364,7 @@ def rewritten_cell(tree: ast.Module, file: str, is_installed: Callable[[str], bo
     return locate(tree)
 
 
-def rewritten_text(tree: ast.Module | ast.Expression, shadowed: Earlier) -> ast.AST:
+def rewritten_text(tree: ast.Module | ast.Expression, shadowed: Earlier) -> Any:
     """The same, without sites, which would never be freed."""
     _Rewriter(tree, "", lambda module: False, shadowed).visit(tree)
     return ast.fix_missing_locations(tree)

@@ -39,6 +39,7 @@ Ready: TypeAlias = Callable[[], Any]
 
 _OPERATORS = vars(operator)
 _SCALARS = {bool, int, float, complex, *(dtype.type for dtype in NUMERIC)}
+_PASSIVE = {"ignore", "warn"}  # Under any other error state, NumPy must see the small operations.
 _OLDEST = 32  # Small operations in a row, after which the host takes a value over.
 
 key = np.s_
@@ -121,12 +122,13 @@ def _keeping(site: Site, function: Function, args: Args, kwargs: Kwargs) -> Any:
         items = _items(args)
         ours = [x for x in items if type(x) in _ON_DEVICE]
         large = [x for x in ours if type(x) is ScriptArray and x.size >= placement.threshold]
-        age = 0 if large else max(map(_age, ours), default=0) + 1
+        age = 0 if large else min(map(_age, ours), default=0) + 1
         if (
             all(type(x) is ScriptArray and type(x._base) is Mirrored for x in ours)
             or any(mirror.must_stay(x._base) for x in large)
             or (not large and any(map(is_large, items)))
             or age > _OLDEST
+            or (not large and not _PASSIVE.issuperset(np.geterr().values()))
             or any(issubclass(type(x), list | tuple | deque) for x in items)
             or needs_loan(kwargs.values())
             or not is_suited(tuple([x for x in items if type(x) is not Kept]), kwargs)
@@ -235,18 +237,24 @@ def index(site: Site, target: Any, key: Any) -> Ready:
     if kind in ARRAYS or kind is Kept:
         key = _each(_settled_scalar, key) if type(key) is tuple else _settled_scalar(key)
         if kind is Kept or _has_arrays(key) or (kind is ScriptArray and _is_element(target, key)):
-            keeps = kind is Kept or _is_on_device(target)
+            keeps = kind is not ScriptArray or _is_on_device(target)
             if (result := _attempt(site, operator.getitem, (target, key), {}, keeps=keeps)) is not NotImplemented:
                 return [result].pop
     target, key = _settled(target), _in_numpy(key) if kind is ndarray else _settled_key(key)
     return partial(operator.getitem, _subscripted(target, key), key)
 
 
+def _may_not_fit(value: Any, target: Any) -> bool:
+    """NumPy checks a scalar as it assigns it, and raises for a NaN or an integer that is too large."""
+    rule: Any = "safe" if target._dtype.kind in "iu" else "same_kind"
+    return type(value) is Kept and value.array._scalar and not np.can_cast(value.array.dtype, target._dtype, rule)
+
+
 def _store(site: Site, target: Any, key: Any, value: Any) -> Ready:
     key = _settled_key(key)
     if type(target) is ndarray:
         key, value = _in_numpy(key), _read_on_host(value) if target.dtype in NUMERIC else _settled(value)
-    elif not _is_on_device(target):
+    elif not _is_on_device(target) or _may_not_fit(value, target):
         value = _settled(value)
     elif type(value) is Kept and id(value.array) in backlog.unsized and any(map(is_large, _items([key]))):
         site.gain()
@@ -321,9 +329,11 @@ def finish(site: Site, value: Any) -> Any:
 
 def bind(site: Site, value: Any) -> Any:
     """As `finish`, for a variable that only takes part in arithmetic. A small array then stays where it is."""
-    if type(value) is Kept and not value.array._scalar and value.array.size:
-        if value.array.size < placement.threshold:
+    if type(value) is Kept and not value.array._scalar and 0 < value.array.size < placement.threshold:
+        if site.binds(value.array._base):
             _ages[value.array._base] = value.age
             site.gain()
-        value = twin(value.array, ScriptArray)
+            value = twin(value.array, ScriptArray)
+    elif type(value) is Kept and value.array.size >= placement.threshold:
+        site.gain()  # A selection, which may be small next time.
     return finish(site, value)

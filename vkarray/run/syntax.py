@@ -239,12 +239,10 @@ class Names:
 
 def _is_computed_with(child: ast.AST, parent: ast.AST) -> bool:
     match parent:
-        case ast.BinOp() | ast.UnaryOp() | ast.Attribute() | ast.FormattedValue():
+        case ast.BinOp() | ast.UnaryOp() | ast.Attribute() | ast.Subscript() | ast.FormattedValue():
             return True
         case ast.Compare(_, [op], _):
             return not isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn)
-        case ast.Subscript(_, key):  # Single elements come quicker from an ndarray.
-            return child is key or any(isinstance(x, ast.Slice) for x in _items([key]))
         case ast.Call(function):
             return last_name(function) in FOLLOWED or last_name(function) in (*UFUNCS, "len", "print")
         case ast.Assign(targets):

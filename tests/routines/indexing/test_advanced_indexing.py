@@ -162,3 +162,17 @@ def test_indices_are_checked_together_and_again_only_once_changed():
 @pytest.mark.parametrize("key", [np.s_[0.0:, 0.0], np.s_[0.0:, 0], np.s_[::0, 0.0], np.s_[::0, 0], np.s_[0, 1.5:]])
 def test_a_key_with_a_bad_slice_raises_what_numpy_does(key):
     agree(lambda a: a[key], np.ones((3, 4)))
+
+
+@pytest.mark.parametrize("key", [lambda i: (i, 1), lambda i: (i, i), lambda i: i])
+def test_single_elements_are_laid_out_as_their_indices(key):
+    indices = (np.arange(60).reshape(SHAPE) % 3).transpose(2, 0, 1)
+    agree(lambda a, i: (a[key(i)], str(a[key(i)].strides)), sample("f8", (3, 3)), indices)
+
+
+def test_a_write_through_a_boolean_view_leaves_the_other_bytes():
+    def program(a):
+        a.view(bool)[:, 3] = a[:, 1] > 0
+        return a.view("u1")
+
+    agree(program, sample("f8", (5, 2)))

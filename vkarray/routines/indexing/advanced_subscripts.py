@@ -19,6 +19,7 @@ from ...errors import NoKernel
 from ...graph import Algorithm
 from ...graph.backlog import backlog
 from ...kernels.indexing.scatter import scatter
+from ...layout.views import View, copy_order
 from ..creation.common import positions
 from ..sorting.nonzero_argwhere import select_elements
 from .keys import Choice, Chooser, Key, sliced_first
@@ -54,11 +55,25 @@ def getitem(array: Any, mask: Any, place: int) -> Any:
 _select = guard(_select_now, getitem)
 
 
+def _order_of_indices(subscript: tuple[Any, ...]) -> list[int] | None:
+    """NumPy lays single elements out as their indices are. None if that is in C order, or they do not agree."""
+    orders = []
+    for x in subscript:
+        if isinstance(x, VkArray | np.ndarray) and x.ndim > 1 and x.dtype.kind in "iu":
+            orders.append(copy_order(View(0, x.shape, x.strides)))
+        elif type(x) is not int:
+            return None
+    return orders[0] if orders and orders[0] != sorted(orders[0]) and orders.count(orders[0]) == len(orders) else None
+
+
 @implements(np.ndarray.__getitem__)
 def read(array: VkArray, subscript: tuple[Any, ...]) -> VkArray:
     is_mask = len(subscript) == 1 and type(only := subscript[0]) is VkArray and only.dtype.kind == "b"
     if is_mask and only.shape == array.shape and _can_wait(array, only):  # The commonest mask needs no parsing.
         return selection(_select, array, only, 0)
+    if array.ndim == len(subscript) and (order := _order_of_indices(subscript)):
+        in_order = tuple(x.transpose(order) if getattr(x, "ndim", 0) else x for x in subscript)
+        return read(array, in_order).transpose(np.argsort(order).tolist())._detached()
     return repeated(_read, *sliced_first(array, subscript))  # type: ignore[no-any-return]
 
 

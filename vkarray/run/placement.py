@@ -250,6 +250,8 @@ def _with_known_uploads(function: Function, args: list[Any], writes: bool) -> li
     def shared(x: Any) -> Any:
         if type(x) is tuple:
             return tuple(map(shared, x))
+        if type(x) is range and function in (operator.getitem, operator.setitem):
+            x = np.arange(x.start, x.stop, x.step)  # NumPy would convert it item by item.
         return uploaded(x, threshold) if type(x) is np.ndarray and x.dtype in NUMERIC else x
 
     def copied(x: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import time
 from typing import Any
 
@@ -33,5 +34,7 @@ def note_call(function: Any, args: Args, kwargs: Kwargs, threshold: float) -> No
         note(f"{name} is a library's, and gets an ndarray")
     elif any(type(base) is Mirrored and base.mirror.is_shared() for base in bases):
         note(SHARED)
+    elif function is operator.setitem and all(type(base) is Mirrored for base in bases):
+        note("a run of small accesses has moved the array to the host")
     else:
         note(f"the device has no {name} for these arguments")

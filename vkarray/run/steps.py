@@ -140,6 +140,8 @@ def _keeping(site: Site, function: Function, args: Args, kwargs: Kwargs) -> Any:
             if type(x) is ScriptArray:
                 pairs.append((x, twin(x)))
                 return pairs[-1][1]
+            if type(x) is range and function is operator.getitem:
+                x = np.arange(x.start, x.stop, x.step)
             return x.array if type(x) is Kept else uploaded(x, placement.threshold) if _is_operand(function, x) else x
 
         try:

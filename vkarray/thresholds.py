@@ -64,6 +64,8 @@ SUMMED_LENGTH = 256  # Up to this length and
 SUMMED_TERMS = 1 << 20  # this many terms, a transform is summed from its definition.
 SUMMED_ROUGH_LENGTH = 64  # So is any up to this length with a large prime factor.
 UNROLLED_STACK = 4096  # Each size of small matrix has an LU kernel of its own, which only a long stack repays.
+LARGEST_UNBLOCKED = 2048  # Rows of a matrix that is factored panel by panel, and not in blocks of panels.
+RESIDENT_PANEL = 192  # The most elements of an LU panel that a thread holds.
 TALLEST_PANEL = 8192  # Of those that one workgroup factors in QR. Taller ones are cut into slabs of rows.
 SHORTEST_SLAB = 1024
 

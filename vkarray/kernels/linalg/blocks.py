@@ -7,18 +7,27 @@ from contextlib import contextmanager
 
 from spirv import Kernel, Value, minimum
 
-from ..common.elements import Element, Local, Shared, choose
+from ... import thresholds
+from ..common.elements import Element, Local, Shared
+from ..common.rolled import is_emulated
 from ..matmul.products import partial_products
 from .scalars import conjugate, divide, minus, multiply_add, plus
 from .stacks import PANEL, Matrix, Stack, panel_position, run
 
-_BLOCK = 256  # Panels are gathered to this width, so that most of the work is in deep products.
+_BLOCK = 256
 _SHARE = (4, 2)  # The rows and columns that a thread updates.
+_TERMS = 8  # That a thread loads before it needs the first.
+_MOST_SOLVED = 128  # Rows of a triangle that one kernel solves.
 
 
-def pieces(start: int, stop: int) -> list[tuple[int, int]]:
-    """A range cut into blocks or, if it is no wider than one, into panels."""
-    width = _BLOCK if stop - start > _BLOCK else PANEL
+def block_width(height: int, width: int, narrowest: int = PANEL) -> int:
+    """How to cut so many columns. Deep products are the quickest, but blocks take twice the dispatches of panels."""
+    if width > _BLOCK and height > thresholds.LARGEST_UNBLOCKED:
+        return _BLOCK
+    return PANEL if width > PANEL else narrowest
+
+
+def pieces(start: int, stop: int, width: int) -> list[tuple[int, int]]:
     return [(first, min(first + width, stop)) for first in range(start, stop, width)]
 
 
@@ -38,13 +47,13 @@ def sum_parts(k: Kernel, parts: Matrix, count: Value, number: Value, member: Val
     return total.load()
 
 
-def subtract_product(c: Stack, a: Stack, b: Stack) -> None:
-    """`c -= a @ b`. Neither factor may overlap `c`."""
+def subtract_product(c: Stack, a: Stack, b: Stack, *, upper: bool = False) -> None:
+    """`c -= a @ b`. Neither factor may overlap `c`. If only its `upper` triangle is needed, the rest may be spoilt."""
     if not (c.rows and c.columns):
         return
     if a.columns <= PANEL:
         # So shallow a product costs no more than its result's trip to memory, which this saves.
-        run(_subtract_shallow, count_tiles(c, *_SHARE), c.out, a, b, c.rows, c.columns, a.columns)
+        run(_subtract_shallow, count_tiles(c, *_SHARE), c.out, a, b, c.rows, c.columns, a.columns, int(upper))
     else:
         run(_subtract_parts, count_tiles(c), c.out, *product_parts(a, b), c.number, c.rows, c.columns)
 
@@ -67,22 +76,39 @@ def tile_position(
         yield k.group // (down * across), row, column
 
 
-def _subtract_shallow(k: Kernel, c: Matrix, a: Matrix, b: Matrix, rows: Value, columns: Value, depth: Value) -> None:
-    with tile_position(k, rows, columns, *_SHARE) as (member, top, left):
+def _terms(like: Matrix) -> int:
+    return 1 if is_emulated(like.zero) else _TERMS * 8 // max(8, like.dtype.itemsize)
+
+
+def _subtract_shallow(k: Kernel, c: Matrix, a: Matrix, b: Matrix, *sizes: Value) -> None:
+    rows, columns, depth, upper = sizes
+    with (
+        tile_position(k, rows, columns, *_SHARE) as (member, top, left),
+        k.when((upper == 0) | (top < left + PANEL * _SHARE[1])),
+    ):
         c, a, b = (x.member(member) for x in (c, a, b))
         own_rows = [top + i * (k.group_size // PANEL) for i in range(_SHARE[0])]
         own_columns = [left + j * PANEL for j in range(_SHARE[1])]
         totals = [[Local(c.zero) for _ in own_columns] for _ in own_rows]
-        with k.loop(0, depth) as t:
-            of_b = [b.load(t, minimum(j, columns - 1)) for j in own_columns]
-            for i, row in zip(own_rows, totals):
-                of_a = a.load(minimum(i, rows - 1), t)
-                for x, total in zip(of_b, row):
-                    total.store(multiply_add(of_a, x, total.load()))
-        for i, row in zip(own_rows, totals):
-            for j, total in zip(own_columns, row):
+
+        def add_terms(start: Value | int, stop: Value, count: int) -> None:
+            with k.loop(start, stop, count) as first:
+                for t in (first + n for n in range(count)):
+                    of_b = [b.load(t, minimum(j, columns - 1)) for j in own_columns]
+                    for i, row in zip(own_rows, totals):
+                        of_a = a.load(minimum(i, rows - 1), t)
+                        for x, total in zip(of_b, row):
+                            total.store(multiply_add(of_a, x, total.load()))
+
+        old = [[c.load(minimum(i, rows - 1), minimum(j, columns - 1)) for j in own_columns] for i in own_rows]
+        count = max(1, _terms(c) // 2)
+        add_terms(0, whole := depth // count * count, count)
+        if count > 1:
+            add_terms(whole, depth, 1)
+        for i, row, olds in zip(own_rows, totals, old):
+            for j, total, x in zip(own_columns, row, olds):
                 with k.when((i < rows) & (j < columns)):
-                    c.store(i, j, minus(c.load(i, j), total.load()))
+                    c.store(i, j, minus(x, total.load()))
 
 
 def _subtract_parts(k: Kernel, c: Matrix, parts: Matrix, count: Value, number: Value, *shape: Value) -> None:
@@ -106,10 +132,13 @@ def solve_lower(lower: Stack, b: Stack, *, unit: bool) -> None:
     n = lower.rows
     if not b.columns:
         return
-    if n <= PANEL:
-        run(_solve_lower, count_strips(b), b.out, lower, n, b.columns, int(unit))
+    limits = b.device.limits
+    fitting = (limits.shared_bytes // b.dtype.itemsize - PANEL * PANEL) // (limits.group_size // PANEL)
+    most = min(_MOST_SOLVED, fitting // PANEL * PANEL)
+    if n <= most:
+        run(_solve_lower, count_strips(b), b.out, lower, n, b.columns, int(unit), (most,))
         return
-    for start, stop in pieces(0, n):
+    for start, stop in pieces(0, n, 2 * most if n > thresholds.LARGEST_UNBLOCKED and n > 2 * most else most):
         solved = b.band(start, stop)
         solve_lower(lower.block(start, stop, start, stop), solved, unit=unit)
         subtract_product(b.band(stop, n), lower.block(stop, n, start, stop), solved)
@@ -152,13 +181,29 @@ class Strip:
             b.store(self.row, self.column, known[k.thread])
 
 
-def _solve_lower(k: Kernel, b: Matrix, lower: Matrix, rows: Value, columns: Value, unit: Value) -> None:
-    strip = Strip(k, rows, columns)
-    b, lower = b.member(strip.member), lower.member(strip.member)
-    diagonal = lower.load(strip.row, strip.row)
-    strip.substitute(
-        b,
-        b.load(strip.row, strip.column),
-        lambda t: lower.load(strip.row, t),
-        lambda x: choose(unit != 0, x, divide(x, diagonal)),
-    )
+def _solve_lower(
+    k: Kernel, b: Matrix, lower: Matrix, rows: Value, columns: Value, unit: Value, most: tuple[int]
+) -> None:
+    """A workgroup takes some columns, and goes down them by panels. What it has solved stays in shared memory."""
+    strip, width, count = Strip(k, rows, columns), k.group_size // PANEL, _terms(b)
+    b, lower, y, x = b.member(strip.member), lower.member(strip.member), k.thread // width, k.thread % width
+    known, corner = Shared(k, b.dtype, most[0] * width), Shared(k, b.dtype, PANEL * PANEL)
+    with k.loop(0, rows, PANEL) as top:
+        row = minimum(top + y, rows - 1)
+        for t in (x + n for n in range(0, PANEL, width)):
+            corner[y * PANEL + t] = lower.load(row, minimum(top + t, row))
+        diagonal, remainder = lower.load(row, row), Local(b.load(row, strip.column))
+        with k.loop(0, top, count) as first:
+            for t in (first + n for n in range(count)):
+                remainder.store(multiply_add(-lower.load(row, t), known[t * width + x], remainder.load()))
+        with k.loop(0, minimum(rows - top, PANEL)) as t:
+            with k.when(y == t):
+                solved = Local(remainder.load())
+                with k.when(unit == 0):
+                    solved.store(divide(solved.load(), diagonal))
+                known[row * width + x] = solved.load()
+            k.barrier()
+            remainder.store(multiply_add(-corner[y * PANEL + t], known[(top + t) * width + x], remainder.load()))
+        k.barrier()
+        with k.when(strip.inside & (top + y < rows)):
+            b.store(row, strip.column, known[row * width + x])

@@ -10,14 +10,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spirv import U32, Kernel, Value, minimum, select
+from spirv import Kernel, Value, minimum, select
 
-from ..common.elements import Element, Local, Shared, choose
-from ..common.rolled import is_emulated
+from ..common.elements import Element, Local, choose
 from . import lu_unrolled
-from .blocks import pieces, solve_lower, solve_upper, subtract_product
-from .scalars import divide, is_zero, like, multiplier, multiply_add, pivot_size, real_part
-from .stacks import PANEL, Matrix, Stack, new_flag, on_stacks, panel_position, raise_flag, run, sweep
+from .blocks import block_width, pieces, solve_lower, solve_upper, subtract_product
+from .lu_panels import exchange_rows, factor_panel, share_for
+from .scalars import divide, is_zero, multiplier, multiply_add, pivot_size
+from .stacks import PANEL, Matrix, Stack, new_flag, on_stacks, raise_flag
 from .teams import LARGEST, Columns, Team, run_teams
 
 
@@ -29,7 +29,7 @@ def solve(a: Stack, b: Stack) -> tuple[Stack, Stack]:
     """
     if a.rows > LARGEST:
         factors = _Factors(a)
-        _exchange_rows(b, factors.exchanges, 0, a.rows)
+        exchange_rows(b, factors.exchanges, 0, a.rows)
         solve_lower(a, b, unit=True)
         solve_upper(a, b)
         return b, factors.flag
@@ -130,87 +130,13 @@ class _Factors:
 
     def _factor(self, left: int, right: int) -> None:
         a, n = self._a, self._a.rows
-        if right - left <= PANEL:
-            run(_factor_panel, a.number, a.out, self.exchanges.out, self.pivots.out, self.flag.out, n, left, right)
-            _exchange_rows(a, self.exchanges, left, right, skipped=right - left)
+        share = share_for(a, n - left)
+        width = share.columns if share else PANEL
+        if right - left <= width:
+            factor_panel(a, self.exchanges, self.pivots, self.flag, left, right)
             return
-        for start, stop in pieces(left, right):
+        for start, stop in pieces(left, right, block_width(n - left, right - left, width)):
             self._factor(start, stop)
             upper = a.block(start, stop, stop, right)
             solve_lower(a.block(start, stop, start, stop), upper, unit=True)
             subtract_product(a.block(stop, n, stop, right), a.block(stop, n, start, stop), upper)
-
-
-def _exchange_rows(a: Stack, exchanges: Stack, start: int, stop: int, skipped: int = 0) -> None:
-    """Repeat these steps' exchanges in all columns but the `skipped` ones from `start`."""
-    columns = a.columns - skipped
-    groups = a.number * -(-columns // a.device.limits.group_size)
-    run(_exchange, groups, a.out, exchanges, start, stop, columns, skipped)
-
-
-def _exchange(
-    k: Kernel, a: Matrix, exchanges: Matrix, start: Value, stop: Value, columns: Value, skipped: Value
-) -> None:
-    groups = (columns + (k.group_size - 1)) // k.group_size
-    a, exchanges = a.member(k.group // groups), exchanges.member(k.group // groups)
-    counted = k.group % groups * k.group_size + k.thread
-    with k.when(counted < columns), k.loop(start, stop) as j:
-        other = exchanges.load(0, minimum(j, stop - 1))  # lavapipe 26 may make this load once more, as the loop ends.
-        _swap(a, j, real_part(other), select(counted < start, counted, counted + skipped))
-
-
-def _swap(a: Matrix, first: Value, second: Value, column: Value) -> None:
-    x, y = a.load(first, column), a.load(second, column)
-    a.store(first, column, y)
-    a.store(second, column, x)
-
-
-def _find_pivot(k: Kernel, a: Matrix, j: Value, n: Value) -> Value:
-    """The first row from `j` on with the largest element in column `j`. Has barriers."""
-    best, where = k.variable(real_part(like(a.zero, -1))), k.variable(j)
-    with sweep(k, j + k.thread, n, k.group_size, emulated=is_emulated(a.zero)) as rows:
-        for i, _ in rows:
-            larger = (size := pivot_size(a.load(i, j))) > best.load()
-            best.store(select(larger, size, best.load()))
-            where.store(select(larger, i, where.load()))
-    sizes, places = k.shared(best.type, k.group_size), k.shared(U32, k.group_size)
-    sizes[k.thread], places[k.thread] = best.load(), where.load()
-    with k.loop(1, k.group_size.bit_length()) as level:
-        k.barrier()
-        half = j.like(k.group_size) >> level
-        with k.when(k.thread < half):
-            size, place, mine = sizes[k.thread + half], places[k.thread + half], sizes[k.thread]
-            with k.when((size > mine) | ((size == mine) & (place < places[k.thread]))):
-                sizes[k.thread], places[k.thread] = size, place
-    k.barrier()
-    return places[0]
-
-
-def _factor_panel(
-    k: Kernel, a: Matrix, exchanges: Matrix, pivots: Matrix, flag: Matrix, n: Value, left: Value, right: Value
-) -> None:
-    """One workgroup factors a matrix's columns from `left` to `right`, where they lie."""
-    k.share_buffers()
-    a, exchanges, pivots = (x.member(k.group) for x in (a, exchanges, pivots))
-    y, x, height = panel_position(k)
-    column, heads = left + x, Shared(k, a.dtype, PANEL)
-    with k.loop(left, right) as j:
-        p = _find_pivot(k, a, j, n)
-        with k.when((y == 0) & (column < right)):
-            heads[x] = a.load(p, column)
-            _swap(a, j, p, column)
-        k.barrier(buffers=True)
-        pivot = heads[j - left]
-        with k.when(k.thread == 0):
-            exchanges.store(0, j, p)
-            pivots.store(0, j, choose(p == j, pivot, -pivot))
-            raise_flag(k, flag, is_zero(pivot))
-        with k.loop(j + 1 + k.thread, n, k.group_size) as i:
-            a.store(i, j, multiplier(a.load(i, j), pivot))
-        k.barrier(buffers=True)
-        with k.when((column > j) & (column < right)):
-            head = -heads[x]
-            with sweep(k, j + 1 + y, n, height, emulated=is_emulated(a.zero)) as rows:
-                updated = [multiply_add(a.load(i, j), head, a.load(i, column)) for i, _ in rows]
-                a.store_rows(rows, column, updated)
-        k.barrier(buffers=True)

@@ -1,0 +1,188 @@
+"""Elimination in a panel of a large matrix, by one workgroup, and the exchanges of rows that follow from it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spirv import U32, U64, Kernel, Value, minimum, select
+
+from ... import thresholds
+from ..common.elements import REGISTER, Element, Local, Shared, choose
+from ..common.rolled import each, is_emulated
+from .scalars import is_zero, multiplier, multiply_add, pivot_size, real_part
+from .stacks import PANEL, Matrix, Stack, panel_position, raise_flag, run, sweep
+
+_FAN = 16  # Candidates for a pivot that one thread compares.
+_MOVES = 2 * PANEL  # The most rows that a panel's exchanges touch.
+
+Candidate = tuple[Value, Value]  # A key that rises with an element's size, and its row.
+
+
+class Share(NamedTuple):
+    """The part of a panel that a thread holds in registers."""
+
+    rows: int
+    columns: int
+
+
+def share_for(a: Stack, height: int) -> Share | None:
+    """The widest panel of this height that fits a workgroup's registers. Few shapes are used, to save compiling."""
+    device = a.device
+    room = min(3 * device.limits.registers // a.dtype.itemsize, thresholds.RESIDENT_PANEL)
+    if device.software or device.adapter.target.emulates(REGISTER[a.dtype]):  # There, long code is slow to compile.
+        room = min(room, PANEL)
+    shares = [Share(1, PANEL), *(Share(room // width, width) for width in (PANEL, PANEL // 2, PANEL // 4))]
+    return next((x for x in shares if x.rows * x.columns <= room and height <= x.rows * device.limits.group_size), None)
+
+
+def factor_panel(a: Stack, exchanges: Stack, pivots: Stack, flag: Stack, left: int, right: int) -> None:
+    """The columns from `left` to `right`, which are no more than `share_for` allows, or `PANEL` without a share."""
+    arguments = a.out, exchanges.out, pivots.out, flag.out, a.rows, left, right
+    if share := share_for(a, a.rows - left):
+        run(_factor_in_registers, a.number, *arguments, share)
+    else:
+        run(_factor_in_memory, a.number, *arguments)
+    exchange_rows(a, exchanges, left, right, skipped=right - left)
+
+
+def exchange_rows(a: Stack, exchanges: Stack, start: int, stop: int, skipped: int = 0) -> None:
+    """Repeat these steps' exchanges in all columns but the `skipped` ones from `start`."""
+    columns, width = a.columns - skipped, a.device.limits.group_size // _MOVES
+    run(_exchange, a.number * -(-columns // width), a.out, exchanges, start, stop, columns, skipped)
+
+
+def _exchange(
+    k: Kernel, a: Matrix, exchanges: Matrix, start: Value, stop: Value, columns: Value, skipped: Value
+) -> None:
+    """Each thread takes a row that a panel's exchanges touch, and follows them back to the row that ends up there."""
+    k.share_buffers()
+    width = k.group_size // _MOVES
+    groups, move = (columns + (width - 1)) // width, k.thread // width
+    a, exchanges = a.member(k.group // groups), exchanges.member(k.group // groups)
+    counted = k.group % groups * width + k.thread % width
+    within = minimum(counted, columns - 1)
+    column = select(within < start, within, within + skipped)
+
+    def partner(j: Value) -> Value:
+        return select(j < stop, real_part(exchanges.load(0, minimum(j, stop - 1))), j)
+
+    with k.loop(start, stop, PANEL) as first:
+        step = minimum(first + move % PANEL, stop - 1)
+        source = to = select(move < PANEL, step, partner(step))
+        for j in (first + t for t in reversed(range(PANEL))):
+            other = partner(j)
+            source = select(source == j, other, select(source == other, j, source))
+        x = a.load(source, column)
+        k.barrier(buffers=True)
+        with k.when((counted < columns) & (source != to)):  # Threads with the same row store the same element.
+            a.store(to, column, x)
+        k.barrier(buffers=True)
+
+
+def _key(size: Value) -> Value:
+    """Sizes are not negative, so their bits rise with them. Zero is left for rows that do not count."""
+    return size.bitcast(U64 if size.type.bits == 64 else U32) + 1
+
+
+def _best(candidates: Sequence[Candidate]) -> Candidate:
+    """The largest, and of equals the first row."""
+    if len(candidates) == 1:
+        return candidates[0]
+    (key, row), (other_key, other_row) = _best(candidates[::2]), _best(candidates[1::2])
+    wins = (other_key > key) | ((other_key == key) & (other_row < row))
+    return select(wins, other_key, key), select(wins, other_row, row)
+
+
+def _elect(k: Kernel, own: Candidate) -> Value:
+    """The best row of all threads. Has barriers, and needs another before it runs again."""
+    count = k.group_size
+    while count > 1:
+        keys, rows, fan = k.shared(own[0].type, count), k.shared(U32, count), min(_FAN, count)
+        with k.when(k.thread < count):
+            keys[k.thread], rows[k.thread] = own
+        k.barrier()
+        count //= fan
+        own = _best([(keys[i], rows[i]) for i in (k.thread % count + n * count for n in range(fan))])
+    return own[1]
+
+
+def _factor_in_registers(
+    k: Kernel, a: Matrix, exchanges: Matrix, pivots: Matrix, flag: Matrix, n: Value, left: Value, right: Value,
+    share: Share,
+) -> None:  # fmt: skip
+    """A row stays with its thread, and an exchange only changes its place.
+
+    After each step the registers rotate, so that the column to be eliminated is always the first.
+    """
+    k.share_buffers()
+    a, exchanges, pivots = (x.member(k.group) for x in (a, exchanges, pivots))
+    places = [k.variable(left + k.thread + r * k.group_size) for r in range(share.rows)]
+    rows = [
+        [Local(a.load(minimum(place.load(), n - 1), minimum(left + c, right - 1))) for c in range(share.columns)]
+        for place in places
+    ]
+    heads = Shared(k, a.dtype, share.columns)
+    with k.loop(left, right) as j:
+        old, values = [place.load() for place in places], [[x.load() for x in row] for row in rows]
+        keys = [select((i >= j) & (i < n), _key(pivot_size(row[0])), 0) for i, row in zip(old, values)]
+        p = _elect(k, _best([*zip(keys, old)]))
+        for i, row in zip(old, values):
+            with k.when(i == p):
+                for c, x in enumerate(row):
+                    heads[c] = x
+        k.barrier()
+        pivot, *others = (heads[c] for c in range(share.columns))
+        _note_pivot(k, exchanges, pivots, flag, j, p, pivot)
+        factors = each(lambda x: multiplier(x, pivot), [row[0] for row in values])
+        for place, i, registers, row, factor in zip(places, old, rows, values, factors):
+            place.store(new := select(i == p, j, select(i == j, p, i)))
+            updated = each(lambda x, head, factor=factor: multiply_add(-factor, head, x), row[1:], others)
+            for c, (x, kept) in enumerate(zip(updated, row[1:])):
+                registers[c].store(choose((new > j) & (j - left + (c + 1) < share.columns), x, kept))
+            registers[-1].store(choose(new > j, factor, row[0]))
+    k.barrier(buffers=True)
+    for place, registers in zip(places, rows):
+        for c, register in enumerate(registers):
+            column = left + (right - left + c) % share.columns
+            with k.when((place.load() < n) & (column < right)):
+                a.store(place.load(), column, register.load())
+
+
+def _note_pivot(k: Kernel, exchanges: Matrix, pivots: Matrix, flag: Matrix, j: Value, p: Value, pivot: Element) -> None:
+    with k.when(k.thread == 0):
+        exchanges.store(0, j, p)
+        pivots.store(0, j, choose(p == j, pivot, -pivot))
+        raise_flag(k, flag, is_zero(pivot))
+
+
+def _factor_in_memory(
+    k: Kernel, a: Matrix, exchanges: Matrix, pivots: Matrix, flag: Matrix, n: Value, left: Value, right: Value
+) -> None:
+    k.share_buffers()
+    a, exchanges, pivots = (x.member(k.group) for x in (a, exchanges, pivots))
+    (y, x, height), emulated = panel_position(k), is_emulated(a.zero)
+    column, heads = left + x, Shared(k, a.dtype, PANEL)
+    with k.loop(left, right) as j:
+        key, row = k.variable(_key(pivot_size(a.zero)).like(0)), k.variable(j)
+        with sweep(k, j + k.thread, n, k.group_size, emulated=emulated) as rows:
+            best = _best([(key.load(), row.load()), *((_key(pivot_size(a.load(i, j))), i) for i, _ in rows)])
+            key.store(best[0])
+            row.store(best[1])
+        p = _elect(k, (key.load(), row.load()))
+        with k.when((y == 0) & (column < right)):
+            heads[x] = head = a.load(p, column)
+            a.store(p, column, a.load(j, column))
+            a.store(j, column, head)
+        k.barrier(buffers=True)
+        pivot = heads[j - left]
+        _note_pivot(k, exchanges, pivots, flag, j, p, pivot)
+        with k.loop(j + 1 + k.thread, n, k.group_size) as i:
+            a.store(i, j, multiplier(a.load(i, j), pivot))
+        k.barrier(buffers=True)
+        with k.when((column > j) & (column < right)):
+            head = -heads[x]
+            with sweep(k, j + 1 + y, n, height, emulated=emulated) as rows:
+                updated = [multiply_add(a.load(i, j), head, a.load(i, column)) for i, _ in rows]
+                a.store_rows(rows, column, updated)
+        k.barrier(buffers=True)

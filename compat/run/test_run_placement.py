@@ -33,6 +33,14 @@ CASES = {
         """,
         30,
     ),
+    "a ufunc that is passed on": (
+        """
+        from functools import reduce
+        return sum(reduce(np.minimum, [B, B.T + k, 1 - B]).sum() for k in range(9))
+        """,
+        10,
+    ),
+    "the mean of a selection": ("return sum(np.mean(B[B[:, 0] > k / 50], axis=0).sum() for k in range(12))", 50),
     "a small matrix's method": ("return sum(points.T.dot(B + k).sum() for k in range(9))", 100),
     "a function that makes a large array": ("return sum((np.tile(x + k, (300, 1)) * B).sum() for k in range(9))", 800),
     "a large ndarray that does not change": (

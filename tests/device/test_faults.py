@@ -254,3 +254,19 @@ def test_a_lost_device_raises_from_then_on():
             use()
     """
     run_python(code)
+
+
+def test_a_kernel_that_fails_to_compile_loses_nothing(monkeypatch):
+    def refuse():
+        raise MemoryError("no room to compile")
+
+    x = vk.asarray(np.arange(7))
+    monkeypatch.setattr(default_device().pipelines, "_compiled", {})
+    monkeypatch.setattr(pipelines.disk_cache, "load", lambda key: None)
+    caches.clear()
+    x *= 3
+    with monkeypatch.context() as patch, pytest.raises(MemoryError, match="no room"):
+        patch.setattr(pipelines, "compiler_of", lambda *arguments: refuse)
+        vk.evaluate(x)
+    assert_same(x, np.arange(7) * 3)
+    caches.clear()

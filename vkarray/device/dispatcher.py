@@ -11,7 +11,7 @@ from .adapters import Adapter
 from .api import Handle, ffi, lib, vk
 from .commands import Command, Pipeline
 from .memory import Memory, Pool
-from .pipelines import Pipelines
+from .pipelines import Pipelines, finish, unfinished
 from .stream import Stream
 from .timing import Stopwatch
 from .transfer import write_inline
@@ -35,8 +35,8 @@ class Dispatcher:
     ) -> None:  # fmt: skip
         """Record commands, which pick their images from `memories` and their parameters from `table`."""
         stream, timeline, longest = self._stream, profiling.timeline, thresholds.LONGEST_DISPATCH
-        if self._pipelines.unfinished:
-            self._pipelines.finish(command.binding.pipeline for command in commands)
+        if unfinished:
+            finish(command.binding.pipeline for command in commands)
         for (pipeline, pick_parameters, pick_images, barrier, origin), groups, nbytes, extents in commands:
             parameters = b"".join(pick_parameters(table))
             if len(parameters) > self._push_bytes:

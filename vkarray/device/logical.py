@@ -55,7 +55,6 @@ class Device:
         self.transfers = Transfers(handle, self.stream, self.pool)
         self.spill = Spill(adapter, self.pool, self.transfers)
         atexit.register(self.stream.drain)
-        atexit.register(self.pipelines.drain)
 
     def __repr__(self) -> str:
         return f"<vkarray device {self.adapter.index}: {self.name}>"

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from spirv.module import capabilities_of
 from spirv.spec import Capability
@@ -47,6 +49,37 @@ def compiler_of(device: Handle, adapter: Adapter, code: bytes, layout: Handle, f
     return compile_it
 
 
+class _Compilation(NamedTuple):
+    owner: Pipelines
+    code: bytes
+    job: Job | None  # None once that has failed.
+
+
+unfinished: dict[Pipeline, _Compilation] = {}
+
+
+def finish(pipelines: Iterable[Pipeline]) -> None:
+    """Wait for these. One that fails to compile is tried again when it is next needed."""
+    for pipeline in pipelines:
+        if pipeline.handle is None:
+            owner, code, job = unfinished[pipeline]
+            owner._stream.require_usable()
+            with profiling.span("warm", name=pipeline.name):
+                if job and job.has_failed():
+                    unfinished[pipeline] = _Compilation(owner, code, None)
+                compiled = job.result() if job else owner._compiler(pipeline, code)()
+                pipeline.handle = ffi.gc(compiled, owner._retired.append)
+            del unfinished[pipeline]
+
+
+@atexit.register
+def _drain() -> None:
+    """Let the compilers end, so that the driver is not unloaded beneath them."""
+    for owner, _, job in unfinished.values():
+        if job and owner._adapter.process == os.getpid():
+            job.has_failed()
+
+
 class Pipelines:
     def __init__(self, device: Handle, adapter: Adapter, stream: Stream) -> None:
         self._device, self._adapter, self._stream = device, adapter, stream
@@ -54,7 +87,6 @@ class Pipelines:
         self._compiled: dict[object, Pipeline] = {}
         self._retired: list[Handle] = []
         self._helpers = Helpers(_COMPILERS)
-        self.unfinished: dict[Pipeline, tuple[Job | None, bytes]] = {}
         self._layouts: dict[int, tuple[Handle, Handle]] = {}
         self._sets: dict[tuple[int, ...], Handle] = {}
         caches.register(f"{__name__}.{adapter.index}", self._compiled.__len__, self._compiled.clear, compiled=True)
@@ -71,32 +103,12 @@ class Pipelines:
             with profiling.span("compile", name=name):
                 pipeline = Pipeline(None, self._layout(images)[1], name, Pace(self._untried_bytes))
                 code, is_new = self._code(key, generate)
-                compile_it = self._compiler(pipeline, code)
                 if is_new:
-                    self.unfinished[pipeline] = self._helpers.start(compile_it), code
+                    unfinished[pipeline] = _Compilation(self, code, self._helpers.start(self._compiler(pipeline, code)))
                 else:  # The driver has it in a cache of its own.
-                    pipeline.handle = ffi.gc(compile_it(), self._retired.append)
+                    pipeline.handle = ffi.gc(self._compiler(pipeline, code)(), self._retired.append)
                 self._compiled[key] = pipeline
         return pipeline
-
-    def finish(self, pipelines: Iterable[Pipeline]) -> None:
-        """Wait for these. One that fails to compile is tried again when it is next needed."""
-        for pipeline in pipelines:
-            if pipeline.handle is None:
-                self._stream.require_usable()
-                job, code = self.unfinished[pipeline]
-                with profiling.span("warm", name=pipeline.name):
-                    if job and job.has_failed():
-                        self.unfinished[pipeline] = None, code
-                    compiled = job.result() if job else self._compiler(pipeline, code)()
-                    pipeline.handle = ffi.gc(compiled, self._retired.append)
-                del self.unfinished[pipeline]
-
-    def drain(self) -> None:
-        """Let the compilers end, so that the driver is not unloaded beneath them."""
-        for job, _ in self.unfinished.values() if self._adapter.process == os.getpid() else ():
-            if job:
-                job.has_failed()
 
     def _compiler(self, pipeline: Pipeline, code: bytes) -> Callable[[], Handle]:
         return compiler_of(self._device, self._adapter, code, pipeline.layout)

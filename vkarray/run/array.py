@@ -72,6 +72,8 @@ _SUBSCRIPTS = {opmap[name] for name in ("BINARY_SUBSCR", "STORE_SUBSCR", "STORE_
 def _called_by_script() -> bool:
     """Whether the caller's caller is the script's own code, or the stand-in for a NumPy function that it called."""
     frame = sys._getframe(1).f_back
+    if frame and frame.f_code.co_name == "_forward" and _is_ours(frame):  # As in `reduce(np.minimum, arrays)`.
+        frame = frame.f_back
     return frame is not None and (frame.f_code.co_filename in own_files or frame.f_globals is _wrappers())
 
 

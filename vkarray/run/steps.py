@@ -40,6 +40,7 @@ Ready: TypeAlias = Callable[[], Any]
 _OPERATORS = vars(operator)
 _SCALARS = {bool, int, float, complex, *(dtype.type for dtype in NUMERIC)}
 _PASSIVE = {"ignore", "warn"}  # Under any other error state, NumPy must see the small operations.
+_FEW = 4096  # Elements, whose download takes no longer than the wait.
 _OLDEST = 32  # Small operations in a row, after which the host takes a value over.
 
 key = np.s_
@@ -156,9 +157,16 @@ def _keeping(site: Site, function: Function, args: Args, kwargs: Kwargs) -> Any:
             site.gain()
         if type(result) is not VkArray or (not is_selection and _is_the_scripts(result, pairs)):
             return settle(result, pairs)
-        if large or (function in IN_PLACE and type(args[0]) is Kept and result is args[0].array):
+        is_updated = function in IN_PLACE and type(args[0]) is Kept and result is args[0].array
+        if large or is_updated or (not is_selection and _shrinks(result, ours)):
             return Kept(result, None, age)
         return Kept(result, (function, tuple([_each(_snapshot, x) for x in args]), kwargs), age)
+
+
+def _shrinks(result: VkArray, operands: list[Any]) -> bool:
+    """Whether the result is much less to download than an operand, which may be a selection of any size."""
+    sizes = [x.array.size if type(x) is Kept else x.size for x in operands]
+    return bool(max(sizes) >= min(placement.threshold, result.size + _FEW))
 
 
 def _is_operand(function: Function, x: Any) -> bool:

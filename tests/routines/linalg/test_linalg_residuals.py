@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from tuning import tuned
 
 from tools.residuals import BOUND, DTYPES, FUNCTIONS, kinds_for, ratios
 
@@ -26,8 +27,10 @@ def test_matrices_of_several_panels(name, dtype):
 
 
 @pytest.mark.parametrize("name", ["solve", "cholesky", "qr"])
-def test_matrices_of_several_blocks(name):
-    assert_within_bound(name, ["ill-conditioned"], np.float64, 301)
+@pytest.mark.parametrize("shrunk", [[], ["LARGEST_UNBLOCKED", "RESIDENT_PANEL"]])
+def test_matrices_of_several_blocks(name, shrunk):
+    with tuned(shrunk=shrunk):
+        assert_within_bound(name, ["ill-conditioned"], np.float64, 301)
 
 
 @pytest.mark.parametrize("name", ["qr", "svd"])

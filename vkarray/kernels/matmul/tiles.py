@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from ... import thresholds
@@ -16,7 +18,11 @@ if TYPE_CHECKING:
 
 VECTOR_BYTES = 16
 BANK_VECTORS = 8  # Shared memory serves this many neighbouring vectors at once.
-_FILLING = 128 * 128  # Sums that take as many registers as a workgroup should have.
+_FILLING = 64 << 10  # Bytes of sums that take as many registers as a workgroup should have.
+_WORTH_COMPILING = 1 << 28  # Terms.
+_PART_COST = 100  # Storing a part and adding it up takes as long as so many terms.
+_LEAST_SHARE = 0.4  # Of a wave's time, that a lone workgroup takes.
+_MOST_WAVES = 4  # Beyond these, a last one that is half empty matters little.
 
 
 class Tile(NamedTuple):
@@ -36,6 +42,7 @@ class Tile(NamedTuple):
     stages: int = 1  # With two copies of the panels, a step needs one barrier instead of two.
     fetches_early: bool = False  # The next step's loads come before the barrier.
     snaking: bool = False  # Sums are visited down one column and up the next, so each shares a factor with the last.
+    speed: float = 1  # On a full H100, beside the best tile of single threads.
     unit: MatrixUnit | None = None
 
     @property
@@ -66,16 +73,28 @@ class Tile(NamedTuple):
 
 # By the bytes in an accumulator, largest first. The last of each fits every device and compiles quickly.
 TILES = {
-    4: (Tile(128, 128, 8, 16, 8, stages=2), Tile(64, 64, 16, 8, 4), Tile(32, 32, 8, 4, 4, unrolled=False)),
-    8: (
-        Tile(128, 128, 8, 8, 8, stages=2, fetches_early=True, snaking=True),
-        Tile(64, 64, 8, 8, 4),
-        Tile(32, 32, 8, 4, 4),
-        Tile(16, 16, 8, 2, 2, unrolled=False),
+    4: (
+        Tile(128, 128, 16, 16, 8, stages=2),
+        Tile(64, 64, 16, 8, 4, speed=0.88),
+        Tile(32, 32, 8, 4, 4, unrolled=False, speed=0.5),
     ),
-    16: (Tile(64, 64, 8, 4, 4, stages=2), Tile(16, 16, 8, 2, 2, unrolled=False)),
+    8: (
+        Tile(128, 64, 8, 8, 8, stages=2, fetches_early=True, snaking=True),
+        Tile(64, 64, 8, 8, 4, stages=2, fetches_early=True, speed=0.9),
+        Tile(32, 32, 8, 4, 4, speed=0.75),
+        Tile(16, 16, 8, 2, 2, unrolled=False, speed=0.3),
+    ),
+    16: (
+        Tile(64, 64, 8, 4, 4, stages=2),
+        Tile(32, 32, 8, 2, 2, stages=2, fetches_early=True, speed=0.8),
+        Tile(16, 16, 8, 2, 2, unrolled=False, speed=0.4),
+    ),
 }
-MATRIX_TILES = (Tile(256, 128, 32, 64, 64), Tile(128, 128, 32, 64, 64), Tile(64, 64, 32, 32, 32))
+MATRIX_TILES = (
+    Tile(256, 128, 32, 64, 64, speed=8),
+    Tile(128, 128, 32, 64, 64, speed=7),
+    Tile(64, 64, 32, 32, 32, speed=4),
+)
 
 
 def _fitting(limits: Limits, itemsize: int, unit: MatrixUnit | None) -> Iterator[Tile]:
@@ -92,23 +111,27 @@ def _fitting(limits: Limits, itemsize: int, unit: MatrixUnit | None) -> Iterator
 def choose_tile(
     device: Device, dtype: DType, unit: MatrixUnit | None, batch: int, rows: int, columns: int, inner: int
 ) -> tuple[Tile, int]:
-    """The largest tile that keeps the device busy and wastes little, and the terms in each part of the inner axis."""
-    # A CPU would spend longer compiling a large tile than it saves on any but a large product.
-    enough, least_work = (8, 1 << 28) if device.software else (thresholds.BUSY_TILES, 0)
-    # Its matrix units are emulated, and slower than its plain arithmetic.
+    """The tile that should finish first, and the terms in each part of the inner axis.
+
+    A device runs a wave of workgroups at a time, and the last takes as long whether it is full or not.
+    """
+    # A CPU's matrix units are emulated, and slower than its plain arithmetic.
     fitting = list(_fitting(device.limits, dtype.itemsize, None if device.software else unit))
-    # Emulated arithmetic takes far longer than its loads, and a larger tile would only be slow to compile.
-    for tile in fitting[-1:] if device.adapter.target.emulates(REGISTER[dtype]) else fitting:
-        tiles = batch * tile.needed(rows, columns)
+    # A larger tile would take longer to compile than it saves: on a CPU, and where arithmetic outlasts any load.
+    is_light = device.software and batch * rows * columns * inner < _WORTH_COMPILING
+    if is_light or device.adapter.target.emulates(REGISTER[dtype]):
+        fitting = fitting[-1:]
+    enough, options = 8 if device.software else thresholds.BUSY_TILES, []
+    for tile in fitting:
+        tiles, area = batch * tile.needed(rows, columns), tile.rows * tile.columns
         shortest = thresholds.SHORTEST_COOPERATIVE_PART if tile.unit else thresholds.SHORTEST_INNER_PART
-        most_parts = max(1, inner // shortest)
         # Workgroups fill a processor with their threads or with their sums, whichever comes first.
-        busy = min(enough * device.limits.group_size // tile.threads, enough * _FILLING // (tile.rows * tile.columns))
-        if (
-            2 * tiles * tile.rows * tile.columns <= 3 * batch * rows * columns
-            and 2 * tiles * most_parts >= enough
-            and batch * rows * columns * inner >= least_work
-        ):
-            break
-    parts = max(min(busy // tiles, most_parts), -(-inner // thresholds.LONGEST_INNER_PART))
+        wave = max(1, enough * min(device.limits.group_size * area // tile.threads, _FILLING // dtype.itemsize) // area)
+        for waves in range(_MOST_WAVES + 1):
+            parts = max(min(waves * wave // tiles, inner // shortest), -(-inner // thresholds.LONGEST_INNER_PART))
+            terms = inner / parts + (_PART_COST * tile.speed if parts > 1 else 0)
+            share = tiles * parts / wave
+            turns = math.ceil(share) if share > 1 else max(share, _LEAST_SHARE)
+            options.append((turns * wave * area * terms / tile.speed, tile, parts))
+    _, tile, parts = min(options, key=itemgetter(0))
     return tile, -(-inner // (parts * tile.depth)) * tile.depth

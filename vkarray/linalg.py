@@ -13,18 +13,18 @@ from .namespace.numbers_only import served as _served
 _FROM_NUMPY = _served(_np.linalg, __name__)
 globals().update(_FROM_NUMPY)
 
-__all__ = ["LinAlgError", "eig", "eigvals"]
+__all__ = ["LinAlgError"]
 __all__ += sorted(_FROM_NUMPY)
 
 
 def _eig(x: _Any, /) -> _Any:
-    """Eigenvalues and eigenvectors from the host's LAPACK, as a fallback. Unlike NumPy's, they are always complex."""
+    """Eigenvalues and eigenvectors. Unlike NumPy's, they are always complex."""
     result = _np.linalg.eig(_as_array(x))
     return type(result)(*map(_complex, result))
 
 
 def _eigvals(x: _Any, /) -> _Any:
-    """Eigenvalues from the host's LAPACK, as a fallback. Unlike NumPy's, they are always complex."""
+    """Eigenvalues. Unlike NumPy's, they are always complex."""
     return _complex(_np.linalg.eigvals(_as_array(x)))
 
 

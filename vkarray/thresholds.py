@@ -67,6 +67,10 @@ UNROLLED_STACK = 4096  # Each size of small matrix has an LU kernel of its own, 
 TALLEST_PANEL = 8192  # Of those that one workgroup factors in QR. Taller ones are cut into slabs of rows.
 SHORTEST_SLAB = 1024
 
+# Eigenvalues of general matrices.
+THREAD_PER_EIGENPROBLEM = 4096  # In a shorter stack, small matrices get a workgroup each, as larger ones always do.
+EIGENPROBLEM_ITERATIONS = 1 << 18  # Of one thread's loops, in one dispatch.
+
 # Other routines.
 SMALL_JOIN = 1 << 16  # Elements, up to which a join of many arrays is still one kernel.
 PAIRED_NORMALS = 1 << 20  # A draw of this many is a view of pairs, which are nearly twice as quick to store.

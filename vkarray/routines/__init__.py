@@ -6,7 +6,7 @@ import pkgutil
 from ..arrays.registry import LATE
 
 # Their kernels take long to import, and many programs never need them.
-_FACTORISATIONS = ["cholesky_qr", "eigh_svd", "jacobi", "lstsq_pinv_rank_cond", "solve_inv_det"]
+_FACTORISATIONS = ["cholesky_qr", "eig", "eigh_svd", "jacobi", "lstsq_pinv_rank_cond", "solve_inv_det"]
 LATE["numpy.linalg"] = [f"{__name__}.linalg.{name}" for name in _FACTORISATIONS]
 LATE["numpy.fft"] = [f"{__name__}.fft"]
 

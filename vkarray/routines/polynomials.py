@@ -45,6 +45,23 @@ def poly(seq_of_zeros: Any) -> Any:
     return p.real.copy() if in_conjugate_pairs else p
 
 
+@implements(np.roots)
+def roots(p: Any) -> Any:
+    """The eigenvalues of the companion matrix, and then a zero for each trailing coefficient that is zero."""
+    (p,) = _coefficients(p)
+    if p.ndim != 1:
+        raise ValueError("Input must be a rank-1 array.")
+    place = positions(p, len(p))
+    ends: Any = np.where(p != 0, np.stack([place, len(p) - 1 - place]), len(p)).min(1, initial=len(p))
+    leading, trailing = ends.tolist()
+    if leading + trailing + 1 >= len(p):
+        return new_array(p, (trailing if leading < len(p) else 0,), np.float64)
+    p = cast(p[leading : len(p) - trailing], p.dtype if p.dtype.kind in "fc" else np.float64)
+    index = positions(p, len(p) - 1)
+    found = np.linalg.eigvals(np.where(index[:, None] == 0, -p[1:] / p[0], index[:, None] == index + 1))
+    return np.concatenate([found, new_array(p, (trailing,), found.dtype)]) if trailing else found
+
+
 @implements(np.polyval)
 def polyval(p: Any, x: Any) -> Any:
     if isinstance(x, np.poly1d):

@@ -1,0 +1,106 @@
+"""Where a Hessenberg matrix splits, and how a QR sweep of its last block begins. The rules are LAPACK's, from `lahqr`."""
+
+from __future__ import annotations
+
+from spirv import F64, U32, Complex, Value, cmath, fma, maximum, minimum, select
+from spirv import math as real
+
+from ...common.elements import Element, choose
+from ..scalars import minus, real_part
+from .sizes import EPSILON, LEAST_EXPONENT, TINY, add_square, exponent, is_nothing, size, two_to
+from .workspace import Team
+
+_EXCEPTIONAL_EVERY = 10  # Sweeps without progress, after which an arbitrary shift breaks any symmetry.
+_PATIENCE = 35  # Sweeps without progress, after which an element need only be small beside the whole block.
+
+
+def last_block(team: Team, last: Value, stalled: Value) -> Value:
+    """The first row of the block that ends at `last`, and has nothing negligible on its subdiagonal."""
+    k, h = team.k, team.h
+    floor = k.variable(k.value(F64, TINY))
+    # The test below is stricter than stability needs, and a bulge may underflow at an element that fails it.
+    with k.when(stalled >= _PATIENCE):
+        peak, i = k.variable(last.like(LEAST_EXPONENT)), k.variable(last)
+        with k.loop_while(lambda: (i.load() > 0) & ~is_nothing(h[i.load(), maximum(i.load() - 1, 0)])):
+            row = i.load()
+            peak.store(maximum(peak.load(), exponent(h[row, row], h[row, row - 1], h[row - 1, row])))
+            i.store(row - 1)
+        floor.store(maximum(two_to(peak.load() - 52), TINY))
+    first, joined = k.variable(last), k.variable(last > 0)
+    with k.loop_while(joined.load):
+        splits = _is_negligible(team, first.load(), last, floor.load())
+        first.store(select(splits, first.load(), first.load() - 1))
+        joined.store(~splits & (first.load() > 0))
+    return first.load()
+
+
+def _is_negligible(team: Team, i: Value, last: Value, floor: Value) -> Value:
+    """For the element left of the diagonal in row `i`. The second test is Ahues and Tisseur's."""
+    k, h = team.k, team.h
+    below, own, previous = size(h[i, i - 1]), h[i, i], h[i - 1, i - 1]
+    beside, negligible = k.variable(size(own) + size(previous)), k.variable(below <= floor)
+    with k.when(is_nothing(own, previous)):
+        earlier = choose(i > 1, h[i - 1, maximum(i - 2, 0)], team.zero)
+        beside.store(size(earlier) + size(choose(i < last, h[minimum(i + 1, last), i], team.zero)))
+    with k.when(~negligible.load() & (below <= EPSILON * beside.load())):
+        above, gap = size(h[i - 1, i]), size(minus(previous, own))
+        down = two_to(-exponent(below, above, own, gap))
+        negligible.store(below * down * above <= maximum(size(own) * down * gap * EPSILON, TINY))
+    return negligible.load()
+
+
+def first_column(team: Team, first: Value, last: Value, stalled: Value) -> list[Element]:
+    """What is not zero in the first column of the shifted block, up to a factor."""
+    is_exceptional = stalled.to(U32) % _EXCEPTIONAL_EVERY == 0
+    at_bottom = stalled.to(U32) % (2 * _EXCEPTIONAL_EVERY) == 0
+    return (_singly_shifted if team.is_complex else _doubly_shifted)(team, first, last, is_exceptional, at_bottom)
+
+
+def _singly_shifted(team: Team, first: Value, last: Value, is_exceptional: Value, at_bottom: Value) -> list[Element]:
+    """Wilkinson's shift is the eigenvalue of the last 2 x 2 block that is nearer to its last element."""
+    h = team.h
+    a, b, c, d = (_complex(h[last - i, last - j]) for i in (1, 0) for j in (1, 0))
+    gap = a - d
+    peak = exponent(gap, b, c)
+    half_gap, product = gap.scaled(two_to(-peak - 1)), b.scaled(two_to(-peak)) * c.scaled(two_to(-peak))
+    root = cmath.sqrt(half_gap * half_gap + product)
+    is_opposed = fma(half_gap.real, root.real, half_gap.imag * root.imag) < 0
+    further = half_gap + root.unless(is_opposed, -root.real, -root.imag)
+    squares = add_square(None, further)
+    step = (product * further.conjugate()).scaled(select(squares > TINY, real.divide(squares.like(1), squares), 0))
+    row = select(at_bottom, last, first + 1)
+    corner = select(at_bottom, last, first)
+    odd = _complex(h[corner, corner])
+    shift = (d - step.scaled(two_to(peak))).unless(is_exceptional, fma(size(h[row, row - 1]), 0.75, odd.real), odd.imag)
+    return [minus(h[first, first], shift), h[first + 1, first]]
+
+
+def _complex(x: Element) -> Complex:
+    assert isinstance(x, Complex)
+    return x
+
+
+def _doubly_shifted(team: Team, first: Value, last: Value, is_exceptional: Value, at_bottom: Value) -> list[Element]:
+    """Francis's shifts are the eigenvalues of the last 2 x 2 block or, if they are real, Wilkinson's twice."""
+
+    def h(i: Value, j: Value) -> Value:
+        return real_part(team.h[i, j])
+
+    row, corner = select(at_bottom, last, first + 2), select(at_bottom, last, first)
+    spread = abs(h(row, row - 1)) + abs(h(row - 1, row - 2))
+    odd = fma(spread, 0.75, h(corner, corner))
+    usual = [h(last - i, last - j) for i in (1, 0) for j in (1, 0)]
+    a, b, c, d = (select(is_exceptional, *pair) for pair in zip([odd, spread * -0.4375, spread, odd], usual))
+    half_gap = (a - d) * 0.5
+    peak = exponent(half_gap, b, c)
+    x, y, z = (part * two_to(-peak) for part in (half_gap, b, c))
+    discriminant = fma(x, x, y * z)
+    root, are_real = real.sqrt(abs(discriminant)) * two_to(peak), discriminant > 0
+    centre = d + half_gap + select(are_real, select(half_gap > 0, -root, root), 0)
+    imaginary = select(are_real, 0, root)
+
+    top, below = h(first, first) - centre, h(first + 1, first)
+    down = two_to(-exponent(top, imaginary, below))
+    below *= down
+    leading = fma(below, h(first, first + 1), fma(top * down, top, imaginary * down * imaginary))
+    return [leading, below * (top + (h(first + 1, first + 1) - centre)), below * h(first + 2, first + 1)]

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from spirv import F64, U32, Complex, Value, cmath, fma, maximum, minimum, select
+from collections.abc import Callable
+from typing import TypeAlias
+
+from spirv import BOOL, F64, U32, Complex, Value, cmath, fma, maximum, minimum, select
 from spirv import math as real
 
-from ...common.elements import Element, choose
+from ...common.elements import Element, Local, choose
 from ..scalars import minus, real_part
-from .sizes import EPSILON, LEAST_EXPONENT, TINY, add_square, exponent, is_nothing, size, two_to
+from .sizes import EPSILON, LEAST_EXPONENT, TINY, add_square, exponent, is_nothing, size, total_size, two_to
 from .workspace import Team
+
+_Columns: TypeAlias = Callable[[Value], list[Element]]  # From a row, the column that would start a sweep there.
 
 _EXCEPTIONAL_EVERY = 10  # Sweeps without progress, after which an arbitrary shift breaks any symmetry.
 _PATIENCE = 35  # Sweeps without progress, after which an element need only be small beside the whole block.
@@ -38,10 +43,10 @@ def _is_negligible(team: Team, i: Value, last: Value, floor: Value) -> Value:
     """For the element left of the diagonal in row `i`. The second test is Ahues and Tisseur's."""
     k, h = team.k, team.h
     below, own, previous = size(h[i, i - 1]), h[i, i], h[i - 1, i - 1]
-    beside, negligible = k.variable(size(own) + size(previous)), k.variable(below <= floor)
+    beside, negligible = k.variable(total_size(own, previous)), k.variable(below <= floor)
     with k.when(is_nothing(own, previous)):
         earlier = choose(i > 1, h[i - 1, maximum(i - 2, 0)], team.zero)
-        beside.store(size(earlier) + size(choose(i < last, h[minimum(i + 1, last), i], team.zero)))
+        beside.store(total_size(earlier, choose(i < last, h[minimum(i + 1, last), i], team.zero)))
     with k.when(~negligible.load() & (below <= EPSILON * beside.load())):
         above, gap = size(h[i - 1, i]), size(minus(previous, own))
         down = two_to(-exponent(below, above, own, gap))
@@ -49,14 +54,31 @@ def _is_negligible(team: Team, i: Value, last: Value, floor: Value) -> Value:
     return negligible.load()
 
 
-def first_column(team: Team, first: Value, last: Value, stalled: Value) -> list[Element]:
-    """What is not zero in the first column of the shifted block, up to a factor."""
+def start_of_sweep(team: Team, first: Value, last: Value, stalled: Value) -> tuple[Value, list[Element]]:
+    """The row where the bulge is made, and what is not zero in the shifted matrix's column there, up to a factor.
+
+    That is the lowest row where two small elements on the subdiagonal make the bulge's spill to the left negligible.
+    """
+    k, h = team.k, team.h
     is_exceptional = stalled.to(U32) % _EXCEPTIONAL_EVERY == 0
     at_bottom = stalled.to(U32) % (2 * _EXCEPTIONAL_EVERY) == 0
-    return (_singly_shifted if team.is_complex else _doubly_shifted)(team, first, last, is_exceptional, at_bottom)
+    column_at = (_singly_shifted if team.is_complex else _doubly_shifted)(team, first, last, is_exceptional, at_bottom)
+    column = [Local(team.zero) for _ in range(2 if team.is_complex else 3)]
+    row, goes_on = k.variable(last + 2 - len(column)), k.variable(k.value(BOOL, True))
+    with k.loop_while(goes_on.load):
+        i = row.load() - 1
+        row.store(i)
+        head, *tail = column_at(i)
+        for variable, x in zip(column, [head, *tail]):
+            variable.store(x)
+        before, down = maximum(i - 1, 0), two_to(-exponent(head, *tail))
+        diagonal = [h[j, j] for j in ([i, i + 1] if team.is_complex else [before, i, i + 1])]
+        spill = total_size(*tail) * down * size(h[i, before])
+        goes_on.store((i > first) & (spill > size(head) * down * total_size(*diagonal) * EPSILON))
+    return row.load(), [x.load() for x in column]
 
 
-def _singly_shifted(team: Team, first: Value, last: Value, is_exceptional: Value, at_bottom: Value) -> list[Element]:
+def _singly_shifted(team: Team, first: Value, last: Value, is_exceptional: Value, at_bottom: Value) -> _Columns:
     """Wilkinson's shift is the eigenvalue of the last 2 x 2 block that is nearer to its last element."""
     h = team.h
     a, b, c, d = (_complex(h[last - i, last - j]) for i in (1, 0) for j in (1, 0))
@@ -72,7 +94,7 @@ def _singly_shifted(team: Team, first: Value, last: Value, is_exceptional: Value
     corner = select(at_bottom, last, first)
     odd = _complex(h[corner, corner])
     shift = (d - step.scaled(two_to(peak))).unless(is_exceptional, fma(size(h[row, row - 1]), 0.75, odd.real), odd.imag)
-    return [minus(h[first, first], shift), h[first + 1, first]]
+    return lambda i: [minus(h[i, i], shift), h[i + 1, i]]
 
 
 def _complex(x: Element) -> Complex:
@@ -80,7 +102,7 @@ def _complex(x: Element) -> Complex:
     return x
 
 
-def _doubly_shifted(team: Team, first: Value, last: Value, is_exceptional: Value, at_bottom: Value) -> list[Element]:
+def _doubly_shifted(team: Team, first: Value, last: Value, is_exceptional: Value, at_bottom: Value) -> _Columns:
     """Francis's shifts are the eigenvalues of the last 2 x 2 block or, if they are real, Wilkinson's twice."""
 
     def h(i: Value, j: Value) -> Value:
@@ -99,8 +121,11 @@ def _doubly_shifted(team: Team, first: Value, last: Value, is_exceptional: Value
     centre = d + half_gap + select(are_real, select(half_gap > 0, -root, root), 0)
     imaginary = select(are_real, 0, root)
 
-    top, below = h(first, first) - centre, h(first + 1, first)
-    down = two_to(-exponent(top, imaginary, below))
-    below *= down
-    leading = fma(below, h(first, first + 1), fma(top * down, top, imaginary * down * imaginary))
-    return [leading, below * (top + (h(first + 1, first + 1) - centre)), below * h(first + 2, first + 1)]
+    def column_at(i: Value) -> list[Element]:
+        top, below = h(i, i) - centre, h(i + 1, i)
+        down = two_to(-exponent(top, imaginary, below))
+        below *= down
+        leading = fma(below, h(i, i + 1), fma(top * down, top, imaginary * down * imaginary))
+        return [leading, below * (top + (h(i + 1, i + 1) - centre)), below * h(i + 2, i + 1)]
+
+    return column_at

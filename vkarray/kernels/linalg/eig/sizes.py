@@ -9,6 +9,7 @@ from spirv import F64, I32, Complex, Value, fma, maximum, minimum
 from spirv.math.bits import FORMATS, high_word, iszero, magnitude, power_of_two
 
 from ...common.elements import Element, parts
+from ...common.rolled import folded
 
 _FORMAT = FORMATS[F64]
 EPSILON = 2 * _FORMAT.roundoff
@@ -45,6 +46,11 @@ def is_nothing(*elements: Element) -> Value:
 def size(x: Element) -> Value:
     """The sum of the parts' magnitudes."""
     return abs(x.real) + abs(x.imag) if isinstance(x, Complex) else abs(x)
+
+
+def total_size(*elements: Element) -> Value:
+    first, *others = (abs(part) for x in elements for part in parts(x))
+    return folded(Value.__add__, others, first)
 
 
 def add_square(total: Value | None, x: Element) -> Value:

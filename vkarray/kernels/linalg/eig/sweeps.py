@@ -10,7 +10,7 @@ from ...common.elements import Element, Local, choose
 from ...common.rolled import each, folded
 from ..scalars import conjugate, like, multiply_add, plus, real_part, scaled, times
 from .hessenberg import reflector
-from .shifts import first_column, last_block
+from .shifts import last_block, start_of_sweep
 from .sizes import add_square, exponent, is_nothing, two_to
 from .workspace import Note, Team, Workspace, stage
 
@@ -19,7 +19,7 @@ _SWEEPS_PER_ROW = 30  # About three are usual.
 
 def iterate(space: Workspace) -> None:
     n = space.n
-    step = space.share(n) + space.share(2 * n) + 24
+    step = space.share(n) + space.share(2 * n) + 40
     space.run(_iterate, turns=_SWEEPS_PER_ROW * max(n, 10), turn_length=n * step + 24)
 
 
@@ -37,19 +37,19 @@ def _iterate(team: Team) -> None:
         with team.once(), k.when(first > 0):
             team.h[first, first - 1] = team.zero
         with k.when(~is_solved):
-            _sweep(team, first, last, first_column(team, first, last, stalled.load()))
+            _sweep(team, first, last, *start_of_sweep(team, first, last, stalled.load()))
 
 
-def _sweep(team: Team, first: Value, last: Value, start: Sequence[Element]) -> None:
-    """Make a bulge at the top of the block, and chase it off the bottom."""
-    k, h, column = team.k, team.h, [Local(x) for x in start]
+def _sweep(team: Team, first: Value, last: Value, start: Value, shifted: Sequence[Element]) -> None:
+    """Make a bulge in row `start` of the block, and chase it off the bottom."""
+    k, h, column = team.k, team.h, [Local(x) for x in shifted]
     # Without vectors, nothing outside the block matters.
     top, right = select(team.rows > team.n, 0, first), select(team.rows > team.n, team.n, last + 1)
     team.sync()
-    with k.loop(first, last) as i:
+    with k.loop(start, last) as i:
         # The last step of a real sweep is a row short. Its missing row is a second name for the one before.
         lines = [minimum(i + offset, last) for offset in range(len(column))]
-        with k.when(i > first):
+        with k.when(i > start):
             for offset, x in enumerate(column):
                 x.store(choose(i + offset <= last, h[lines[offset], i - 1], team.zero))
         bulge = [x.load() for x in column]
@@ -65,9 +65,11 @@ def _sweep(team: Team, first: Value, last: Value, start: Sequence[Element]) -> N
             with team.each_row(top, minimum(i + len(column), last) + 1) as row:
                 _reflect(team, [(row, line) for line in lines], [conjugate(x) for x in v], tau)
             with team.once(), k.when(i > first):
+                # Left of a sweep that starts inside the block, what the reflector spills downwards is dropped.
+                kept = multiply_add(-conjugate(tau), h[i, i - 1], h[i, i - 1])
+                h[i, i - 1] = choose(i > start, like(tau, beta * two_to(peak)), kept)
                 for line in lines[1:]:
                     h[line, i - 1] = team.zero
-                h[i, i - 1] = like(tau, beta * two_to(peak))
             team.sync()
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from spirv import F64, Complex, Value, select
+from spirv import F64, Complex, Value, fma, select
 from spirv import math as real
 
 from ...common.elements import Element, Local, choose
+from ...common.rolled import each
 from ..scalars import conjugate, like, multiply_add, real_part, scaled, times
 from .sizes import add_square, is_nothing, largest_exponent, two_to
 from .workspace import Team, Workspace, stage
@@ -25,11 +26,13 @@ class Reflector(NamedTuple):
 def reflector(alpha: Element, squares: Value) -> Reflector:
     """For a vector whose largest part is near 1, and whose squared length is given."""
     beta = -real.copysign(real.sqrt(squares), real_part(alpha))
-    gap = Complex(alpha.real - beta, alpha.imag) if isinstance(alpha, Complex) else alpha - beta
-    if isinstance(gap, Complex):
-        inverse = gap.conjugate().scaled(real.divide(beta.like(1), add_square(None, gap)))
-        return Reflector(beta, gap.scaled(real.divide(beta.like(-1), beta)), inverse)
-    return Reflector(beta, real.divide(gap, -beta), real.divide(beta.like(1), gap))
+    gap, one = real_part(alpha) - beta, beta.like(1)
+    if not isinstance(alpha, Complex):
+        return Reflector(beta, real.divide(gap, -beta), real.divide(one, gap))
+    # Smith's method gives the inverse of gap + i alpha.imag, whose real part is the larger.
+    tau_real, tau_imag, slope = each(real.divide, [gap, alpha.imag, alpha.imag], [-beta, -beta, gap])
+    inverse = real.divide(one, fma(alpha.imag, slope, gap))
+    return Reflector(beta, Complex(tau_real, tau_imag), Complex(inverse, -slope * inverse))
 
 
 def reduce_to_hessenberg(space: Workspace) -> None:

@@ -5,12 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeAlias
 
-from spirv import BOOL, F64, U32, Complex, Value, cmath, fma, maximum, minimum, select
+from spirv import BOOL, F64, U32, Complex, Value, fma, maximum, minimum, select
 from spirv import math as real
 
 from ...common.elements import Element, Local, choose
+from ...common.rolled import each
 from ..scalars import minus, real_part
-from .sizes import EPSILON, LEAST_EXPONENT, TINY, add_square, exponent, is_nothing, size, total_size, two_to
+from .sizes import (
+    EPSILON,
+    LEAST_EXPONENT,
+    TINY,
+    add_product,
+    add_square,
+    exponent,
+    is_nothing,
+    size,
+    total_size,
+    two_to,
+)
 from .workspace import Team
 
 _Columns: TypeAlias = Callable[[Value], list[Element]]  # From a row, the column that would start a sweep there.
@@ -71,7 +83,7 @@ def start_of_sweep(team: Team, first: Value, last: Value, stalled: Value) -> tup
         head, *tail = column_at(i)
         for variable, x in zip(column, [head, *tail]):
             variable.store(x)
-        before, down = maximum(i - 1, 0), two_to(-exponent(head, *tail))
+        before, down = maximum(i - 1, first), two_to(-exponent(head, *tail))
         diagonal = [h[j, j] for j in ([i, i + 1] if team.is_complex else [before, i, i + 1])]
         spill = total_size(*tail) * down * size(h[i, before])
         goes_on.store((i > first) & (spill > size(head) * down * total_size(*diagonal) * EPSILON))
@@ -84,17 +96,26 @@ def _singly_shifted(team: Team, first: Value, last: Value, is_exceptional: Value
     a, b, c, d = (_complex(h[last - i, last - j]) for i in (1, 0) for j in (1, 0))
     gap = a - d
     peak = exponent(gap, b, c)
-    half_gap, product = gap.scaled(two_to(-peak - 1)), b.scaled(two_to(-peak)) * c.scaled(two_to(-peak))
-    root = cmath.sqrt(half_gap * half_gap + product)
+    gap, b, c = each(lambda x: x.scaled(two_to(-peak)), [gap, b, c])
+    half_gap, product = gap.scaled(0.5), _complex(add_product(team.zero, b, c))
+    root = _square_root(_complex(add_product(product, half_gap, half_gap)))
     is_opposed = fma(half_gap.real, root.real, half_gap.imag * root.imag) < 0
     further = half_gap + root.unless(is_opposed, -root.real, -root.imag)
     squares = add_square(None, further)
-    step = (product * further.conjugate()).scaled(select(squares > TINY, real.divide(squares.like(1), squares), 0))
+    factor = select(squares > TINY, real.divide(squares.like(1), squares), 0)
+    step = _complex(add_product(team.zero, product, further.conjugate())).scaled(factor)
     row = select(at_bottom, last, first + 1)
     corner = select(at_bottom, last, first)
     odd = _complex(h[corner, corner])
     shift = (d - step.scaled(two_to(peak))).unless(is_exceptional, fma(size(h[row, row - 1]), 0.75, odd.real), odd.imag)
     return lambda i: [minus(h[i, i], shift), h[i + 1, i]]
+
+
+def _square_root(z: Complex) -> Complex:
+    """Either root of a number that is not large. That of a very small one is rough, which does a shift no harm."""
+    larger = real.sqrt((real.sqrt(add_square(None, z)) + abs(z.real)) * 0.5)
+    smaller = select(larger > TINY, real.divide(z.imag, larger * 2), 0)
+    return Complex(larger, smaller).unless(z.real < 0, smaller, larger)
 
 
 def _complex(x: Element) -> Complex:

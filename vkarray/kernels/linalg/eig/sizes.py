@@ -1,4 +1,4 @@
-"""Sizes of float64 and complex128 elements. Scaling is by powers of two, which is exact and needs no division."""
+"""Sizes and sums of float64 and complex128 elements. Scaling is by powers of two, which is exact and needs no division."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from functools import reduce
 from spirv import F64, I32, Complex, Value, fma, maximum, minimum
 from spirv.math.bits import FORMATS, high_word, iszero, magnitude, power_of_two
 
-from ...common.elements import Element, parts
-from ...common.rolled import folded
+from ...common.elements import Element, parts, partwise
+from ...common.rolled import each, folded
 
 _FORMAT = FORMATS[F64]
 EPSILON = 2 * _FORMAT.roundoff
@@ -51,6 +51,15 @@ def size(x: Element) -> Value:
 def total_size(*elements: Element) -> Value:
     first, *others = (abs(part) for x in elements for part in parts(x))
     return folded(Value.__add__, others, first)
+
+
+def add_product(total: Element, x: Element, y: Element) -> Element:
+    """total + x y. Emulated parts share their code, in a loop."""
+    if not isinstance(x, Complex):
+        return partwise(fma, x, y, total)
+    real, imag = parts(y)
+    sums = each(lambda so_far, u, v: fma(x.imag, v, fma(x.real, u, so_far)), parts(total), [real, imag], [-imag, real])
+    return Complex(*sums)
 
 
 def add_square(total: Value | None, x: Element) -> Value:

@@ -8,10 +8,10 @@ from spirv import Value, minimum, select
 
 from ...common.elements import Element, Local, choose
 from ...common.rolled import each, folded
-from ..scalars import conjugate, like, multiply_add, plus, real_part, scaled, times
+from ..scalars import conjugate, like, plus, real_part, scaled
 from .hessenberg import reflector
 from .shifts import last_block, start_of_sweep
-from .sizes import add_square, exponent, is_nothing, two_to
+from .sizes import add_product, add_square, exponent, is_nothing, two_to
 from .workspace import Note, Team, Workspace, stage
 
 _SWEEPS_PER_ROW = 30  # About three are usual.
@@ -19,8 +19,10 @@ _SWEEPS_PER_ROW = 30  # About three are usual.
 
 def iterate(space: Workspace) -> None:
     n = space.n
-    step = space.share(n) + space.share(2 * n) + 40
-    space.run(_iterate, turns=_SWEEPS_PER_ROW * max(n, 10), turn_length=n * step + 24)
+    # Emulated arithmetic has loops of its own.
+    line, scalars = (1, 8) if space.launcher.device.adapter.float64 else (10, 60)
+    step = line * (space.share(n) + space.share(2 * n)) + scalars
+    space.run(_iterate, turns=_SWEEPS_PER_ROW * max(n, 10), turn_length=(n + 1) * step)
 
 
 @stage
@@ -58,7 +60,7 @@ def _sweep(team: Team, first: Value, last: Value, start: Value, shifted: Sequenc
             alpha, *tail = each(lambda x: scaled(x, two_to(-peak)), bulge)
             squares = folded(lambda total, x: like(x, add_square(real_part(total), x)), [alpha, *tail], team.zero)
             beta, tau, scale = reflector(alpha, real_part(squares))
-            v = list(each(lambda x: times(x, scale), tail))
+            v = list(each(lambda x: add_product(team.zero, x, scale), tail))
             with team.each(i, right) as j:
                 _reflect(team, [(line, j) for line in lines], v, conjugate(tau))
             team.sync()
@@ -66,7 +68,7 @@ def _sweep(team: Team, first: Value, last: Value, start: Value, shifted: Sequenc
                 _reflect(team, [(row, line) for line in lines], [conjugate(x) for x in v], tau)
             with team.once(), k.when(i > first):
                 # Left of a sweep that starts inside the block, what the reflector spills downwards is dropped.
-                kept = multiply_add(-conjugate(tau), h[i, i - 1], h[i, i - 1])
+                kept = add_product(h[i, i - 1], -conjugate(tau), h[i, i - 1])
                 h[i, i - 1] = choose(i > start, like(tau, beta * two_to(peak)), kept)
                 for line in lines[1:]:
                     h[line, i - 1] = team.zero
@@ -78,8 +80,8 @@ def _reflect(team: Team, places: Sequence[tuple[Value, Value]], tail: Sequence[E
     head, *others = (team.h[place] for place in places)
     along = head
     for v, x in zip(tail, others):
-        along = multiply_add(conjugate(v), x, along)
-    change = -times(tau, along)
+        along = add_product(along, conjugate(v), x)
+    change = add_product(team.zero, -tau, along)
     for place, v, x in reversed(list(zip(places[1:], tail, others))):
-        team.h[place] = multiply_add(v, change, x)
+        team.h[place] = add_product(x, v, change)
     team.h[places[0]] = plus(head, change)

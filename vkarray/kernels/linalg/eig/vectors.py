@@ -7,7 +7,7 @@ from spirv import math as real
 from spirv.math.bits import flip_sign
 
 from ...common.access import Buffer
-from ...common.elements import Element, Local, choose, parts
+from ...common.elements import Element, Local, choose, partwise
 from ..scalars import multiply_add, real_part
 from .sizes import EPSILON, TINY, add_square, exponent, is_nothing, largest_exponent, size, two_to
 from .workspace import Table, Team, stage
@@ -118,7 +118,7 @@ def transform(team: Team, solutions: Buffer, results: Buffer) -> None:
         with k.loop(0, n) as i:
             total = Local(_widened(team.zero))
             with k.loop(0, last + 1) as m:
-                total.store(_add_product(total.load(), team.h[n + i, m], x[m, j]))
+                total.store(_add_term(total.load(), team.h[n + i, m], x[m, j]))
             v[i, j] = total.load()
         down = two_to(-largest_exponent(lambda i: v[i, j], n.like(0), n))
         squares, most, place = k.variable(k.value(F64, 0)), k.variable(k.value(F64, 0)), k.variable(k.value(I32, 0))
@@ -140,7 +140,7 @@ def transform(team: Team, solutions: Buffer, results: Buffer) -> None:
             v[i, j] = Complex(element.real, select(j > first, flip_sign(imaginary), imaginary))
 
 
-def _add_product(total: Element, factor: Element, x: Element) -> Element:
+def _add_term(total: Element, factor: Element, x: Element) -> Element:
     if isinstance(factor, Complex):
         return multiply_add(factor, x, total)
-    return Complex(*(fma(factor, part, so_far) for part, so_far in zip(parts(x), parts(total))))
+    return partwise(lambda so_far, part: fma(factor, part, so_far), total, x)

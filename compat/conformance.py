@@ -12,11 +12,8 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-HOST_ONLY = "it runs in the host's LAPACK, and passes once fallbacks are allowed"
 EXCEPTIONS = {
     "test_dunder_dlpack": "it rejects the BufferError that the standard requires for copy=False to the host",
-    "test_eig": HOST_ONLY,
-    "test_eigvals": HOST_ONLY,
 }
 OUTCOMES = ("passed", "failed", "skipped", "excepted")
 
@@ -62,15 +59,12 @@ def main():
     if not (args.suite / "array-api" / "src").is_dir():
         parser.error(f"{args.suite} is not array-api-tests with its submodule; docs/conformance.md says how to get it")
 
-    common = [f"--max-examples={args.examples}"]
-    arguments = [*common, f"-n{args.workers}", "--dist=worksteal", *(x for x in extra if x != "--"), "array_api_tests"]
+    arguments = [f"--max-examples={args.examples}", f"-n{args.workers}", "--dist=worksteal"]
+    arguments += [*(x for x in extra if x != "--"), "array_api_tests"]
     outcomes = run(args.suite, arguments, VKARRAY_STORAGE=args.storage, VKARRAY_FALLBACK="error")
-    failed = [test for test, outcome in outcomes.items() if outcome not in ("passed", "skipped")]
-    on_host = [test for test in failed if EXCEPTIONS.get(name_of(test)) is HOST_ONLY]
-    again = on_host and run(args.suite, common + on_host, VKARRAY_STORAGE=args.storage, VKARRAY_FALLBACK="allow")
-    for test in failed:
-        excepted = again[test] == "passed" if test in on_host else name_of(test) in EXCEPTIONS
-        outcomes[test] = "excepted" if excepted else "failed"
+    for test, outcome in outcomes.items():
+        if outcome not in ("passed", "skipped"):
+            outcomes[test] = "excepted" if name_of(test) in EXCEPTIONS else "failed"
     print_counts(outcomes)
     return "failed" in outcomes.values()
 

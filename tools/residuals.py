@@ -12,6 +12,7 @@ import numpy as np
 import scipy.linalg
 
 import vkarray as vk
+from vkarray.kernels.linalg.eig.workspace import LARGEST
 
 BOUND = 10
 KINDS = ("random", "ill-conditioned", "rank-deficient")
@@ -77,6 +78,10 @@ def _of_eigh(a, w, v):
     return {"AV-VW": _relative(a @ v - v * w, a), "V'V-I": _departure(v)}
 
 
+def _of_eig(a, w, v):
+    return {"AV-VW": _relative(a @ v - v * w, a)}
+
+
 def _of_svd(a, u, s, vh):
     return {"USV'-A": _relative(u * s @ vh - a, a), "U'U-I, V'V-I": max(_departure(u), _departure(_adjoint(vh)))}
 
@@ -91,6 +96,7 @@ FUNCTIONS = {
     "cholesky": ("definite", _of_cholesky, np.linalg.cholesky, functools.partial(scipy.linalg.cholesky, lower=True)),
     "qr": ("general", _of_qr, np.linalg.qr, functools.partial(scipy.linalg.qr, mode="economic")),
     "eigh": ("hermitian", _of_eigh, np.linalg.eigh, functools.partial(scipy.linalg.eigh, driver="evd")),
+    "eig": ("general", _of_eig, np.linalg.eig, scipy.linalg.eig),
     "svd": (
         "general",
         _of_svd,
@@ -125,12 +131,13 @@ def main():
     parser.add_argument("--dtypes", nargs="+", choices=DTYPES, default=DTYPES)
     parser.add_argument("--functions", nargs="+", choices=FUNCTIONS, default=list(FUNCTIONS))
     options, passed = parser.parse_args(), True
-    print(f"Each cell has the ratios for {' / '.join(KINDS)} input.\n")
+    print(f"Each cell has the ratios for {' / '.join(KINDS)} input. For `eig`, n is at most {LARGEST}.\n")
     print("| Function | dtype | Residual |", *(f"n = {n} |" for n in options.sizes))
     print("|---" * (3 + len(options.sizes)) + "|")
     for name in options.functions:
         for dtype in options.dtypes:
-            cells = [[ratios(name, kind, dtype, n) for kind in kinds_for(name)] for n in options.sizes]
+            sizes = [min(n, LARGEST) for n in options.sizes] if name == "eig" else options.sizes
+            cells = [[ratios(name, kind, dtype, n) for kind in kinds_for(name)] for n in sizes]
             for label in cells[0][0]:
                 texts = (" / ".join(f"{found[label]:.1f}" for found in cell) for cell in cells)
                 print(f"| `{name}` | {dtype} | {label} |", *(f"{text} |" for text in texts), flush=True)

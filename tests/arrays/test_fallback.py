@@ -12,6 +12,7 @@ from support import agree, assert_same, run_python, sample
 import vkarray as vk
 
 MATRIX = sample("f8", (4, 4))
+LARGE = sample("f8", (130, 130))  # Its eigenvalues are left to LAPACK.
 
 
 @pytest.fixture(params=[calls_refused, steps_refused])
@@ -31,16 +32,16 @@ def with_each_step_refused(function):
 
 def test_error_forbids_the_host():
     with pytest.raises(vk.FallbackError, match=r"linalg\.eigvals"):
-        np.linalg.eigvals(vk.asarray(MATRIX))
+        np.linalg.eigvals(vk.asarray(LARGE))
 
 
 def test_allow_returns_device_arrays_and_is_counted(monkeypatch):
     monkeypatch.setenv("VKARRAY_FALLBACK", "allow")
     with vk.profile() as counts:
-        values = np.linalg.eigvals(vk.asarray(MATRIX))
+        values = np.linalg.eigvals(vk.asarray(LARGE))
     assert counts.fallbacks == ["linalg.eigvals"]
     assert "linalg.eigvals" in str(counts)
-    assert_same(values, np.linalg.eigvals(MATRIX))
+    assert_same(values, np.linalg.eigvals(LARGE))
 
 
 def test_writes_to_arguments_come_back(monkeypatch):
@@ -55,7 +56,7 @@ def test_the_default_warns_once_at_the_users_line():
     code = """import numpy as np, vkarray as vk, warnings
 warnings.simplefilter("always")
 for _ in range(3):
-    np.linalg.eigvals(vk.eye(2))"""
+    np.linalg.eigvals(vk.eye(130))"""
     warnings = run_python(code, VKARRAY_FALLBACK="").stderr
     assert warnings.count("FallbackWarning") == 1
     assert "<string>:4: FallbackWarning: linalg.eigvals" in warnings
@@ -64,7 +65,7 @@ for _ in range(3):
 def test_a_bad_policy_is_named(monkeypatch):
     monkeypatch.setenv("VKARRAY_FALLBACK", "maybe")
     with pytest.raises(ValueError, match="VKARRAY_FALLBACK='maybe'"):
-        np.linalg.eigvals(vk.eye(2))
+        np.linalg.eigvals(vk.eye(130))
 
 
 def test_the_users_call_is_the_one_that_falls_back(monkeypatch):

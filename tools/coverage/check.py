@@ -13,14 +13,7 @@ import vkarray as vk
 from .calls import CALLS, INPUTS, call_ufunc
 
 _DATES = "It takes dates, which stay in NumPy."
-_GENERAL_EIGENPROBLEM = (
-    "There is no kernel for the eigenvalues of a general matrix; it falls back to the host's LAPACK."
-)
-REASONS = {
-    **dict.fromkeys(("busday_count", "busday_offset", "datetime_as_string", "is_busday", "isnat"), _DATES),
-    **dict.fromkeys(("linalg.eig", "linalg.eigvals"), _GENERAL_EIGENPROBLEM),
-    "roots": "It needs `linalg.eigvals`, and falls back with it.",
-}
+REASONS = dict.fromkeys(("busday_count", "busday_offset", "datetime_as_string", "is_busday", "isnat"), _DATES)
 TOLERANCE = 1e-11
 
 

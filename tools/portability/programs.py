@@ -101,6 +101,8 @@ PROGRAMS = {
     "eigh of a complex stack": Program(np.linalg.eigh, (1024, 8, 8), ("c16",), most_spills=96),
     "svd of a complex stack": Program(np.linalg.svd, (1024, 8, 8), ("c16",), most_spills=256),
     "svd": Program(np.linalg.svd, (128, 128)),
+    "eig of a stack": Program(np.linalg.eig, (8192, 8, 8), ("f8", "c16")),
+    "eig": Program(np.linalg.eig, (64, 64), ("f8", "c16")),
     "random draws": Program(_draws, _LONG),
     "draws from MT19937": Program(_mersenne_draws, _LONG, ("f8",)),
     "draws from PCG64": Program(_pcg_draws, _LONG, ("f8",)),

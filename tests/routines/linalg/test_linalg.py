@@ -263,12 +263,3 @@ def test_bad_arguments_raise_as_in_numpy(program):
         program(np.eye(3))
     with pytest.raises(expected.type):
         program(vk.eye(3))
-
-
-def test_general_eigenvalues_are_a_fallback(monkeypatch):
-    a = vk.asarray([[2.0, 1], [0, 3]])
-    with pytest.raises(vk.FallbackError):
-        linalg.eig(a)
-    monkeypatch.setenv("VKARRAY_FALLBACK", "allow")
-    assert_same(vk.linalg.eigvals(a), np.array([2, 3], complex))
-    assert_same(vk.linalg.eig(a), [x.astype(complex) for x in linalg.eig(np.asarray(a))])

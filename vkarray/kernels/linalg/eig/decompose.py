@@ -32,7 +32,7 @@ class Found(IntFlag):
 
 
 def decompose_nonsymmetric(launcher: Launcher, matrices: Strided, with_vectors: bool) -> list[Out]:
-    """For a dense stack of float64 or complex128: a word of `Found`, the values, and perhaps the vectors, all complex."""
+    """For a dense stack of float64 or complex128: a word of `Found`, and the complex values and perhaps vectors."""
     count, n, _ = matrices.view.shape
     space = Workspace(launcher, count, n, matrices.dtype, with_vectors)
     load_balanced(space, matrices.read)

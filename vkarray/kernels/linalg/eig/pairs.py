@@ -1,7 +1,8 @@
 """The 2 x 2 blocks of a real Schur form.
 
-As in LAPACK's `lanv2`, one with real eigenvalues is rotated to a triangle. Any other gets equal elements on its diagonal,
-and ones of opposite sign off it. Whether a double root comes out real turns on the last bit, so this rounds alike too.
+As in LAPACK's `lanv2`, one with real eigenvalues is rotated to a triangle. Any other gets equal elements on its
+diagonal, and ones of opposite sign off it. Whether a double root comes out real turns on the last bit, so the
+arithmetic is in the same order too.
 """
 
 from __future__ import annotations

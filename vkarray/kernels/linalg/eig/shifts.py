@@ -1,4 +1,4 @@
-"""Where a Hessenberg matrix splits, and how a QR sweep of its last block begins. The rules are LAPACK's, from `lahqr`."""
+"""Where a Hessenberg matrix splits, and how a QR sweep of its last block begins, by the rules of LAPACK's `lahqr`."""
 
 from __future__ import annotations
 

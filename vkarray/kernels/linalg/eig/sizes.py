@@ -1,4 +1,4 @@
-"""Sizes and sums of float64 and complex128 elements. Scaling is by powers of two, which is exact and needs no division."""
+"""Sizes and sums of float64 and complex128 elements. Scaling is by powers of two, which is exact."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
 """The scratch memory of a stack of matrices, and the threads that work on one of them.
 
-Each stage is written once, for a team that is a single thread or a whole workgroup. Every thread of a team works out the
-same scalars and takes the same branches, and only rows and columns are shared out. So results do not depend on the team.
+Each stage is written once, for a team that is a single thread or a whole workgroup. All its threads work out the same
+scalars and take the same branches, and only rows and columns are shared out. So results do not depend on the team.
 """
 
 from __future__ import annotations
@@ -115,7 +115,7 @@ class Table:
 class Team:
     """In a kernel: the threads of one matrix. Indices are I32s.
 
-    `h` is the matrix. If vectors are wanted, its rows go on from `n` to `rows` with a basis that starts as the identity.
+    `h` is the matrix. If vectors are wanted, its rows go on from `n` to `rows` with a basis, at first the identity.
     Whatever is done to the columns is done to those too, so they gather every similarity, balancing included.
     """
 

@@ -63,6 +63,7 @@ BANDED_TERMS = 1 << 24  # Enough to repay a wait.
 SUMMED_LENGTH = 256  # Up to this length and
 SUMMED_TERMS = 1 << 20  # this many terms, a transform is summed from its definition.
 SUMMED_ROUGH_LENGTH = 64  # So is any up to this length with a large prime factor.
+CONDENSED_BY_ONE_GROUP = 128  # Rows left, from which one workgroup ends a reduction to tridiagonal or bidiagonal form.
 UNROLLED_STACK = 4096  # Each size of small matrix has an LU kernel of its own, which only a long stack repays.
 TALLEST_PANEL = 8192  # Of those that one workgroup factors in QR. Taller ones are cut into slabs of rows.
 SHORTEST_SLAB = 1024

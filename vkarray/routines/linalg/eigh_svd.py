@@ -26,24 +26,29 @@ class SVDResult(NamedTuple):
 
 @implements(np.linalg.eigh)
 def eigh(a: Any, UPLO: str = "L") -> EighResult:
+    values, vectors = _hermitian(a, UPLO, with_vectors=True)
+    return EighResult(values, _in_c_order(vectors))
+
+
+@implements(np.linalg.eigvalsh)
+def eigvalsh(a: Any, UPLO: str = "L") -> Any:
+    return _hermitian(a, UPLO, with_vectors=False)[0]
+
+
+def _hermitian(a: Any, UPLO: str, *, with_vectors: bool) -> tuple[Any, Any]:
     if UPLO.upper() not in ("L", "U"):
         raise ValueError("UPLO argument must be 'L' or 'U'")
     a = as_array(a)
     require_square(a)
     a = cast(a, common_dtype(a))
     if not a.size or a.shape[-1] == 1:
-        return EighResult(np.diagonal(a, 0, -2, -1).real.copy(), new_array(a, a.shape, a.dtype, 1))  # type: ignore[arg-type]
+        return np.diagonal(a, 0, -2, -1).real.copy(), new_array(a, a.shape, a.dtype, 1)
     lower = a if UPLO.upper() == "L" else adjoint(a)
-    values, vectors = decompose_hermitian(lower)
+    values, vectors = decompose_hermitian(lower, with_vectors=with_vectors)
     # LAPACK has a formula for 2 x 2 matrices, which cannot fail.
     if a.shape[-1] > 2 and np.isnan(values).any():
         _raise_unless_infinite(np.tril(lower), values, "Eigenvalues did not converge")
-    return EighResult(values, _in_c_order(vectors))
-
-
-@implements(np.linalg.eigvalsh)
-def eigvalsh(a: Any, UPLO: str = "L") -> VkArray:
-    return eigh(a, UPLO).eigenvalues
+    return values, vectors
 
 
 @implements(np.linalg.svd)
@@ -51,6 +56,8 @@ def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True, hermitian: 
     a = as_array(a)
     require_stack(a)
     a = cast(a, common_dtype(a))
+    if hermitian and not compute_uv:
+        return _in_c_order(np.sort(abs(eigvalsh(a)))[..., ::-1])
     if hermitian:
         values, u, vh = _from_eigenvalues(*eigh(a))
     elif not a.size:

@@ -19,30 +19,36 @@ from ...kernels.linalg.jacobi_blocks import sweep_blocks
 from ...kernels.linalg.jacobi_small import decompose_small
 from ...kernels.linalg.jacobi_sweeps import put_in_order
 from ..creation.common import positions
+from . import condensed
 from .common import MATRIX, adjoint, flag_layout, real_dtype, stack
 
 _MOST_SWEEPS = 100
 
 
-def decompose_hermitian(a: VkArray) -> list[Any]:
-    """As `eigh`, from the lower triangles."""
+def decompose_hermitian(a: VkArray, *, with_vectors: bool) -> list[Any]:
+    """As `eigh`, from the lower triangles. Vectors that are not asked for may be None."""
     if a.shape[-1] <= widest(a.device, a.dtype, hermitian=True):
         return _in_one_dispatch(a, sides=1)
     below = np.tril(a, -1)
     scaled, scale = _normalised(np.where(_on_diagonal(a), np.real(a), below + adjoint(below)))
+    if not with_vectors:
+        return [condensed.eigenvalues(scaled) * scale, None]
     values, _, vectors = _in_blocks(scaled, sides=1)
     return [values * scale, vectors]
 
 
 def decompose_general(a: VkArray, mode: str) -> list[Any]:
-    """As `svd`. `mode` is that of the `qr` which makes a tall matrix square; with "r", only the values are of use."""
+    """As `svd`. `mode` is that of the `qr` which makes a tall matrix square; with "r", the vectors may be None."""
     rows, columns = a.shape[-2:]
-    if rows == columns <= widest(a.device, a.dtype, hermitian=False):
+    small = widest(a.device, a.dtype, hermitian=False)
+    if rows == columns <= small:
         return _in_one_dispatch(a, sides=2)
     if rows < columns:
         values, u, vh = decompose_general(a.mT, mode)
-        return [values, vh.mT, u.mT]
+        return [values, None, None] if mode == "r" else [values, vh.mT, u.mT]
     scaled, scale = _normalised(a)
+    if mode == "r" and columns > small and 2 * rows < 3 * columns:
+        return [condensed.singular_values(scaled) * scale, None, None]
     if rows == columns:
         values, diagonal, left, right = _in_blocks(scaled, sides=2)
         phases = np.where(diagonal == 0, 1, np.sign(diagonal))

@@ -13,7 +13,7 @@ from ...kernels.common.elements import DType
 from .common import MATRIX, adjoint, common_dtype, real_dtype, require_matrix, require_stack
 from .eigh_svd import svd
 from .norm import norm
-from .solve_inv_det import inverse
+from .solve_inv_det import inverse, solve
 
 _NOT_GIVEN: Any = object()
 
@@ -102,14 +102,35 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> tuple[Any, Any, Any, Any]:
     dtype, (rows, columns) = common_dtype(a, b), a.shape
     a, b = (cast(x, _widened(dtype)) for x in (a, b))
     share = _rounding(a, a.dtype) if rcond is None else float(rcond)
-    u, values, vh = svd(a, full_matrices=False)
     # To LAPACK, a share that is not between 0 and 1 stands for the unit roundoff.
-    kept = _significant(values, share if 0 < share < 1 else float(np.finfo(a.dtype).epsneg))
-    x = adjoint(vh) @ (_reciprocals(values, kept)[:, None] * (adjoint(u) @ b))
-    rank, real = kept.sum(dtype=np.int32), real_dtype(dtype)
+    share = share if 0 < share < 1 else float(np.finfo(a.dtype).epsneg)
+    x, values = _by_triangle(a, b, share) if rows >= columns > 0 and b.size else _by_svd(a, b, share)
+    rank, real = _significant(values, share).sum(dtype=np.int32), real_dtype(dtype)
     if rows > columns and rank == columns:
         misfit = b - a @ x
         residuals = cast(np.real(misfit * np.conjugate(misfit)).sum(0), real)
     else:
         residuals = new_array(a, (0,), real)
     return cast(x[:, 0] if is_vector else x, dtype), residuals, rank, cast(values, real)
+
+
+def _by_svd(a: Any, b: Any, share: float) -> tuple[Any, Any]:
+    """The shortest solution of least squares, and the singular values."""
+    u, values, vh = svd(a, full_matrices=False)
+    return adjoint(vh) @ (_reciprocals(values, _significant(values, share))[:, None] * (adjoint(u) @ b)), values
+
+
+def _by_triangle(a: Any, b: Any, share: float) -> tuple[Any, Any]:
+    """The same, from the QR factors of a matrix that is not wide. If its rank is full, no singular vector is needed."""
+    n = a.shape[1]
+    if b.shape[1] == 1:
+        # As a last column, `b` is reflected along with the others. Of several, one with a NaN could spoil the rest.
+        both = np.linalg.qr(np.concatenate([a, b], axis=1), "r")
+        r, reflected = both[:n, :n], both[:n, n:]
+    else:
+        q, r = np.linalg.qr(a)
+        reflected = adjoint(q) @ b
+    values = svd(r, compute_uv=False)
+    if values[-1] > max(share, _rounding(a, a.dtype)) * values[0]:
+        return solve(r, reflected), values
+    return _by_svd(r, reflected, share)

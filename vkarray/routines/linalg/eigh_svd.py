@@ -10,7 +10,7 @@ from numpy.linalg import LinAlgError
 from ...arrays import VkArray, as_array, cast, implements, new_array
 from ..indexing.take import take_along_unchecked
 from .common import adjoint, common_dtype, identity, real_dtype, require_square, require_stack
-from .jacobi import decompose_general, decompose_hermitian
+from .decompositions import decompose_general, decompose_hermitian
 
 
 class EighResult(NamedTuple):

@@ -10,6 +10,7 @@ import numpy as np
 import vkarray as vk
 from vkarray.random.numpy_streams import variates
 from vkarray.random.numpy_streams.sources import SOURCES, Declined
+from vkarray.routines.linalg.condensed import eigenpairs
 
 _LONG, _SQUARE, _IMAGES = (1 << 22,), (2048, 2048), (4, 4, 512, 512)
 _REALS, _FLOATS = ("f4", "f8"), ("f4", "f8", "c16")
@@ -101,7 +102,7 @@ PROGRAMS = {
     "eigh of a complex stack": Program(np.linalg.eigh, (1024, 8, 8), ("c16",), most_spills=96),
     "svd of a complex stack": Program(np.linalg.svd, (1024, 8, 8), ("c16",), most_spills=256),
     "svd": Program(np.linalg.svd, (128, 128)),
-    "eigvalsh": Program(np.linalg.eigvalsh, (160, 160), _FLOATS),
+    "eigenpairs": Program(eigenpairs, (160, 160), _FLOATS),  # Whether `eigh` gets so far depends on the data.
     "svdvals": Program(np.linalg.svdvals, (160, 160), _FLOATS),
     "random draws": Program(_draws, _LONG),
     "draws from MT19937": Program(_mersenne_draws, _LONG, ("f8",)),

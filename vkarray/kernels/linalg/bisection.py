@@ -34,8 +34,9 @@ def largest_eigenvalues(diagonal: Stack, beside: Stack, count: int) -> Stack:
     values, keys = diagonal.new(1, count), diagonal.new(1, count, np.dtype(f"u{bits // 8}"))
     rounds, at_once = -(-bits // digit), max(_MOST_TURNS // n, 1)
     for first in range(0, rounds, at_once):
-        sizes = n, count, total, digit, first, min(first + at_once, rounds)
-        run(_search, groups, diagonal, beside, values.out, keys.out, *sizes)
+        stop = min(first + at_once, rounds)
+        sizes, passes = (n, count, total, digit, first, stop), count * (stop - first) * (2**digit - 1) // 8 + 1
+        run(_search, groups, diagonal, beside, values.out, keys.out, *sizes, passes=passes)
     return values
 
 

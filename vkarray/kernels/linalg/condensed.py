@@ -7,6 +7,7 @@ that in the pass over the matrix that gives its own product. Every workgroup fin
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -18,10 +19,10 @@ from spirv.memory import Array
 
 from ... import thresholds
 from ..common.elements import REGISTER, DType, Element, Local, Shared, choose
-from ..common.rolled import each
+from .compact import minus, multiply_add, plus, scaled, times
 from .householder import find_reflector
 from .rotations import squared_norm
-from .scalars import conjugate, like, minus, multiply_add, plus, real_part, scaled, times
+from .scalars import conjugate, like, real_part
 from .stacks import Matrix, Stack, on_stacks, run
 
 # The rows of the notes. Each step has an entry in the first three. In the last two, products take turns.
@@ -68,12 +69,16 @@ def _run_steps(a: Stack, notes: Stack, vectors: Stack, shapes: list[tuple[int, i
     """`shapes` has that of the block which each step reflects."""
     threads = a.device.limits.group_size
     arguments = a.out, notes.out, vectors.out, hermitian, a.rows, a.columns, vectors.rows
+    # Emulated arithmetic outlasts a dispatch, and has loops that would soon add up to `Target.loop_limit`.
+    emulated = a.device.adapter.target.emulates(REGISTER[a.dtype])
+    alone = 0 if emulated else min(thresholds.CONDENSED_BY_ONE_GROUP, threads)
     for step, (rows, columns) in enumerate(shapes):
-        if max(rows, columns) <= min(thresholds.CONDENSED_BY_ONE_GROUP, threads):
-            run(_last_steps, a.number, *arguments, step, len(shapes))
+        if max(rows, columns) < alone:
+            passes = sum(map(math.prod, shapes[step:])) // (a.rows * a.columns) + 1
+            run(_last_steps, a.number, *arguments, step, len(shapes), passes=passes)
             return
         wanted = min(-(-columns // _NARROWEST_STRIP), thresholds.BUSY_GROUPS // a.number)
-        strips = max(wanted, -(-max(rows, columns) // threads))
+        strips = max(wanted, -(-max(rows, columns) // threads), 1)
         run(_one_step, a.number * strips, *arguments, step, strips)
 
 
@@ -193,7 +198,7 @@ class _Step:
         if not self._hermitian:
             return times(ws[place], v)
         # Each product is rounded alone, so that the two triangles stay alike.
-        return plus(*each(times, [ws[place], vs[place]], [conjugate(v), conjugate(w)]))
+        return plus(times(ws[place], conjugate(v)), times(vs[place], conjugate(w)))
 
     def _left_by_last(self, index: Value) -> tuple[Element, Element]:
         """An element of the last step's vector, and one of its product. Before the first step, they are zero."""

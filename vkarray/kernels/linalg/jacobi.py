@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from spirv import BOOL, U32, Kernel, Pointer, Value, maximum, minimum, select
 
 from ..common.elements import REGISTER, DType, Element, Local, Shared, choose, constant
-from .rotations import Block, Rotation, hermitian_rotation, peak, polar, singular_rotations
+from .rotations import Block, Rotation, hermitian_rotation, peak, polar, singular_rotations, turn_columns
 from .scalars import real_part
 
 if TYPE_CHECKING:
@@ -112,12 +112,12 @@ class Jacobi:
             with k.when(self.on_diagonal):
                 self._post_rotations(tolerance, solved)
             k.barrier()
-            matrix, *vectors = self.blocks()
             turns = [rotations[self._pair - self._i + self._j] for rotations in self._rotations]
-            matrix = self._rotations[0][self._pair].of_rows(turns[-1].of_columns(matrix))
+            matrix, *vectors = turn_columns([turns[-1], *turns], self.blocks())
+            matrix = self._rotations[0][self._pair].of_rows(matrix)
             # What rounding leaves there is as large as the tolerance, and would be rotated for ever.
             matrix[1:3] = [choose(solved.load(), self._zero, x) for x in matrix[1:3]]
-            for shared, block in zip(self._shared, [matrix, *map(Rotation.of_columns, turns, vectors)]):
+            for shared, block in zip(self._shared, [matrix, *vectors]):
                 for slot, x in zip(self._next, block):
                     shared[slot] = x
             k.barrier()

@@ -15,9 +15,10 @@ from ..common.elements import REGISTER, Element, Local, choose, constant, join, 
 from ..common.launch import Launcher, Out
 from ..common.rolled import each
 from ..common.walks import Strided
+from .compact import scaled, times
 from .jacobi import NARROWEST, Jacobi, Tolerance, sort_key, thread_count
 from .rotations import Block, negligible, polar
-from .scalars import conjugate, like, real_part, scaled, times
+from .scalars import conjugate, like, real_part
 
 _MOST_SWEEPS = 60
 

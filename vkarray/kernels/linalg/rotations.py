@@ -5,6 +5,7 @@ The arithmetic is the device's own: a rotation of sine s only has to be unitary 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
@@ -13,9 +14,10 @@ from spirv.math.bits import format_of
 from spirv.spec import Glsl
 from spirv.values import extended
 
-from ..common.elements import Element, choose, parts, partwise
+from ..common.elements import Element, choose, join, parts, partwise
 from ..common.rolled import each, folded, is_emulated
-from .scalars import conjugate, largest_part, multiply_add, plus, scaled, times
+from .compact import multiply_add, scaled, times
+from .scalars import conjugate, largest_part, like
 
 Block: TypeAlias = list[Element]  # A 2 x 2 matrix, row by row.
 
@@ -41,7 +43,7 @@ def polar(x: Element) -> tuple[Value, Element]:
     size = largest_part(x)
     unit = Complex(*each(lambda part: part / size, parts(x))).unless(size == 0, 1, 0)
     length = extended(Glsl.Sqrt, squared_norm(unit))
-    return size * length, unit.scaled(1 / length)
+    return size * length, scaled(unit, 1 / length)
 
 
 class Rotation(NamedTuple):
@@ -59,17 +61,37 @@ class Rotation(NamedTuple):
 
     def of_columns(self, m: Block) -> Block:
         """m @ self."""
-        return self._turn(self.sine, m)
+        return turn_columns([self], [m])[0]
 
     def of_rows(self, m: Block) -> Block:
         """self.conj().T @ m."""
-        return _transposed(self._turn(conjugate(self.sine), _transposed(m)))
+        return _transposed(self._replace(sine=conjugate(self.sine)).of_columns(_transposed(m)))
 
-    def _turn(self, sine: Element, m: Block) -> Block:
-        def turned(own: Element, factor: Element, other: Element) -> Element:
-            return plus(own, multiply_add(factor, other, scaled(own, self.cosine_less_one)))
 
-        return list(each(turned, m, [sine, negated(conjugate(sine))] * 2, [m[1], m[0], m[3], m[2]]))
+def turn_columns(rotations: Sequence[Rotation], blocks: Sequence[Block]) -> list[Block]:
+    """Each block times its rotation. It goes part by part, so that emulated arithmetic makes one short loop."""
+
+    def turned(own: Value, cosine_less_one: Value, *factors: Value) -> Value:
+        change = own * cosine_less_one
+        for x, y in zip(factors[::2], factors[1::2]):
+            change = fma(x, y, change)
+        return own + change
+
+    operands = [
+        (own, cosine_less_one, *factors)
+        for (cosine_less_one, sine), m in zip(rotations, blocks)
+        for x, factor, other in zip(m, [sine, negated(conjugate(sine))] * 2, [m[1], m[0], m[3], m[2]])
+        for own, factors in zip(parts(x), _terms(factor, other))
+    ]
+    results = each(turned, *zip(*operands))
+    return [[join([next(results) for _ in parts(x)]) for x in m] for m in blocks]
+
+
+def _terms(x: Element, y: Element) -> list[tuple[Value, ...]]:
+    """For each part of `x * y`, the factors of its terms, pair after pair."""
+    if isinstance(x, Complex) and isinstance(y, Complex):
+        return [(x.real, y.real, -x.imag, y.imag), (x.real, y.imag, x.imag, y.real)]
+    return [(*parts(x), *parts(y))]
 
 
 def _transposed(m: Block) -> Block:
@@ -100,7 +122,7 @@ def singular_rotations(m: Block, cluster: Value) -> tuple[Rotation, Rotation, Va
     inner = multiply_add(conjugate(a), b, times(conjugate(c), d))
     split = squared_norm(first - second, inner)
     exact = (4 * split > squared_norm(b, c)) & (split > squared_norm(unit * cluster))
-    right = hermitian_rotation(first, scaled(inner, exact.to(unit.type)), second)
+    right = hermitian_rotation(first, choose(exact, inner, like(inner, 0)), second)
     # The columns are now orthogonal. The longer one, which has kept its direction best, is turned onto its axis.
     a, b, c, d = right.of_columns(m)
     x, y = choose(first >= second, a, conjugate(d)), choose(first >= second, c, negated(conjugate(b)))

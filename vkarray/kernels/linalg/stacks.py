@@ -119,11 +119,14 @@ class Matrix(NamedTuple):
         return self.offset + self.down * row + self.across * column
 
 
-def run(body: Callable[..., None], groups: int, *arguments: Any, group_size: int = 0) -> None:
-    """A launch in which a `Stack` (the first argument is one) reaches the body as a `Matrix`, and an int as a U32."""
+def run(body: Callable[..., None], groups: int, *arguments: Any, group_size: int = 0, passes: int = 1) -> None:
+    """A launch in which a `Stack` (the first argument is one) reaches the body as a `Matrix`, and an int as a U32.
+
+    It is taken to last as long as so many `passes` over its stacks.
+    """
     given = [_matrix(x) if type(x) is Stack else np.uint32(x) if type(x) is int else x for x in arguments]
     nbytes = sum(x.number * x.rows * x.columns * x.dtype.itemsize for x in arguments if type(x) is Stack)
-    arguments[0].launcher.launch(body, groups, *given, group_size=group_size, nbytes=nbytes)
+    arguments[0].launcher.launch(body, groups, *given, group_size=group_size, nbytes=passes * nbytes)
 
 
 def _matrix(x: Stack) -> Record:

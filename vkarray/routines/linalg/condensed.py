@@ -33,7 +33,7 @@ def eigenpairs(a: Any) -> tuple[Any, Any]:
     notes, reflectors = _tridiagonal(a, kept=n)
     diagonal, beside = _row(notes, DIAGONAL), _row(notes, BETAS)
     values = _largest(diagonal, beside, n)
-    z = np.broadcast_to(_noise(values), a.shape)
+    z: Any = np.broadcast_to(_noise(values), a.shape)
     for _ in range(2):
         operands = [
             stack(z, z.dtype, spoilt=True),

@@ -125,7 +125,7 @@ def _by_triangle(a: Any, b: Any, share: float) -> tuple[Any, Any]:
     n = a.shape[1]
     if b.shape[1] == 1:
         # As a last column, `b` is reflected along with the others. Of several, one with a NaN could spoil the rest.
-        both = np.linalg.qr(np.concatenate([a, b], axis=1), "r")
+        both: Any = np.linalg.qr(np.concatenate([a, b], axis=1), "r")
         r, reflected = both[:n, :n], both[:n, n:]
     else:
         q, r = np.linalg.qr(a)

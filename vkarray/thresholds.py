@@ -63,6 +63,7 @@ BANDED_TERMS = 1 << 24  # Enough to repay a wait.
 SUMMED_LENGTH = 256  # Up to this length and
 SUMMED_TERMS = 1 << 20  # this many terms, a transform is summed from its definition.
 SUMMED_ROUGH_LENGTH = 64  # So is any up to this length with a large prime factor.
+CONDENSED_BY_ONE_GROUP = 128  # Rows left, from which one workgroup ends a reduction to tridiagonal or bidiagonal form.
 UNROLLED_STACK = 4096  # Each size of small matrix has an LU kernel of its own, which only a long stack repays.
 LARGEST_UNBLOCKED = 2048  # Rows of a matrix that is factored panel by panel, and not in blocks of panels.
 RESIDENT_PANEL = 192  # The most elements of an LU panel that a thread holds.

@@ -10,6 +10,7 @@ import numpy as np
 import vkarray as vk
 from vkarray.random.numpy_streams import variates
 from vkarray.random.numpy_streams.sources import SOURCES, Declined
+from vkarray.routines.linalg.condensed import eigenpairs
 
 _LONG, _SQUARE, _IMAGES = (1 << 22,), (2048, 2048), (4, 4, 512, 512)
 _REALS, _FLOATS = ("f4", "f8"), ("f4", "f8", "c16")
@@ -103,6 +104,8 @@ PROGRAMS = {
     "svd": Program(np.linalg.svd, (128, 128)),
     "eig of a stack": Program(np.linalg.eig, (8192, 8, 8), ("f8", "c16")),
     "eig": Program(np.linalg.eig, (64, 64), ("f8", "c16")),
+    "eigenpairs": Program(eigenpairs, (160, 160), _FLOATS),  # Whether `eigh` gets so far depends on the data.
+    "svdvals": Program(np.linalg.svdvals, (160, 160), _FLOATS),
     "random draws": Program(_draws, _LONG),
     "draws from MT19937": Program(_mersenne_draws, _LONG, ("f8",)),
     "draws from PCG64": Program(_pcg_draws, _LONG, ("f8",)),

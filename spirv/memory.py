@@ -40,6 +40,12 @@ class Pointer:
     def atomic_or(self, x: Operand) -> Value:
         return self._atomic(Op.AtomicOr, x)
 
+    def atomic_xor(self, x: Operand) -> Value:
+        return self._atomic(Op.AtomicXor, x)
+
+    def atomic_exchange(self, x: Operand) -> Value:
+        return self._atomic(Op.AtomicExchange, x)
+
     def _atomic(self, op: Op, x: Operand) -> Value:
         k, relaxed = self.k, 0
         scope = Scope.Workgroup if self.storage == StorageClass.Workgroup else Scope.Device

@@ -82,7 +82,7 @@ def _sum(x: Value, y: Value, given: Value) -> Value:
     a, b = _fields(larger), _fields(select(swapped, x, y))
     aligned = _shifted_right(b.significand << 9, a.exponent - b.exponent)
     total = (a.significand << 9) + select(opposite, -aligned, aligned)
-    places = minimum(_leading_zeros(total) - 1, a.exponent)  # A subnormal result stops short of the top.
+    places = minimum(leading_zeros(total) - 1, a.exponent)  # A subnormal result stops short of the top.
     size = _packed(_Number(total << places, a.exponent + 1 - places))
     usual = select(total == 0, x & y & SIGN, size | larger & SIGN)
 
@@ -116,7 +116,7 @@ def multiply_add(x: Value, y: Value, z: Value) -> Value:
     aligned = _shifted_right(select(swapped, product, addend), abs(exponent - c.exponent))
     signed = select(swapped, addend, product) + select(_is_negative(sign ^ z), -aligned, aligned)
     total = select(_is_negative(signed), -signed, signed)
-    places = _leading_zeros(total) - 1
+    places = leading_zeros(total) - 1
     number = _Number(total << places, maximum(exponent, c.exponent) + 2 - places)
     return _rounded_sum(x, y, z, number, select(swapped, z, sign) ^ signed)
 
@@ -309,7 +309,7 @@ def _normalised(*operands: Value) -> list[_Number]:
 
     def in_general(x: Value) -> tuple[Value, Value]:
         a = _fields(x)
-        places = _leading_zeros(a.significand) - 11
+        places = leading_zeros(a.significand) - 11
         return a.significand << places, select(_is_zero(x), _NO_EXPONENT, a.exponent - places)
 
     usual = [part for x in operands for part in (x & _IMPLICIT - 1 | _IMPLICIT, _biased(x))]
@@ -344,7 +344,7 @@ def _or_nan(result: Value, invalid: Value, *operands: Value) -> Value:
     return result
 
 
-def _leading_zeros(n: Value) -> Value:
+def leading_zeros(n: Value) -> Value:
     """As an I32. Zero has 64."""
     high = (n >> 32).to(U32)
     k, word = n.k, select(high == 0, n.to(U32), high)
@@ -369,7 +369,7 @@ def _leading_word(n: _Wide) -> tuple[Value, Value]:
     """The number with its leading bit at 62 and the lost bits in the last, and the zeros that came before that bit."""
     far = n.high == 0
     high, low = select(far, n.low, n.high), select(far, 0, n.low)
-    places = _leading_zeros(high) & 63
+    places = leading_zeros(high) & 63
     word = high << places | low >> 1 >> 63 - places
     return word >> 1 | word & 1 | (low << places != 0).to(U64), select(far, places + 64, places)
 

@@ -97,9 +97,11 @@ class Op(IntEnum):
     Not = 200
     BitCount = 205
     ControlBarrier = 224
+    AtomicExchange = 229
     AtomicIAdd = 234
     AtomicUMax = 239
     AtomicOr = 241
+    AtomicXor = 242
     LoopMerge = 246
     SelectionMerge = 247
     Label = 248

@@ -43,10 +43,13 @@ RADIX_PARTS = 1024  # Enough to share the work evenly, and few enough that addin
 SOFTWARE_RADIX_PARTS = 32
 LONGEST_RADIX_PART = 256  # In tiles. Bounds a thread's iterations, and keeps a bundle's counts within 32 bits.
 SHORTEST_SELECTED = 2048  # A quantile of a shorter row comes from a sort, which then takes one dispatch.
-COUNTING_TURNS = 4096  # Bounds the iterations of one thread, and the rounding error of one weighted count.
+COUNTING_TURNS = 4096  # Bounds the iterations of one thread.
 SELECTING_TURNS = 512  # Each key may loop over the ranks, and lavapipe stops a thread at 65,535 iterations.
 COMPARED_ROWS = 256  # Up to this many rows of a scatter find their repeats by comparing, in the same dispatch.
 RANKED_ROWS = 1 << 31  # Rows of a scatter that 32-bit atomics can rank at once.
+MOST_WINDOWS = 6  # Reading the terms once for each of so many windows of private cells beats atomics in memory.
+PLACES_PER_ROW = 4  # A scatter into no more places than this for each of its rows passes over all of them,
+FEW_PLACES = 1 << 21  # and so does a `ufunc.at` into this many elements, which takes less time than a sort.
 
 # Matrix products and convolutions.
 FEW_RESULTS = 64  # In one matrix: too few to fill even the smallest tile.

@@ -73,7 +73,7 @@ def _laid_out(base: graph.Base, layout: Layout) -> VkArray:
     return VkArray(graph.apply(graph.copy_call(layout.dtype), [base.whole], layout))
 
 
-def update(algorithm: Algorithm, target: VkArray, operands: Sequence[Window], *options: Any) -> None:
+def update(algorithm: Algorithm, target: VkArray, operands: Sequence[Window | None], *options: Any) -> None:
     """Let an algorithm change its first operand, `target`, which has the dtype of its base."""
     if not target._writeable:
         raise ValueError("assignment destination is read-only")

@@ -42,6 +42,11 @@ def merger(step: Call, dtype: DType) -> Call | None:
     return step._replace(op=OPS[name]) if dtype == step.output or narrowed_harmlessly else None
 
 
+def fits_one_thread(step: Call, count: int) -> bool:
+    """Whether it may look through so many rows twice, and take a step for each."""
+    return count * (step.cost + 2) <= _LOOP_BUDGET
+
+
 def fold_ranges(
     launcher: Launcher, initial: Strided, starts: Strided, stops: Strided, values: Strided | None, step: Call,
     longest: int,

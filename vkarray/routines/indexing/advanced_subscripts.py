@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -99,10 +100,12 @@ def destination(array: Any, name: str) -> VkArray:
     return array
 
 
-def write_rows(array: VkArray, key: Key, rows: VkArray, numbers: VkArray, values: VkArray, *, distinct: bool) -> None:
-    """`rows[numbers] = values`, where `rows` is from `as_rows` of a key into `array`."""
-    sources = strided(numbers), strided(values.copy() if values._base is rows._base else values)
-    update(Algorithm(scatter, overwrites=(0,)), rows, sources, distinct)
+def update_rows(
+    launch: Callable[..., Any], array: VkArray, key: Key, rows: VkArray, sources: Sequence[VkArray | None], option: Any
+) -> None:
+    """Let an algorithm change `rows`, which is from `as_rows` of a key into `array`."""
+    operands = [None if x is None else strided(x.copy() if x._base is rows._base else x) for x in sources]
+    update(Algorithm(launch, overwrites=(0,)), rows, operands, option)
     if key.array is not array:  # A view as another dtype was read into a base of its own.
         assign(array, key.array)
 
@@ -122,7 +125,8 @@ def _at_most(values: VkArray, rank: int) -> VkArray:
 def write_chosen(array: VkArray, choice: Choice, values: VkArray) -> None:
     values = choice.by_row(_at_most(values, len(choice.shape)))
     if values.size:
-        write_rows(array, choice.key, *choice.as_rows(), values, distinct=choice.distinct)
+        rows, numbers = choice.as_rows()
+        update_rows(scatter, array, choice.key, rows, (numbers, values), choice.distinct)
 
 
 def _write_masked(array: VkArray, key: Key, mask: Chooser, values: VkArray) -> None:

@@ -207,15 +207,20 @@ class Choice:
         return VkArray(graph.gather((key.array._base, key.spread(self.common, (0,) * len(self.common))), lookups))
 
     def as_rows(self) -> tuple[VkArray, VkArray]:
-        """A view of the array and a new 1-D array of int64, such that `view[numbers]` is all that is chosen."""
+        """A view of the array and a 1-D array of integers, such that `view[numbers]` is all that is chosen."""
         picks = [pick for pick in self.picks if pick.extent > 1 and pick.stride]
+        offset, extents, strides = self.key.rest
+        if len(picks) == 1:  # Its indices serve as they are, negative ones too.
+            ((indices, extent, stride),) = picks
+            return self._rows(View(offset, (extent, *extents), (stride, *strides)), indices)
         step = math.gcd(*(pick.stride for pick in picks)) or 1
         lowest, highest = View(0, tuple(p.extent for p in picks), tuple(p.stride for p in picks)).bounds
         terms = [cast(p.indices, np.int64) for p in picks]
         terms = [(i + (i < 0) * p.extent) * (p.stride // step) for i, p in zip(terms, picks)]
         numbers: Any = reduce(operator.add, terms, as_array(-lowest // step, self.key.array))
-        offset, extents, strides = self.key.rest
-        rows = View(offset + lowest, ((highest - lowest) // step + 1, *extents), (step, *strides))
+        return self._rows(View(offset + lowest, ((highest - lowest) // step + 1, *extents), (step, *strides)), numbers)
+
+    def _rows(self, rows: View, numbers: VkArray) -> tuple[VkArray, VkArray]:
         return self.key.array._with_view(rows), np.broadcast_to(numbers, self.common).reshape(-1)  # type: ignore[return-value]
 
     def by_row(self, values: VkArray) -> VkArray:

@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ... import thresholds
 from ...arrays import VkArray, as_array, cast, deliver, implements
 from ...arrays.algorithms import computed, layout_for, strided
 from ...arrays.convert import holds_arrays, host_array, warn_if_imaginary_is_lost
 from ...arrays.loops import calls_for, resolve
 from ...graph import Algorithm
+from ...kernels.indexing.accumulate import accumulate, apply_in_order, can_accumulate
+from ...kernels.indexing.scatter import scatter
 from ...kernels.ops import Call
-from ...kernels.scan.segments import fold_ranges, merger
+from ...kernels.scan.segments import fits_one_thread, fold_ranges, merger
 from ..creation.common import positions
-from ..indexing.advanced_subscripts import destination, write_rows
+from ..indexing.advanced_subscripts import destination, update_rows
 from ..indexing.bounds import extremes
 from ..indexing.keys import Choice, Key
 from ..indexing.take import take_unchecked
@@ -24,6 +27,8 @@ from ..manipulation.transpose_swapaxes_moveaxis import moveaxis
 from ..sorting.searchsorted import searchsorted
 from ..sorting.sort_partition_lexsort import argsort
 from .sum_prod_max_min import loop_dtype, reduced_axes
+
+_MEMORY_PER_PLACE = 1024  # Bytes that the device must have, for the cells of so many places to be no burden.
 
 
 def _fold(step: Call, initial: VkArray, values: VkArray | None, starts: Any, stops: Any, longest: int) -> VkArray:
@@ -38,15 +43,36 @@ def _refuse_negative_powers(step: Call, exponents: VkArray) -> None:
         raise ValueError("Integers to negative integer powers are not allowed.")
 
 
-def apply_at(step: Call, array: VkArray, choice: Choice, values: VkArray | None) -> None:
-    """A stable sort brings together the values for each place, in their order; then each run is folded."""
-    rows, numbers = choice.as_rows()
-    count = numbers.size
+def _apply_at(step: Call, array: VkArray, choice: Choice, values: VkArray | None) -> None:
+    key, (rows, numbers) = choice.key, choice.as_rows()
+    count, size = numbers.size, math.prod(choice.shape)
     if choice.distinct:
         starts = positions(array, count)
         folded = _fold(step, take_unchecked(rows, numbers, 0), values, starts, starts + 1, 1)
-        return write_rows(array, choice.key, rows, numbers, folded, distinct=True)
-    numbers = cast(numbers, np.min_scalar_type(len(rows) - 1))  # Fewer bits take fewer passes.
+        return update_rows(scatter, array, key, rows, (numbers, folded), True)
+    if key.array._view.may_overlap_itself:
+        return _apply_sorted(step, array, key, rows, numbers, values)
+    if count <= thresholds.COMPARED_ROWS and count * size <= thresholds.SUMMED_TERMS and fits_one_thread(step, count):
+        terms = None if values is None else cast(values, step.inputs[1])
+        return update_rows(apply_in_order, array, key, rows, (numbers, terms), step)
+    merge = merger(step, array.dtype)
+    few = min(thresholds.FEW_PLACES, array.device.pool.capacity // _MEMORY_PER_PLACE)
+    is_dense = rows.size <= max(thresholds.PLACES_PER_ROW * size, few)
+    if values is None or not (merge and can_accumulate(merge) and is_dense):
+        return _apply_sorted(step, array, key, rows, numbers, values)
+    if step.op.name == "subtract":
+        values = -cast(values, merge.output)
+    terms = cast(values, merge.output) if merge.output.kind == "c" else values
+    update_rows(accumulate, array, key, rows, (numbers, terms), merge)
+
+
+def _apply_sorted(
+    step: Call, array: VkArray, key: Key, rows: VkArray, numbers: VkArray, values: VkArray | None
+) -> None:
+    """A stable sort brings together the values for each place, in their order; then each run is folded."""
+    count, numbers = numbers.size, cast(numbers, np.int64)
+    # Fewer bits take fewer passes.
+    numbers = cast(numbers + (numbers < 0) * len(rows), np.min_scalar_type(len(rows) - 1))
     order = argsort(numbers)
     numbers, values = take_unchecked(numbers, order, 0), None if values is None else take_unchecked(values, order, 0)
     merges = values is not None and merger(step, array.dtype) is not None  # Then no run's length need be known.
@@ -60,7 +86,7 @@ def apply_at(step: Call, array: VkArray, choice: Choice, values: VkArray | None)
         starts = np.where(is_last, searchsorted(numbers, numbers), stops)
     longest = count if merges else int((stops - starts).max())
     folded = _fold(step, take_unchecked(rows, places, 0), values, starts, stops, longest)
-    write_rows(array, choice.key, rows, places, folded, distinct=distinct)
+    update_rows(scatter, array, key, rows, (places, folded), distinct)
 
 
 @implements(np.ufunc.at)
@@ -75,7 +101,7 @@ def at(ufunc: np.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
         if values is not None:
             _refuse_negative_powers(step, values)
         warn_if_imaginary_is_lost(step.output, a.dtype)
-        apply_at(step, a, choice, rows)
+        _apply_at(step, a, choice, rows)
 
 
 def integer_vector(x: Any, name: str, *, casting: Any) -> Any:

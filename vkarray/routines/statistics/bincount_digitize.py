@@ -7,16 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import VkArray, arrays, cast, implements, new_array
+from ...arrays import VkArray, arrays, implements, new_array
 from ...arrays.algorithms import computed, layout_for, strided
-from ...arrays.loops import calls_for
 from ...arrays.repeats.replay import repeated
 from ...graph import Algorithm
-from ...kernels.indexing.bincount import count_labels, most_weighted_bins, weigh_labels
+from ...kernels.indexing.bincount import count_labels, weigh_labels
 from ...layout.views import dense
 from ..indexing.bounds import extremes, known_within
-from ..indexing.keys import Key
-from ..math.ufunc_at_reduceat import apply_at, integer_vector
+from ..math.ufunc_at_reduceat import integer_vector
 from ..sorting.searchsorted import require_1d, searchsorted
 
 
@@ -36,8 +34,8 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> VkArray:
     return repeated(tally, labels, max(highest + 1, operator.index(minlength)), *given)  # type: ignore[no-any-return]
 
 
-def tally(labels: VkArray, bins: int, weights: VkArray | None = None) -> VkArray:
-    """`bincount`, for labels that are known to be in `range(bins)`. There must be at least one."""
+def tally(labels: VkArray, bins: int, weights: VkArray | None = None, dtype: Any = np.float64) -> VkArray:
+    """`bincount`, for at least one label. Each is in `range(bins)`, or is `bins` and falls in none."""
     if weights is None:
         layout = layout_for([labels], (bins,), np.int64)
         return computed(Algorithm(count_labels), [strided(labels)], layout, dense((bins,)))
@@ -47,13 +45,8 @@ def tally(labels: VkArray, bins: int, weights: VkArray | None = None) -> VkArray
         raise TypeError(
             f"Cannot cast array data from {weights.dtype!r} to dtype('float64') according to the rule 'safe'"
         )
-    if bins <= most_weighted_bins(labels.device):
-        layout = layout_for([labels, weights], (bins,), np.float64)
-        return computed(Algorithm(weigh_labels), [strided(labels), strided(weights)], layout, dense((bins,)))
-    totals = new_array(labels, (bins,), np.float64)
-    (step,) = calls_for(np.add, (totals.dtype,) * 3)
-    apply_at(step, totals, Key(totals, cast(labels, np.intp)).resolve(checked=True), weights)
-    return totals
+    layout = layout_for([labels, weights], (bins,), dtype)
+    return computed(Algorithm(weigh_labels), [strided(labels), strided(weights)], layout, dense((bins,)), layout.dtype)
 
 
 def _decreases(bins: Any) -> bool:

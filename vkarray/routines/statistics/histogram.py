@@ -12,7 +12,6 @@ from ...arrays.repeats.replay import repeated
 from ...errors import NoKernel, warn_at_user
 from ..indexing.take import take_unchecked
 from ..math.real_imag_angle import from_parts
-from ..math.ufunc_at_reduceat import at
 from ..sorting.searchsorted import searchsorted
 from .bincount_digitize import tally
 from .histogram_bins import bin_count, equal_edges, given_edges, outer_edges
@@ -40,12 +39,10 @@ def _totals(labels: VkArray, bins: int, weights: VkArray | None) -> Any:
         return from_parts(_totals(labels, bins, weights.real), _totals(labels, bins, weights.imag))
     if not labels.size:
         return new_array(labels, (bins,), np.intp if weights is None else np.float64)
-    if weights is not None and weights.dtype in (np.int64, np.uint64):  # A float64 would round their sums.
-        totals = new_array(labels, (bins + 1,), weights.dtype)
-        at(np.add, totals, labels, weights)
-        return totals[:bins].copy()
+    is_wide = weights is not None and weights.dtype in (np.int64, np.uint64)  # A float64 would round their sums.
     # The labels are the only thing stored, so they are made as narrow as they can be.
-    return tally(cast(labels, np.min_scalar_type(bins)), bins + 1, weights)[:bins].copy()
+    labels = cast(labels, np.min_scalar_type(bins))
+    return tally(labels, bins, weights, weights.dtype if weights is not None and is_wide else np.float64)
 
 
 def _flat(a: Any, weights: Any, bins: Any) -> tuple[VkArray, VkArray | None]:

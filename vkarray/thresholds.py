@@ -50,6 +50,7 @@ RANKED_ROWS = 1 << 31  # Rows of a scatter that 32-bit atomics can rank at once.
 MOST_WINDOWS = 6  # Reading the terms once for each of so many windows of private cells beats atomics in memory.
 PLACES_PER_ROW = 4  # A scatter into no more places than this for each of its rows passes over all of them,
 FEW_PLACES = 1 << 21  # and so does a `ufunc.at` into this many elements, which takes less time than a sort.
+MANY_NEEDLES = 1 << 16  # They repay copying a short table to shared memory, in each workgroup of a search.
 
 # Matrix products and convolutions.
 FEW_RESULTS = 64  # In one matrix: too few to fill even the smallest tile.
@@ -59,8 +60,9 @@ LONGEST_INNER_PART = 16384  # Bounds the rounding error of one sum, and the iter
 SHORTEST_INNER_PART = 256  # A shorter one does not repay the pass that adds the parts.
 SHORTEST_COOPERATIVE_PART = 1024
 BUSY_TILES = 256
-BANDED_TAPS = 128  # Where a convolution takes as long as a matrix product as it does summed directly, on an H200.
-BANDED_TERMS = 1 << 24  # Enough to repay a wait.
+TILED_TAPS = 8  # A convolution has a kernel of its own from this many taps,
+TILED_RESULTS = 512  # results,
+TILED_TERMS = 1 << 20  # and products on.
 
 # Transforms and factorisations.
 SUMMED_LENGTH = 256  # Up to this length and

@@ -83,6 +83,8 @@ PROGRAMS = {
     "gather": Program(lambda x: x[_indices(x)], _LONG),
     "bincount": Program(lambda x: np.bincount(_indices(x), x, 1000), _LONG),
     "add.at": Program(_scatter, _LONG),
+    "histogram": Program(lambda x: np.histogram(x, np.arange(4001.0), weights=x)[0], _LONG),
+    "convolve": Program(lambda x: np.convolve(x, x[:101]), _LONG, _FLOATS),
     "matmul": Program(lambda x: (x @ x, x.T @ x), _SQUARE, ("f2", "f4", "f8", "c8", "c16", "i8")),
     "matmul with an epilogue": Program(lambda x: np.maximum(x @ x.T + x[0], 0), _SQUARE),
     "fft": Program(np.fft.fft, (1 << 20,), ("c8", "c16")),

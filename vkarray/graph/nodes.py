@@ -29,6 +29,7 @@ class Facts:
 
     range: tuple[int, int] | None = None  # They are integers, and none is outside these two.
     extremes: tuple[View, DType, tuple[int, int]] | None = None  # The least and greatest in a view, as int64.
+    steps: tuple[View, DType, Any] | None = None  # Whether neighbours in a 1-D view rise or fall.
     selection: tuple[View, Any] | None = None  # How the true elements in a view of booleans are spread.
     pages: dict[int, NDArray[Any]] | None = None  # Stretches that have been downloaded for reading single elements.
 

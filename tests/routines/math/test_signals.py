@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from support import agree, assert_same, sample
+from tuning import tuned
 
 import vkarray as vk
 
@@ -68,6 +69,15 @@ def test_long_kernels_take_few_dispatches_and_little_memory(dtype):
     assert profile.dispatches < 20
     assert vk.memory().peak - held < a.nbytes * len(v) / 10
     assert_same(result, np.convolve(*host), close=0.5, terms=np.convolve(*map(abs, host)))
+
+
+@pytest.mark.parametrize("dtype", ["f8", "c8", "i1"])
+def test_tiles_of_a_convolution_in_every_mode_and_in_several_rounds(dtype):
+    def program(a, v):
+        return np.convolve(a, v), np.correlate(a[::-2], v[::3], "same"), np.correlate(v[:23], a)
+
+    with tuned(shrunk=["TILED_TERMS", "LONGEST_INNER_PART"] if dtype == "f8" else ["TILED_TERMS"]):
+        agree(program, sample(dtype, 3001), sample(dtype, 601, 1), close=1, terms=True)
 
 
 @pytest.mark.parametrize("spoiled", [0, 1])

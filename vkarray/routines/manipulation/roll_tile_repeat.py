@@ -10,10 +10,12 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ... import graph
 from ...arrays import VkArray, as_array, implements
+from ...arrays.repeats.replay import repeated
+from ...layout.views import View
 from ..creation.common import positions
 from ..indexing.take import take_unchecked
 from ..math.cumsum_cumprod import along, cumsum
-from ..sorting.searchsorted import searchsorted
+from ..sorting.searchsorted import count_not_above
 
 
 @implements(np.roll)
@@ -37,8 +39,8 @@ def tile(A: Any, reps: Any) -> VkArray:
     pairs = list(zip((1,) * (rank - len(reps)) + reps, (1,) * (rank - a.ndim) + a.shape))
     # An axis for the copies goes before each of the array's own. Leaving out those of length one keeps the rank low.
     axes = [axis for count, n in pairs for axis in ((1, count), (n, n)) if axis[1] != 1]
-    repeated: Any = np.broadcast_to(a.reshape([n for n, _ in axes]), [n for _, n in axes])
-    return repeated.copy().reshape([math.prod(pair) for pair in pairs])  # type: ignore[no-any-return]
+    copies: Any = np.broadcast_to(a.reshape([n for n, _ in axes]), [n for _, n in axes])
+    return copies.copy().reshape([math.prod(pair) for pair in pairs])  # type: ignore[no-any-return]
 
 
 def _counts(repeats: Any) -> Any:
@@ -65,9 +67,19 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
         copies: Any = np.broadcast_to(np.expand_dims(a, axis + 1), (*before, length, each, *after))
         return copies.copy().reshape(*before, length * each, *after)
     counts = as_array(counts, a)
-    ends = cumsum(counts)
-    # A total that overflows is negative where it first does.
-    lowest, total = np.stack([np.minimum(counts, ends).min(), ends[-1]]).tolist()
+    ends = repeated(cumsum, counts)
+    lowest, total = repeated(_summary, counts, ends).tolist()
     if lowest < 0:
         raise ValueError("repeats may not contain negative values, nor add up to more than an int64 holds.")
-    return take_unchecked(a, searchsorted(ends, positions(a, total), "right"), axis)
+    # As the length of an array, the total is a size that a template can follow.
+    return repeated(_expanded, a, ends, ends._with_view(View(0, (total,), (0,))), axis)
+
+
+def _summary(counts: VkArray, ends: VkArray) -> Any:
+    """The least count, and the total. One that overflows is negative where it first does, which counts as least."""
+    return np.stack([np.minimum(counts, ends).min(), ends[-1]])
+
+
+def _expanded(a: VkArray, ends: VkArray, total: VkArray, axis: int) -> VkArray:
+    """Only the length of `total` matters."""
+    return take_unchecked(a, count_not_above(ends, positions(a, total.size)), axis)

@@ -1,7 +1,4 @@
-"""Convolution and correlation, summed directly: an FFT would lose small results beside large ones.
-
-The matrix of windows is only ever a view, whose rows overlap.
-"""
+"""Convolution and correlation, summed directly: an FFT would lose small results beside large ones."""
 
 from __future__ import annotations
 
@@ -11,11 +8,12 @@ import numpy as np
 
 from ... import thresholds
 from ...arrays import VkArray, arrays, cast, implements, new_array
-from ...layout.views import Shape, View
+from ...arrays.algorithms import computed, layout_for, strided
+from ...graph import Algorithm
+from ...kernels.matmul.sliding import share_count, slide
+from ...layout.views import View, dense
 from ..creation.common import positions
-from ..linalg.matmul_dot_tensordot import matrix_product, summing_dtype
-
-_BAND = 128  # Results in each row of the matrix product: the side of its largest tile.
+from ..linalg.matmul_dot_tensordot import summing_dtype
 
 
 def _padded(x: VkArray, before: int, after: int) -> Any:
@@ -24,16 +22,12 @@ def _padded(x: VkArray, before: int, after: int) -> Any:
     return np.concatenate([new_array(x, (before,), x.dtype), x, new_array(x, (after,), x.dtype)])
 
 
-def _overlapping(x: VkArray, start: int, shape: Shape, steps: Shape) -> VkArray:
-    offset, _, (stride,) = x._view
-    return x._with_view(View(offset + start * stride, shape, tuple(step * stride for step in steps)))
-
-
 def _by_windows(signal: VkArray, taps: VkArray, before: int, after: int) -> Any:
-    """One fused sum for each result."""
+    """One fused sum for each result. The matrix of windows is only a view, whose rows overlap."""
     padded = _padded(signal, before, after)
     count = len(padded) - len(taps) + 1
-    products = _overlapping(padded, 0, (count, len(taps)), (1, 1)) * taps
+    offset, _, strides = padded._view
+    products = padded._with_view(View(offset, (count, len(taps)), strides * 2)) * taps
     if before + after and taps.dtype.kind in "fc":  # Padding must not make NaN of a tap that is not finite.
         index = np.int32 if len(padded) < 1 << 31 else np.int64
         source = cast(positions(signal, count), index)[:, None] + cast(positions(signal, len(taps)), index)
@@ -41,13 +35,12 @@ def _by_windows(signal: VkArray, taps: VkArray, before: int, after: int) -> Any:
     return products.sum(1, taps.dtype)
 
 
-def _by_bands(signal: VkArray, taps: VkArray, before: int, after: int) -> Any:
-    """A matrix product, which uses each load many times. Each column of its band matrix has the taps one row lower."""
-    count, width = before + len(signal) + after - len(taps) + 1, len(taps) + _BAND - 1
-    rows = -(-count // _BAND)
-    windows = _overlapping(_padded(signal, before, after + rows * _BAND - count), 0, (rows, width), (_BAND, 1))
-    band = _overlapping(_padded(taps, _BAND - 1, _BAND - 1), _BAND - 1, (width, _BAND), (1, -1))
-    return matrix_product(windows, band).reshape(-1)[:count].copy()
+def _by_tiles(signal: VkArray, taps: VkArray, before: int, count: int) -> Any:
+    """A kernel that uses each load many times."""
+    shape = share_count(count, len(taps)), count
+    layout = layout_for([signal, taps], shape if shape[0] > 1 else (count,), taps.dtype)
+    shares = computed(Algorithm(slide), [strided(signal), strided(taps)], layout, dense((before + 1,)), dense(shape))
+    return shares.sum(0, taps.dtype) if shares.ndim > 1 else shares
 
 
 def _slide(signal: VkArray, taps: VkArray, mode: Any) -> Any:
@@ -58,10 +51,9 @@ def _slide(signal: VkArray, taps: VkArray, mode: Any) -> Any:
     padding = {1: (0, 0), 2: (reach - reach // 2, reach // 2), 3: (reach, reach)}
     before, after = padding[len(np.correlate([0, 0], [0, 0], mode))]
     count = before + len(signal) + after - reach
-    banded = len(taps) >= thresholds.BANDED_TAPS and count >= _BAND**2 and count * len(taps) >= thresholds.BANDED_TERMS
-    # The zeros around the band would spread an infinity or a NaN to results that it has no part in.
-    if banded and (dtype.kind in "biu" or np.isfinite(signal).all() & np.isfinite(taps).all()):
-        return cast(_by_bands(signal, taps, before, after), dtype)
+    is_long = len(taps) >= thresholds.TILED_TAPS and count * len(taps) >= thresholds.TILED_TERMS
+    if is_long and count >= thresholds.TILED_RESULTS and dtype.kind != "b":
+        return cast(_by_tiles(signal, taps, before, count), dtype)
     return cast(_by_windows(signal, taps, before, after), dtype)
 
 

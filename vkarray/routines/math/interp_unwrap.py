@@ -9,7 +9,7 @@ import numpy as np
 
 from ...arrays import VkArray, arrays, as_array, cast, deliver, implements
 from ..indexing.take import take_unchecked
-from ..sorting.searchsorted import searchsorted
+from ..sorting.searchsorted import count_not_above
 from ..sorting.sort_partition_lexsort import argsort
 from .diff_gradient_trapezoid import diff
 from .real_imag_angle import from_parts
@@ -62,6 +62,6 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
         if x.size:
             raise ValueError("array of sample points is empty")
         return x.astype(fp.dtype)
-    y = fp[0] if len(xp) == 1 else np.where(np.isnan(x), x, _between(x, xp, fp, searchsorted(xp[1:-1], x, "right")))
+    y = fp[0] if len(xp) == 1 else np.where(np.isnan(x), x, _between(x, xp, fp, count_not_above(xp[1:-1], x)))
     left, right = (fp[end] if given is None else given for end, given in ((0, left), (-1, right)))
     return deliver(np.where(x > xp[-1], right, np.where(x < xp[0], left, y)).astype(fp.dtype, casting="safe"))

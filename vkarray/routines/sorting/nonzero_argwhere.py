@@ -15,7 +15,7 @@ from ...graph.backlog import backlog
 from ...graph.evaluation import select_unsized
 from ...kernels.common.tiles import index_dtype
 from ...kernels.indexing.compact import count_tiles, keep, tile_count
-from ...layout.views import View, dense
+from ...layout.views import Shape, View, dense
 from ..math.sum_prod_max_min import sum_
 
 
@@ -69,15 +69,24 @@ def nonzero(a: Any) -> tuple[VkArray, ...]:
         return (flatnonzero(a),)
     if not a.size:
         return tuple(flatnonzero(a) for _ in a.shape)
-    flat = cast(flatnonzero(a), index_dtype(a.size))  # Narrow integers divide far faster.
-    steps = [math.prod(a.shape[axis + 1 :]) for axis in range(a.ndim)]
-    return tuple(cast(flat // step % n, np.intp) for step, n in zip(steps, a.shape))
+    return repeated(_unravelled, flatnonzero(a), a.shape)  # type: ignore[no-any-return]
+
+
+def _unravelled(flat: VkArray, shape: Shape) -> tuple[VkArray, ...]:
+    flat = cast(flat, index_dtype(math.prod(shape)))  # Narrow integers divide far faster.
+    return tuple(cast(flat // math.prod(shape[axis + 1 :]) % n, np.intp) for axis, n in enumerate(shape))
+
+
+def _coordinates(flat: VkArray, shape: Shape) -> Any:
+    return np.stack(_unravelled(flat, shape)).T
 
 
 @implements(np.argwhere)
 def argwhere(a: Any) -> Any:
     a = as_array(a)
-    return np.stack(nonzero(a)).T if a.ndim else argwhere(a[None])[:, :0]
+    if not a.ndim:
+        return argwhere(a[None])[:, :0]
+    return repeated(_coordinates, flatnonzero(a), a.shape) if a.size else np.stack(nonzero(a)).T
 
 
 @implements(np.count_nonzero)

@@ -31,13 +31,23 @@ def _check_sorter(sorter: VkArray, length: int) -> None:
 @implements(np.searchsorted)
 def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
     np.empty(0).searchsorted(0, side)  # NumPy checks the keyword.
-    a, v, *sorters = members = arrays(a, v) if sorter is None else arrays(a, v, sorter)
+    a, v, *sorters = arrays(a, v) if sorter is None else arrays(a, v, sorter)
     require_1d(a.shape)
     if sorters:
         _check_sorter(sorters[0], a.size)
-    if not (a.size and v.size):
-        return deliver(new_array(v, v.shape, np.intp))
-    dtype = np.promote_types(a.dtype, v.dtype)
-    operands = [strided(cast(a, dtype)), strided(cast(v, dtype)), next(map(contiguous, sorters), None)]
-    layout = layout_for(members, v.shape, np.intp)
-    return deliver(computed(Algorithm(search), operands, layout, side in ("right", b"right"), below=a.size + 1))
+    return deliver(_search(a, v, next(iter(sorters), None), side in ("right", b"right"), np.intp))
+
+
+def count_not_above(table: VkArray, x: VkArray) -> VkArray:
+    """`searchsorted(table, x, "right")` in a narrow dtype, for a result that is only passed on."""
+    dtype = next((dtype for dtype in (np.uint16, np.uint32) if table.size < np.iinfo(dtype).max), np.intp)
+    return _search(table, x, None, True, dtype)
+
+
+def _search(table: VkArray, needles: VkArray, sorter: VkArray | None, right: bool, index: Any) -> VkArray:
+    if not (table.size and needles.size):
+        return new_array(needles, needles.shape, index)
+    dtype, sorters = np.promote_types(table.dtype, needles.dtype), [] if sorter is None else [sorter]
+    operands = [strided(cast(table, dtype)), strided(cast(needles, dtype)), next(map(contiguous, sorters), None)]
+    layout = layout_for([table, needles, *sorters], needles.shape, index)
+    return computed(Algorithm(search), operands, layout, right, layout.dtype, below=table.size + 1)

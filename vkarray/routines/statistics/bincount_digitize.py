@@ -16,6 +16,7 @@ from ...layout.views import dense
 from ..indexing.bounds import extremes, known_within
 from ..math.ufunc_at_reduceat import integer_vector
 from ..sorting.searchsorted import require_1d, searchsorted
+from .monotonic import steps_of
 
 
 @implements(np.bincount)
@@ -51,11 +52,7 @@ def tally(labels: VkArray, bins: int, weights: VkArray | None = None, dtype: Any
 
 def _decreases(bins: Any) -> bool:
     """The first neighbours that differ set the direction. Like NumPy, this takes a NaN for a step down."""
-    if len(bins) < 2:
-        return False
-    rises, falls, differs = bins[:-1] < bins[1:], bins[:-1] > bins[1:], bins[:-1] != bins[1:]
-    summary = np.stack([rises.any(), falls.any(), differs.any(), rises.argmax() == differs.argmax()])
-    rise, fall, differ, rise_first = summary.tolist()
+    rise, fall, differ, rise_first = steps_of(bins)
     if rise and (fall or not rise_first):
         raise ValueError("bins must be monotonically increasing or decreasing")
     return bool(differ and not rise)
@@ -70,4 +67,4 @@ def digitize(x: Any, bins: Any, right: bool = False) -> Any:
     side = "left" if right else "right"
     if _decreases(bins if isinstance(bins, np.ndarray) else edges):
         return len(edges) - searchsorted(edges[::-1], x, side)
-    return searchsorted(edges, x, side)
+    return repeated(searchsorted, edges, x, side)

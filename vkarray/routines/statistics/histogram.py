@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,14 +11,16 @@ from ...arrays.repeats.replay import repeated
 from ...errors import NoKernel, warn_at_user
 from ..indexing.take import take_unchecked
 from ..math.real_imag_angle import from_parts
-from ..sorting.searchsorted import searchsorted
+from ..sorting.searchsorted import count_not_above
 from .bincount_digitize import tally
-from .histogram_bins import bin_count, equal_edges, given_edges, outer_edges
+from .histogram_bins import bin_count, ends_of_each, equal_edges, given_edges, outer_edges
+
+Outer: TypeAlias = tuple[float, float] | None  # The first and last edge, if the bins are equal.
 
 
 def _labels_by_search(x: VkArray, edges: VkArray) -> Any:
     inside = (x >= edges[0]) & (x <= edges[-1])
-    return np.where(inside, searchsorted(edges[1:-1], x, "right"), len(edges) - 1)
+    return np.where(inside, count_not_above(edges[1:-1], x), len(edges) - 1)
 
 
 def _labels_by_arithmetic(x: VkArray, edges: VkArray, first: float, last: float) -> Any:
@@ -31,6 +32,21 @@ def _labels_by_arithmetic(x: VkArray, edges: VkArray, first: float, last: float)
     label = estimate.clip(0, bins - 1)
     label = label - (x < take_unchecked(edges, label, 0)) + (x >= take_unchecked(edges[1:], label, 0))
     return np.where((x >= first) & (x <= last), label.clip(0, bins - 1), bins)
+
+
+def _labels(x: VkArray, edges: VkArray, outer: Outer) -> Any:
+    return _labels_by_arithmetic(x, edges, *outer) if outer else _labels_by_search(x, edges)
+
+
+def _counted(weights: VkArray | None, *axes: tuple[VkArray, VkArray, Outer]) -> Any:
+    """The totals in C order. Each axis has the points' coordinates, and the edges."""
+    (x, edges, outer), *others = axes
+    labels, bins = _labels(x, edges, outer), len(edges) - 1
+    for x, edges, outer in others:
+        label, extent = _labels(x, edges, outer), len(edges) - 1
+        cell = cast(labels, np.int32 if bins * extent < 1 << 31 else np.int64) * extent + label
+        labels, bins = np.where((labels == bins) | (label == extent), bins * extent, cell), bins * extent
+    return _totals(labels, bins, weights)
 
 
 def _totals(labels: VkArray, bins: int, weights: VkArray | None) -> Any:
@@ -82,11 +98,9 @@ def histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, we
     if len(edges) < 2:
         totals = new_array(x, (0,), np.intp)
     else:
-        if _is_count(bins):
-            labels = repeated(_labels_by_arithmetic, x, edges, float(table[0]), float(table[-1]))
-        else:
-            labels = _labels_by_search(x, edges)
-        totals = _totals(labels, len(edges) - 1, weights)
+        totals = repeated(
+            _counted, weights, (x, edges, (float(table[0]), float(table[-1])) if _is_count(bins) else None)
+        )
     if weights is not None:
         totals = cast(totals, weights.dtype)
     return (totals / cast(edges[1:] - edges[:-1], np.float64) / totals.sum() if density else totals), edges
@@ -105,6 +119,15 @@ def histogramdd(sample: Any, bins: Any = 10, range: Any = None, density: Any = N
     return _grid(_coordinates(sample), bins, range, density, weights)
 
 
+def _suits_arithmetic(x: VkArray, edges: Any) -> bool:
+    """Whether these equal bins hold the elements' dtype, and are so wide that rounding moves no edge by a whole one."""
+    if x.dtype.kind == "c" or not np.can_cast(x.dtype, edges.dtype):
+        return False
+    with np.errstate(all="ignore"):
+        narrowest = max(8 * np.spacing(abs(edges).max()), np.finfo(edges.dtype).tiny)
+        return bool(np.isfinite(edges[-1] - edges[0]) and np.diff(edges).min() > narrowest)
+
+
 def _grid(coordinates: list[VkArray], bins: Any, spans: Any, density: Any, weights: Any) -> Any:
     rank = len(coordinates)
     bins, spans = [bins] * rank if _is_count(bins) else bins, [None] * rank if spans is None else spans
@@ -112,19 +135,17 @@ def _grid(coordinates: list[VkArray], bins: Any, spans: Any, density: Any, weigh
         raise ValueError(f"bins and range must have one entry for each of the sample's {rank} dimensions")
     if any(_is_count(n) and n < 1 for n in bins):
         raise ValueError(f"each number of bins must be positive, but they are {bins}")
-    edges = [
-        as_array(np.linspace(*outer_edges(x, span), bin_count(n) + 1) if _is_count(n) else given_edges(n), x)
-        for x, n, span in zip(coordinates, bins, spans)
-    ]
-    shape = [len(along) - 1 for along in edges]
-    cell, outside = 0, False
-    for x, along, extent in zip(coordinates, edges, shape):
-        label = _labels_by_search(x, along)
-        cell, outside = cell * extent + label, outside | (label == extent)
-    labels: Any = np.where(outside, math.prod(shape), cell)
+    unknown = [axis for axis, x in enumerate(coordinates) if x.size and _is_count(bins[axis]) and spans[axis] is None]
+    measured, axes = dict(zip(unknown, ends_of_each([coordinates[axis] for axis in unknown]))), []
+    for axis, (x, n, span) in enumerate(zip(coordinates, bins, spans)):
+        is_equal = _is_count(n)
+        table = np.linspace(*outer_edges(x, span, measured.get(axis)), bin_count(n) + 1) if is_equal else given_edges(n)
+        outer = (float(table[0]), float(table[-1])) if is_equal and _suits_arithmetic(x, table) else None
+        axes.append((x, as_array(table, x), outer))
+    edges = [along for _, along, _ in axes]
     if weights is not None:
-        weights = as_array(weights, labels).astype(np.float64, casting="safe", copy=False)
-    totals = cast(_totals(labels, math.prod(shape), weights), np.float64).reshape(shape)
+        weights = as_array(weights, coordinates[0]).astype(np.float64, casting="safe", copy=False)
+    totals = cast(repeated(_counted, weights, *axes), np.float64).reshape([len(along) - 1 for along in edges])
     if density:
         whole = totals.sum()
         for axis, along in enumerate(edges):

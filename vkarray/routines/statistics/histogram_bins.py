@@ -4,35 +4,45 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...arrays import VkArray, cast
+from ...arrays.repeats.replay import repeated
 from ...errors import warn_at_user
 from ..creation.common import positions
 from ..parameters import parameter
 from ..sorting.searchsorted import searchsorted
 from ..sorting.sort_partition_lexsort import sort
 from .median_quantile_percentile import percentile
+from .monotonic import steps_of
 
 Range = tuple[Any, Any]
 
 
+def _extremes(*arrays: VkArray) -> Any:
+    return np.stack([end for x in arrays for end in (x.min(), x.max())])
+
+
+def ends_of_each(arrays: Sequence[VkArray]) -> list[Range]:
+    """The least and greatest element of arrays of one dtype, as NumPy scalars, for one wait."""
+    found = np.asarray(repeated(_extremes, *arrays)) if arrays else np.empty(0)
+    return list(zip(found[::2], found[1::2]))
+
+
 def ends(x: VkArray) -> Range:
-    """The least and greatest element, as NumPy scalars, for one wait."""
-    low, high = np.asarray(np.stack([x.min(), x.max()]))
-    return low, high
+    return ends_of_each([x])[0]
 
 
-def outer_edges(x: VkArray, given: Any) -> Range:
+def outer_edges(x: VkArray, given: Any, measured: Range | None = None) -> Range:
     if given is not None:
         low, high = (np.asarray(end)[()] if isinstance(end, VkArray) else end for end in given)
         if low > high:
             raise ValueError("max must be larger than min in range parameter.")
     else:
-        low, high = ends(x) if x.size else (0, 1)
+        low, high = measured or (ends(x) if x.size else (0, 1))
     if not (np.isfinite(low) and np.isfinite(high)):
         raise ValueError(f"{'autodetected' if given is None else 'supplied'} range of [{low}, {high}] is not finite")
     return (low - 0.5, high + 0.5) if low == high else (low, high)
@@ -43,7 +53,7 @@ def given_edges(bins: Any) -> Any:
     edges = parameter(bins)
     if edges.ndim != 1:
         raise ValueError(f"bins must be a number or a 1-d array, not an array of shape {edges.shape}")
-    if (edges[1:] < edges[:-1]).any():
+    if steps_of(edges).fall:
         raise ValueError("`bins` must increase monotonically, when an array")
     return edges
 

@@ -63,7 +63,7 @@ def _shares(launcher: Launcher, each: Pass, cells: int, terms: int) -> tuple[int
         private, windows, busy = _SAMPLED_CELLS, 0, 8 * thresholds.BUSY_GROUPS
     else:  # No more workgroups than fill the device, since each has its cells to clear and to hand on.
         busy = thresholds.BUSY_GROUPS * (2 if 2 * private <= largest else 1) // windows
-    parts = min(terms // (2 * max(per_turn, private)), 8 if launcher.software else busy)
+    parts = min(terms // (2 * max(per_turn, min(private, cells))), 8 if launcher.software else busy)
     return private, windows, max(parts, -(-terms // (per_turn * thresholds.COUNTING_TURNS)))
 
 

@@ -31,7 +31,7 @@ def _by_windows(signal: VkArray, taps: VkArray, before: int, after: int) -> Any:
     if before + after and taps.dtype.kind in "fc":  # Padding must not make NaN of a tap that is not finite.
         index = np.int32 if len(padded) < 1 << 31 else np.int64
         source = cast(positions(signal, count), index)[:, None] + cast(positions(signal, len(taps)), index)
-        products = np.where((source >= before) & (source < before + len(signal)), products, 0)  # type: ignore[assignment]
+        products = np.where((source >= before) & (source < before + len(signal)), products, 0)
     return products.sum(1, taps.dtype)
 
 

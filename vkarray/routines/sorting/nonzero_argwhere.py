@@ -19,15 +19,21 @@ from ...layout.views import Shape, View, dense
 from ..math.sum_prod_max_min import sum_
 
 
+def _flags(mask: VkArray) -> VkArray:
+    """As dense booleans in a buffer. Both the count and the selection read them, so any copy is made only once."""
+    base, _ = contiguous(mask, dtype=bool)
+    return mask if base is mask._base else VkArray(base)
+
+
 def _counted(mask: VkArray) -> VkArray:
     size = mask.size
     layout = new_layout(mask.device, index_dtype(size), dense((tile_count(mask.device, size),)), "buffer")
-    return computed(Algorithm(count_tiles), [contiguous(mask, (size,), bool)], layout)
+    return computed(Algorithm(count_tiles), [contiguous(mask, (size,))], layout)
 
 
-def _kept(mask: VkArray, ends: VkArray, source: VkArray | None, count: VkArray) -> VkArray:
+def _kept(mask: VkArray, flags: VkArray, ends: VkArray, source: VkArray | None, count: VkArray) -> VkArray:
     """Only the length of `count` matters."""
-    operands = [contiguous(mask, (mask.size,), bool), ends._read(), None if source is None else contiguous(source)]
+    operands = [contiguous(flags, (mask.size,)), ends._read(), None if source is None else contiguous(source)]
     like, dtype, below = ([mask], np.intp, mask.size) if source is None else ([source, mask], source.dtype, 0)
     return computed(Algorithm(keep), operands, layout_for(like, count.shape, dtype), dense(count.shape), below=below)
 
@@ -38,18 +44,18 @@ def select_elements(source: VkArray | None, mask: VkArray) -> VkArray:
     A mask that selects from several arrays is counted, and waited for, only once.
     """
     select_unsized()  # Those that were put off may count this very mask.
-    facts, count = mask._base.node.facts, 0
+    facts, count, flags = mask._base.node.facts, 0, _flags(mask)
     if facts.selection and facts.selection[0] == mask._view and mask._key:
         ends, count = facts.selection[1]
     elif mask.size:
-        ends = repeated(_counted, mask)
+        ends = repeated(_counted, flags)
         count = int(download((ends._base, View(ends.size - 1, (), ()))))
         if mask._key:
             facts.selection = mask._view, (ends, count)
     if not count:
         return new_array(mask, (0,), np.intp) if source is None else new_array(source, (0,), source.dtype)
     # As the length of an array, the count is a size that a template can follow.
-    kept: VkArray = repeated(_kept, mask, ends, source, ends._with_view(View(0, (count,), (0,))))
+    kept: VkArray = repeated(_kept, mask, flags, ends, source, ends._with_view(View(0, (count,), (0,))))
     if source is not None:
         backlog.store_soon(kept._base.node)  # Left pending, it would keep all of its source alive.
     return kept

@@ -34,4 +34,4 @@ def steps_of(edges: Any) -> Steps:
     if not known or known[:2] != (edges._view, edges.dtype):
         known = edges._view, edges.dtype, Steps(*repeated(_summary, edges).tolist())
         edges._base.node.facts.steps = known
-    return known[2]  # type: ignore[no-any-return]
+    return known[2]

@@ -18,8 +18,9 @@ from ..common.launch import Launcher
 from ..common.tiles import real
 from ..common.walks import Indexer, Strided, along_first, first_row, visit
 from ..ops import Call
-from .cells import deposit, row_number
+from .cells import deposit
 from .forms import MOST_TERMS, Form, form_for
+from .terms import row_number
 
 
 def _component(dtype: DType) -> DType:

@@ -12,9 +12,11 @@ from ..common.access import Buffer
 from ..common.launch import In, Launcher
 from ..common.tiles import WORD, real
 from ..common.walks import Indexer, Strided, along_first, first_row, visit
-from .cells import deposit, row_number
+from .cells import deposit
 from .forms import Bits
+from .terms import row_number
 
+_SECTOR = 32  # Bytes. Writing fewer to memory means reading the rest.
 _BACKWARDS = [slice(None, None, -1)]  # So that most claims on a crowded place see that they have lost.
 
 
@@ -24,7 +26,10 @@ def scatter(launcher: Launcher, target: Strided, numbers: Strided, values: Strid
     Rows that are chosen must not overlap. Where numbers repeat, the last wins; `distinct` promises that they do not.
     """
     count, length = values.view.shape[0], target.view.shape[0]
-    if distinct or count == 1 or not values.view.strides[0]:
+    # Equal rows need no order, but short ones that miss the cache are slower to push than to pull.
+    nbytes = target.view.size * target.dtype.itemsize
+    would_miss = thresholds.CACHED_BYTES < nbytes < _SECTOR * length and length <= thresholds.PLACES_PER_ROW * count
+    if distinct or count == 1 or not (values.view.strides[0] or would_miss):
         _push(launcher, target, numbers, values, None)
     elif count <= thresholds.COMPARED_ROWS and values.view.size * count <= thresholds.SUMMED_TERMS:
         _push(launcher, target, numbers, values, None, compares=True)

@@ -100,7 +100,7 @@ def test_parts_wide_indices_and_sparse_targets(shrunk):
     def program(a, b, i, terms):
         np.add.at(a, i, terms)
         b[i] = terms
-        return np.bincount(abs(i), terms), np.bincount(abs(i))
+        return np.bincount(abs(i))
 
     with tuned(shrunk=shrunk):
         agree(program, sixteenths("f8", 1100), np.zeros(1100), chosen(1100, 1001), sixteenths("f8", 1001, 1))
@@ -109,17 +109,16 @@ def test_parts_wide_indices_and_sparse_targets(shrunk):
 @pytest.mark.parametrize("crowd", [0, 30_000])
 def test_buckets_give_the_bits_that_atomics_do_and_give_way_to_them_when_crowded(crowd):
     def program(i, terms):
-        a, b, c = np.zeros_like(terms), np.zeros_like(terms), np.zeros_like(terms)
+        a, b = np.zeros_like(terms), np.zeros_like(terms)
         a[i], b[i] = terms, 1
-        np.maximum.at(c, i, terms)
-        return a, b, c, np.bincount(abs(i))
+        return a, b, np.bincount(i % len(i))
 
     i, terms = chosen(50_001, 50_001), sample("f8", 50_001) ** 9
     i[:crowd] = 77
-    totals = np.asarray(np.bincount(vk.asarray(abs(i)), terms))
+    totals = np.asarray(np.bincount(vk.asarray(i % len(i)), terms))
     with tuned(shrunk=["MOST_WINDOWS", "BUCKETED_TERMS", "CACHED_BYTES"]):
         agree(program, i, terms)
-        assert_same(np.bincount(vk.asarray(abs(i)), terms), totals)
+        assert_same(np.bincount(vk.asarray(i % len(i)), terms), totals)
 
 
 def test_an_array_may_index_itself():

@@ -7,9 +7,9 @@ further tap then takes two loads from shared memory, for as many products as the
 from __future__ import annotations
 
 import operator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from spirv import F64, U32, Complex, Kernel, Value, fma, maximum, minimum, select
+from spirv import U32, Complex, Kernel, Value, fma, maximum, minimum, select
 from spirv.math.bits import isfinite
 
 from ... import thresholds
@@ -19,6 +19,9 @@ from ..common.elements import REGISTER, DType, Element, Local, choose, constant,
 from ..common.launch import Launcher
 from ..common.tiles import real
 from ..common.walks import Indexer, Strided
+
+if TYPE_CHECKING:
+    from ...device.logical import Device
 
 _THREADS = 128
 _TURNS = 24  # Of as many taps as a run is long, for each filling of shared memory.
@@ -37,11 +40,9 @@ class _Span(NamedTuple):
         return choose(index < self.length, x, constant(index.k, 0, buffer.dtype))
 
 
-def _run_length(launcher: Launcher, dtype: DType) -> int:
-    """It is odd, so that neighbouring threads use different banks."""
-    if REGISTER[dtype] is F64 and not launcher.device.adapter.target.float64:
-        return 1
-    return 5 if dtype.kind == "c" else 11
+def can_slide(device: Device, dtype: DType) -> bool:
+    """Software float64 is not limited by loads, and so many copies of it would take long to compile."""
+    return dtype.kind != "b" and not device.adapter.target.emulates(REGISTER[dtype])
 
 
 def slide(launcher: Launcher, signal: Strided, taps: Strided, padding: View, result: View) -> Strided:
@@ -49,7 +50,8 @@ def slide(launcher: Launcher, signal: Strided, taps: Strided, padding: View, res
 
     The first result has `padding.size - 1` taps before the start of the signal. Those outside it are left out.
     """
-    (shares, count), length, run = result.shape, taps.view.size, _run_length(launcher, taps.dtype)
+    (shares, count), length = result.shape, taps.view.size
+    run = 5 if taps.dtype.kind == "c" else 11  # Odd, so that neighbouring threads use different banks.
     tiles, out = -(-count // (_THREADS * run)), Strided.empty(launcher, result.shape, taps.dtype)
     each = -(-min(-(-length // shares), thresholds.LONGEST_INNER_PART) // run) * run
     index = Indexer(signal.view, taps.view, result, dense((2 * (count + length),)))

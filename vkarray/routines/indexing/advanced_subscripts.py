@@ -22,7 +22,7 @@ from ...graph.backlog import backlog
 from ...kernels.indexing.scatter import scatter
 from ...layout.views import View, copy_order
 from ..creation.common import positions
-from ..sorting.nonzero_argwhere import select_elements
+from ..sorting.nonzero_argwhere import flatnonzero, select_elements
 from .keys import Choice, Chooser, Key, sliced_first
 from .take import take_unchecked
 
@@ -45,6 +45,8 @@ def _can_wait(array: VkArray, mask: Any) -> bool:
 def _select_now(array: VkArray, mask: VkArray, place: int) -> VkArray:
     if mask.ndim == array.ndim:
         return select_elements(array, mask)
+    if mask.ndim == 1 and (numbers := flatnonzero(mask)).size:
+        return repeated(take_unchecked, array, numbers, place)  # type: ignore[no-any-return]
     return Key(array, (*[slice(None)] * place, mask)).resolve().read()
 
 

@@ -10,7 +10,7 @@ from ... import thresholds
 from ...arrays import VkArray, arrays, cast, implements, new_array
 from ...arrays.algorithms import computed, layout_for, strided
 from ...graph import Algorithm
-from ...kernels.matmul.sliding import share_count, slide
+from ...kernels.matmul.sliding import can_slide, share_count, slide
 from ...layout.views import View, dense
 from ..creation.common import positions
 from ..linalg.matmul_dot_tensordot import summing_dtype
@@ -52,7 +52,7 @@ def _slide(signal: VkArray, taps: VkArray, mode: Any) -> Any:
     before, after = padding[len(np.correlate([0, 0], [0, 0], mode))]
     count = before + len(signal) + after - reach
     is_long = len(taps) >= thresholds.TILED_TAPS and count * len(taps) >= thresholds.TILED_TERMS
-    if is_long and count >= thresholds.TILED_RESULTS and dtype.kind != "b":
+    if is_long and count >= thresholds.TILED_RESULTS and can_slide(taps.device, taps.dtype):
         return cast(_by_tiles(signal, taps, before, count), dtype)
     return cast(_by_windows(signal, taps, before, after), dtype)
 

@@ -8,6 +8,7 @@ from .algorithms import Algorithm
 from .backlog import LOCK
 from .evaluation import evaluate, evaluate_all
 from .layouts import Layout, common_device, new_layout, result_layout
+from .narrowing import enough_for
 from .nodes import Base, Window
 from .record import Lookup, apply, copy, custom, fill, gather, positions, reduce, roll
 from .reinterpret import read_as, write_as
@@ -28,6 +29,7 @@ __all__ = [
     "copy_call",
     "custom",
     "download",
+    "enough_for",
     "evaluate",
     "evaluate_all",
     "fill",

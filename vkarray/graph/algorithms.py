@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from .. import thresholds
@@ -26,6 +26,9 @@ class Algorithm(NamedTuple):
     overwrites: tuple[int, ...] = ()  # Operands that it spoils, or returns. One that is needed later is copied first.
     prologue: int = 0  # If not zero, it can compute its first operand, which is dense, so many elements at a time.
     epilogue: int = 0  # If not zero, it can pass its results on to a map, so many at a time.
+    # If given, it can store just some spans of each row of its result, which it takes as further options. This tells
+    # from the view of its first operand whether they are few enough for that to pay. See `narrowing.py`.
+    narrows: Callable[[View, Sequence[View]], bool] | None = None
 
 
 class Custom(NodeSpec):
@@ -43,6 +46,7 @@ class Custom(NodeSpec):
         self.algorithm, self.operands, self.options, self.results = algorithm, operands, options, results
         self.below = below  # If given, the elements are indices into a view of this size.
         self.is_stored, self.overwrites = True, algorithm.overwrites
+        self.narrows = algorithm.narrows is not None
         self.is_long = layout.size >= thresholds.LARGE_RESULT and not self.overwrites
         sizes = [view.size for n, view in enumerate(views) if n not in self.overwrites]
         most = layout.device.pool.capacity // _MOST_BYTES_PER_ELEMENT

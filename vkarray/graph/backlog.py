@@ -7,11 +7,11 @@ from collections import deque
 from collections.abc import Callable
 from threading import RLock
 from typing import Any, Protocol
-from weakref import ref
+from weakref import WeakKeyDictionary, ref
 
 from .. import thresholds
 from ..templates import Untraceable
-from .nodes import Node
+from .nodes import Base, Node
 
 LOCK = RLock()  # Guards the graph and every device.
 if hasattr(os, "register_at_fork"):  # A child would wait for ever for a lock that another thread held at the fork.
@@ -39,6 +39,8 @@ class Backlog:
         self.due: list[ref[Node]] = []  # To be stored soon, once their statement's temporaries have gone.
         self.unfinished: Callable[[], None] | None = None  # The rest of an interrupted plan. It clears this itself.
         self.unsized: dict[int, Unsized] = {}  # By `id`, the selections whose masks have not been counted.
+        # Pending nodes that may be read in part. Each may have a stand-in, with the spans of a row that are in that.
+        self.narrowable = WeakKeyDictionary[Node, tuple[Base, tuple[tuple[int, int], ...]] | None]()
         self.selected_bytes: list[int] = []  # Of each array that they select from, and so keep alive.
         self.is_selecting = False
         self.is_spilling = False  # Not all stored nodes fit a device at once, so each operation needs a check.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from itertools import compress
 from operator import attrgetter
@@ -11,6 +11,7 @@ from typing import Any
 from .. import thresholds
 from ..errors import NoKernel
 from .backlog import LOCK, backlog
+from .narrowing import put_off
 from .nodes import Base, Node
 from .plans.execution import run
 from .plans.graph_keys import operands_of, retained
@@ -89,7 +90,7 @@ def make_room(for_long: bool) -> None:
     is_good_place = backlog.recent == backlog.before_last_flush and not backlog.unsized
     if backlog.overdue and (is_good_place or backlog.weight >= (3 if backlog.unsized else 2) * budget):
         backlog.before_last_flush = backlog.recent.copy()
-        _flush()
+        _flush(but=put_off(unread=False))
         backlog.alive()
 
 
@@ -114,9 +115,9 @@ def release_retained(at_least: int = 0) -> None:
             _store_on_each_device(roots)
 
 
-def _flush() -> None:
+def _flush(but: Container[Node] = ()) -> None:
     select_unsized()
-    _store_on_each_device([node for node in backlog.alive() if node.held])
+    _store_on_each_device([node for node in _alive_but(but) if node.held])
 
 
 def _store_due() -> None:
@@ -138,7 +139,7 @@ def _start_long_work() -> None:
 
     Any sooner, and reductions would be parted from their siblings, or store temporaries that are about to die.
     """
-    nodes = backlog.alive()
+    nodes = _alive_but(put_off(unread=True)) if backlog.narrowable else backlog.alive()
     is_long = [*map(_IS_LONG, nodes)]
     is_behind = any(is_long[:-_STAGE]) and not any(is_long[-_STAGE // 3 :])
     large = sum(node.layout.size >= thresholds.LARGE_RESULT for node in compress(nodes, is_long))
@@ -152,6 +153,10 @@ def _start_long_work() -> None:
             release_retained()
         else:
             backlog.alive()
+
+
+def _alive_but(skipped: Container[Node]) -> list[Node]:
+    return [node for node in backlog.alive() if node not in skipped]
 
 
 def _last_long(nodes: list[Node]) -> list[Node]:

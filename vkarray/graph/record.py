@@ -69,6 +69,8 @@ def pending(spec: NodeSpec, operands: Sequence[Any]) -> Base:
     if cost:
         backlog.nodes.append(ref(node))
         backlog.weight += spec.weight
+        if spec.narrows:
+            backlog.narrowable[node] = None
     return base
 
 

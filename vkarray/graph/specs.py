@@ -72,10 +72,14 @@ def _apply(call: Call, *args: Term) -> Term:
     return Term(Kind.APPLY, call.output, map(_cast, args, call.inputs), data=call)
 
 
+def _swept(view: View, axes: View) -> View:
+    return View(view.offset, view.shape + axes.shape, view.strides + axes.strides)
+
+
 class NodeSpec(Parametric):
     __slots__ = (
-        "arity", "cost", "folded", "is_long", "is_stored", "layout", "name", "overwrites", "places", "reads", "views",
-        "weight",
+        "arity", "cost", "folded", "is_long", "is_stored", "layout", "name", "narrows", "overwrites", "places",
+        "reads", "views", "weight",
     )  # fmt: skip
 
     def __init__(self, layout: Layout, name: str, cost: int = 1, views: Views = ()) -> None:
@@ -87,6 +91,7 @@ class NodeSpec(Parametric):
         self.folded: View | None = None  # The reduced axes, if it needs a loop over them.
         self.is_long = False  # It would keep a fast device busy for longer than an evaluation takes.
         self.is_stored = False  # Its result, or a step on the way, is too much work to compute where it is read.
+        self.narrows = False  # Some places of its rows may be computed without the others.
         self.overwrites: tuple[int, ...] = ()  # The operands whose memory it would rather work in.
         self.places: list[Place] = [(i, view.offset, layout.size) for i, view in enumerate(views) if view]
 
@@ -99,6 +104,12 @@ class NodeSpec(Parametric):
     def orders(self) -> tuple[Order, ...]:
         """If it folds, and its result depends on the order of that: the order of each pass."""
         return ()
+
+    def reach(self, operand: int) -> View:
+        """All that it may read of an operand that is an array."""
+        view = self.views[operand]
+        assert view
+        return view
 
     def element(self, site: Site, operands: Operands) -> Term:
         raise NotImplementedError
@@ -163,6 +174,9 @@ class Gather(_Strided):
         self._axes, self.places[0] = axes, (0, math.nan, layout.size)  # NaN differs from every place.
         self.made_from(layout, views, axes)
 
+    def reach(self, operand: int) -> View:
+        return super().reach(operand) if operand else _swept(super().reach(0), self._axes)
+
     def element(self, site: Site, operands: Operands) -> Term:
         start, *offsets = self._offsets(site)
         for i, (offset, extent, stride) in enumerate(zip(offsets, self._axes.shape, self._axes.strides), 1):
@@ -197,6 +211,9 @@ class Reduce(_Strided):
         self.reads, self.folded = (int(length), None) if unrolled else (1, reduced)
         self.is_long = not unrolled and layout.size * length >= thresholds.LONG_REDUCTION
         self.made_from(layout, reducer, source, kept, reduced)
+
+    def reach(self, operand: int) -> View:
+        return _swept(self._kept, self._reduced)
 
     @property
     def footprint(self) -> Footprint:

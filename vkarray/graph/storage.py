@@ -13,6 +13,7 @@ from ..layout.views import View, copy_order, dense
 from .backlog import LOCK, backlog
 from .evaluation import evaluate, release_retained, select_unsized
 from .layouts import Layout, new_layout
+from .narrowing import enough_for
 from .nodes import Base, Node, Window
 from .record import apply, fill, map_spec
 from .shortage import IF_THERE_IS_ROOM, computed_apart
@@ -64,6 +65,7 @@ def download(window: Window) -> NDArray[Any]:
     """A copy on the host, with its axes in the window's order in memory."""
     with LOCK:
         backlog.settle()
+        window = enough_for(window) if backlog.narrowable else window
         element = None if window[1].shape else _from_page(window[0].node, window[1].offset)
         return _download(window) if element is None else element
 

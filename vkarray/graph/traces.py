@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .nodes import LOAD_COST, Node
-from .specs import NodeSpec
+from .specs import Map, NodeSpec
 
 _LONGEST = 128
 
@@ -25,7 +25,13 @@ class Trace(NodeSpec):
         self.places = [read for read in reads if read[0] < arity]
         overwritten = [picks[n] for spec, picks in zip(steps, links) for n in spec.overwrites]
         self.overwrites = tuple([n for n in overwritten if n < arity])
+        self.narrows = steps[-1].narrows or (len(steps) > 1 and steps[-2].narrows and _rearranges(*steps[-2:]))
         self.made_from(steps, links, arity)
+
+
+def _rearranges(source: NodeSpec, spec: NodeSpec) -> bool:
+    """Whether a step only copies all of the one before it into another layout."""
+    return type(spec) is Map and spec.copied == source.layout.view
 
 
 def trace_of(result: Node, inputs: Sequence[Node]) -> tuple[NodeSpec, list[int], list[bytes]] | None:

@@ -16,13 +16,11 @@ if TYPE_CHECKING:
 
 def evaluate(*arrays: VkArray) -> None:
     """Start the pending work for these arrays, together. Reading an array does this by itself."""
-    bases = []
     for array in arrays:
         if not isinstance(array, VkArray):
             raise TypeError(f"evaluate takes VkArrays, not {type(array).__name__}")
-        bases.append(array._base)
     with graph.LOCK:
-        graph.evaluate(bases)
+        graph.evaluate([graph.enough_for(x._read())[0] if type(x._key) is tuple else x._base for x in arrays])
         for device in opened.values():
             device.stream.submit_unless_busy()
 

@@ -38,6 +38,7 @@ REPEATABLE = {
     np.ufunc.__call__, np.ufunc.accumulate, np.ufunc.at, np.ufunc.outer, np.ufunc.reduce,
     np.empty_like, np.full_like, np.ones_like, np.zeros_like,
     np.cross, np.dot, np.einsum, np.inner, np.kron, np.matmul, np.matvec, np.outer, np.tensordot, np.vdot, np.vecdot,
+    np.argpartition, np.partition,
     np.argsort, np.searchsorted, np.sort, np.take, np.take_along_axis, np.fill_diagonal, np.select, np.triu,
     np.append, np.column_stack, np.concatenate, np.dstack, np.hstack, np.pad, np.repeat, np.roll, np.stack, np.tile,
     np.vstack,

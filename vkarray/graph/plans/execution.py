@@ -12,6 +12,7 @@ from ...device.commands import Command
 from ...errors import DeviceError
 from ..backlog import backlog
 from ..layouts import as_buffer
+from ..narrowing import narrow
 from ..nodes import LOAD_COST, Node
 from ..ranges import range_of
 from .assembly import Plan
@@ -27,6 +28,8 @@ _SPEC, _MEMORY, _ADDRESS = map(attrgetter, ("spec", "memory", "block.address"))
 def run(roots: Iterable[Node], co_outputs: bool = False) -> None:
     """Store these nodes."""
     if nodes := [*filter(_SPEC, roots)]:
+        if backlog.narrowable:
+            narrow(nodes)
         key, scalars = key_of(nodes, backlog.nodes, co_outputs)
         execute(plan_for(key), nodes, scalars)
 

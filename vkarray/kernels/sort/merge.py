@@ -2,38 +2,56 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TypeAlias
 
 import numpy as np
 
-from spirv import I64, U32, U64, Kernel, Value, minimum, select
+from spirv import BOOL, I64, U32, U64, Kernel, Value, minimum, select
 
+from ...layout.views import View
 from ..common.access import Buffer
-from ..common.elements import word_count
+from ..common.elements import DType, Shared, word_count
 from ..common.launch import In, Launcher
-from ..common.tiles import Skewed, real, striped
+from ..common.tiles import WORD, real, striped
 from ..common.walks import Strided
 from ..ops.reducers import INDEX
 from .ordering import Key, key_dtypes, precedes, sort_key
 from .radix import radix_sort
+from .selection import select_span
 
-if TYPE_CHECKING:
-    pass
+_Entry: TypeAlias = list[Value]  # A key, and then where its element came from.
 
-_MOST_STRIPES = 8
+# The elements that a thread takes. With an odd number, neighbouring threads use different banks of shared memory.
+_SHARES = 3, 7, 15
+_OTHER_REGISTERS = 32
 
 
-def sort(launcher: Launcher, source: Strided, descending: bool, indices: bool) -> In:
-    """Each row of a dense matrix in order or, with `indices`, the int64 columns that its elements come from."""
+def _share(launcher: Launcher, dtype: DType, length: int) -> int:
+    limits, words = launcher.limits, word_count(dtype) + 1
+    fitting = (limits.shared_bytes // 4 // words - 1) // limits.group_size
+    most = max(1, min(fitting, (limits.registers - _OTHER_REGISTERS) // (2 * words)))
+    few, usual, many = _SHARES
+    wanted = few if length <= few else usual if length <= usual * limits.group_size else many
+    return min(wanted, most - 1 | 1)
+
+
+def sort(launcher: Launcher, source: Strided, descending: bool, indices: bool, *spans: View) -> In:
+    """Each row of a dense matrix in order or, with `indices`, the int64 columns that its elements come from.
+
+    If there are `spans`, only those places of each row are stored.
+    """
     (rows, length), group_size = source.view.shape, launcher.limits.group_size
-    fitting = launcher.limits.shared_bytes // 4 // (Skewed.footprint(group_size) * word_count(source.dtype))
-    stripes = 1 if length <= group_size else min(_MOST_STRIPES, fitting)
-    if length > stripes * group_size:
+    share = _share(launcher, source.dtype, length)
+    if length > share * group_size and not spans:
         return radix_sort(launcher, source.read, rows, length, descending=descending, indices=indices)
     out = launcher.allocate(rows * length, INDEX if indices else source.dtype)
-    band = stripes * group_size // length * length
-    sizes = np.uint64(rows * length), np.uint32(band), np.uint32(length)
-    launcher.launch(_merge, -(-rows * length // band), stripes, indices, source.read, out, np.bool(descending), *sizes)
+    for span in spans:
+        select_span(launcher, source, out, span, descending=descending, indices=indices)
+    if not spans:
+        threads = -(-length // share)
+        band = group_size // threads * length
+        sizes = np.bool(descending), np.uint64(rows * length), *map(np.uint32, (band, length, threads))
+        launcher.launch(_merge, -(-rows * length // band), share, indices, source.read, out, *sizes)
     return In(*out)
 
 
@@ -51,49 +69,100 @@ def _put_back(k: Kernel, source: Buffer, order: Buffer, out: Buffer, count: Valu
         out[real(order[index])] = source[index]
 
 
+def _is_before(a: Key, b: Key) -> Value:
+    return precedes(a, b, a[0].k.value(BOOL, False))
+
+
+def _either(condition: Value, a: list[Value], b: list[Value]) -> list[Value]:
+    return [select(condition, x, y) for x, y in zip(a, b)]
+
+
+def _in_order(entries: list[_Entry]) -> list[_Entry]:
+    """Odd-even transposition, which is stable since only neighbours change places."""
+    for turn in range(len(entries)):
+        for i in range(turn % 2, len(entries) - 1, 2):
+            a, b = entries[i : i + 2]
+            swap = _is_before(b[:-1], a[:-1])
+            entries[i : i + 2] = _either(swap, b, a), _either(swap, a, b)
+    return entries
+
+
+class _Board:
+    """A workgroup's entries, in shared memory. A merge looks one place past the last."""
+
+    def __init__(self, k: Kernel, dtype: DType, size: int) -> None:
+        self._k, self.keys = k, [Shared(k, part, size + 1) for part in key_dtypes(dtype)]
+        self.origins = Shared(k, WORD, size + 1)
+
+    def key(self, place: Value) -> Key:
+        return [real(plane[place]) for plane in self.keys]
+
+    def post(self, place: Value, entry: _Entry) -> None:
+        for plane, part in zip([*self.keys, self.origins], entry):
+            plane[place] = part
+
+    def merged(self, start: Value, middle: Value, stop: Value, skipped: Value, count: int) -> list[_Entry]:
+        """Some entries of the merger of two neighbouring runs (Odeh and others, "Merge Path", 2012)."""
+        # Bisect for how many of the skipped entries come from the left run.
+        k = self._k
+        low, high = k.variable(skipped - minimum(skipped, stop - middle)), k.variable(minimum(skipped, middle - start))
+        with k.loop_while(lambda: low.load() < high.load()):
+            trial = low.load() + high.load() >> 1
+            is_too_many = _is_before(self.key(middle + skipped - 1 - trial), self.key(start + trial))
+            low.store(select(is_too_many, low.load(), trial + 1))
+            high.store(select(is_too_many, trial, high.load()))
+        left, right, entries = start + low.load(), middle + skipped - low.load(), list[_Entry]()
+        a, b = self.key(left), self.key(right)
+        for _ in range(count):
+            from_right = (right < stop) & ((left >= middle) | _is_before(b, a))
+            place = select(from_right, right, left)
+            entries.append([*_either(from_right, b, a), real(self.origins[place])])
+            following = self.key(place + 1)
+            left, *a = _either(from_right, [left, *a], [place + 1, *following])
+            right, *b = _either(from_right, [place + 1, *following], [right, *b])
+        return entries
+
+
 def _merge(
-    k: Kernel, stripes: int, indices: bool, source: Buffer, out: Buffer,
-    descending: Value, size: Value, band: Value, length: Value,
+    k: Kernel, share: int, indices: bool, source: Buffer, out: Buffer,
+    descending: Value, size: Value, band: Value, length: Value, threads: Value,
 ) -> None:  # fmt: skip
-    """Merge sort of a band of whole rows. A key stays with its thread, which tracks the column it has moved to."""
-    start = k.group.to(U64) * band.to(U64)
+    """Merge sort of a band of whole rows, with so many `threads` to each. A thread has `share` neighbouring places."""
+    start, tile = k.group.to(U64) * band.to(U64), share * k.group_size
     source, out, count = source.shifted(start), out.shifted(start), minimum(size - start, band.to(U64)).to(U32)
-    # Spare threads repeat the last element's work, but store nothing.
-    exists = [position < count for position in striped(k, stripes)]
-    positions = [minimum(position, count - 1) for position in striped(k, stripes)]
-    keys = [sort_key(source[position], source.dtype, descending) for position in positions]
-    rows = [position - position % length for position in positions]
-    columns = [k.variable(position % length) for position in positions]
-    board = [Skewed(k, dtype, stripes * k.group_size) for dtype in key_dtypes(source.dtype)]
+    board, positions = _Board(k, source.dtype, tile), striped(k, share)
+    for position, x in zip(positions, [source[minimum(position, count - 1)] for position in positions]):
+        board.post(position, sort_key(x, source.dtype, descending))
+    k.barrier()
 
-    def post(entries: list[Key]) -> None:
-        for stored, row, column, entry in zip(exists, rows, columns, entries):
-            with k.when(stored):
-                for plane, part in zip(board, entry):
-                    plane[row + column.load()] = part
+    # Rows are padded to whole shares with the last key. The padding stays behind, since the sort is stable.
+    member, row_start = k.thread % threads, k.thread // threads * length
+    columns, entries = [member * share + i for i in range(share)], list[_Entry]()
+    for column in columns:
+        key = board.key(minimum(row_start + column, tile))
+        entries.append([*(select(column < length, part, ~part.like(0)) for part in key), column])
+    own = [[k.variable(part) for part in entry] for entry in _in_order(entries)]
+    k.barrier()
+
+    end, run = minimum(k.thread - member + threads, k.group_size) * share, k.variable(threads.like(1))
+    with k.loop_while(lambda: run.load() < threads):  # So many threads have a sorted run between them.
+        for i, variables in enumerate(own):
+            board.post(k.thread * share + i, [part.load() for part in variables])
+        k.barrier()
+        width, skipped = run.load() * share, (member & 2 * run.load() - 1) * share
+        first = k.thread * share - skipped
+        merged = board.merged(first, minimum(first + width, end), minimum(first + 2 * width, end), skipped, share)
+        for variables, entry in zip(own, merged):
+            for variable, part in zip(variables, entry):
+                variable.store(part)
+        run.store(2 * run.load())
         k.barrier()
 
-    sorted_width = k.variable(length.like(1))
-    with k.loop_while(lambda: sorted_width.load() < length):
-        post(keys)
-        width, before = sorted_width.load(), [column.load() for column in columns]
-        # Each key counts, by bisection, the keys that precede it in the run that its own is merged with.
-        passed, step = [k.variable(length.like(0)) for _ in keys], k.variable(width)
-        with k.loop_while(lambda: step.load() > 0):
-            for key, row, column, found in zip(keys, rows, before, passed):
-                trial = found.load() + step.load()
-                probe = ((column ^ width) & -width) + trial - 1
-                rival = [real(plane[row + minimum(probe, length - 1)]) for plane in board]
-                earlier = (trial <= width) & (probe < length) & precedes(rival, key, column & width != 0)
-                found.store(select(earlier, trial, found.load()))
-            step.store(step.load() >> 1)
-        for variable, column, found in zip(columns, before, passed):
-            variable.store((column & ~width) + found.load())
-        sorted_width.store(width * 2)
-        k.barrier()
-
-    post([[position.to(keys[0][0].type)] for position in positions])
-    for stored, row, position in zip(exists, rows, positions):
-        with k.when(stored):
-            origin = real(board[0][position]).to(U32)
-            out[position] = (origin - row).to(I64) if indices else source[origin]
+    for column, (*_, origin) in zip(columns, own):
+        with k.when((column < length) & (row_start < count)):
+            board.origins[row_start + column] = origin.load() if indices else row_start + origin.load()
+    k.barrier()
+    origins = [real(board.origins[minimum(position, count - 1)]) for position in positions]
+    for position, x in zip(positions, [origin.to(I64) if indices else source[origin] for origin in origins]):
+        with k.when(position < count):
+            out[position] = x

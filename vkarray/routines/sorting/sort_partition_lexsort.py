@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from ... import thresholds
 from ...arrays import VkArray, arrays, as_array, cast, deliver, implements, new_array
 from ...arrays.algorithms import computed, contiguous, layout_for
 from ...graph import Algorithm
 from ...kernels.sort import merge
+from ...kernels.sort.selection import is_worth_selecting
 from ...layout.views import copy_order, dense
 from ..indexing.take import take_along_unchecked
 from ..math.cumsum_cumprod import along
@@ -25,7 +27,8 @@ def _sorted(a: VkArray, axis: int, *, descending: bool, indices: bool) -> VkArra
     filled = [*(other for other in wanted if other != axis), axis]
     rows, layout = contiguous(a.transpose(filled), (a.size // length, length)), layout_for([a], a.shape, dtype, wanted)
     as_filled, below = dense(a.shape, filled), length if indices else 0
-    return computed(Algorithm(merge.sort), [rows], layout, descending, indices, filled=as_filled, below=below)
+    algorithm = Algorithm(merge.sort, narrows=is_worth_selecting if length >= thresholds.SHORTEST_NARROWED else None)
+    return computed(algorithm, [rows], layout, descending, indices, filled=as_filled, below=below)
 
 
 @implements(np.sort)
@@ -57,7 +60,7 @@ def _check_partition(length: int, kth: Any, kind: Any, order: Any) -> None:
 
 @implements(np.partition)
 def partition(a: Any, kth: Any, axis: int | None = -1, kind: Any = "introselect", order: Any = None) -> VkArray:
-    """Sorts completely, which partitions around every `kth` at once."""
+    """A sort, which partitions around every `kth` at once. If few places are read, only those are computed."""
     ordered = sort(a, axis)
     _check_partition(ordered.size and ordered.shape[axis or 0], kth, kind, order)
     return ordered
@@ -65,7 +68,7 @@ def partition(a: Any, kth: Any, axis: int | None = -1, kind: Any = "introselect"
 
 @implements(np.argpartition)
 def argpartition(a: Any, kth: Any, axis: int | None = -1, kind: Any = "introselect", order: Any = None) -> VkArray:
-    """Sorts completely, which partitions around every `kth` at once."""
+    """Like `partition`, it is a sort."""
     indices = argsort(a, axis)
     _check_partition(indices.size and indices.shape[axis or 0], kth, kind, order)
     return indices

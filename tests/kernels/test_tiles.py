@@ -35,6 +35,7 @@ def without_subgroups():
         device.adapter = replace(device.adapter, target=enumerate_adapters()[device.adapter.index].target)
     assert not device.adapter.target.subgroup
     device.pipelines = Pipelines(device.pipelines._device, device.adapter, device.stream)
+    device.pipelines.unfinished = default_device().pipelines.unfinished  # The dispatcher waits for those.
     return device
 
 
@@ -163,6 +164,21 @@ def test_bytes_that_never_vary_are_skipped(request, device, dtype, indices, vary
     a = np.full((2, 4500, np.dtype(dtype).itemsize), 0x21, np.uint8)
     a[1, 4000:, varying] = np.random.default_rng(6).integers(0, 64, (len(varying), 500))
     check_sort(request.getfixturevalue(device), a.view(dtype)[..., 0], indices=indices)
+
+
+@pytest.mark.parametrize(("device", "indices"), [("gpu", False), ("small_gpu", True)])
+@pytest.mark.parametrize("kind", ["spread", "narrow", "whole", "repeats", "runs", "a long run", "any bits"])
+def test_float64_is_sorted_by_its_top_bytes_where_they_are_enough(request, monkeypatch, device, indices, kind):
+    monkeypatch.setattr(thresholds, "WORTH_A_TRIAL", 64)
+    rng = np.random.default_rng(8)
+    a = rng.standard_normal((2, 5003))
+    a = {"narrow": 1e3 + a, "whole": (a * 1e3).round(), "repeats": a.round(1)}.get(kind, a)
+    a = any_bits(a.shape, "f8") if kind == "any bits" else a
+    # Near ties at both ends of a row and within it, up to the longest run that can be settled, or one more.
+    for start, value in enumerate([-9.0, 7.0, 9.0] if "run" in kind else []):
+        ties = a[1, start::70][: 65 if (kind, start) == ("a long run", 1) else 64]
+        ties[:] = value + np.sign(value) * rng.integers(0, 40, len(ties)) * 1e-14
+    check_sort(request.getfixturevalue(device), a, indices=indices)
 
 
 def test_a_descending_radix_sort_is_stable_with_nan_last(small_gpu):

@@ -6,13 +6,12 @@ from support import agree, assert_same, sample
 from tuning import tuned
 
 import vkarray as vk
+from vkarray import caches
+from vkarray.kernels.common.launch import Launcher
 
 
 def kernels(action):
     """The names of the kernels that are listed for it."""
-    from vkarray import caches
-    from vkarray.kernels.common.launch import Launcher
-
     names, launch = set(), Launcher.launch
 
     def noted(self, body, *arguments, **options):

@@ -157,3 +157,35 @@ def test_sorted_needles_are_found_however_close_they_lie(dtype, length):
 def test_an_unsorted_table_gives_places_within_it():
     places = np.asarray(np.searchsorted(vk.asarray(sample("f4", 9001)), vk.linspace(-5, 5, 2000, dtype="f4")))
     assert 0 <= places.min() <= places.max() <= 9001
+
+
+@pytest.mark.parametrize(
+    ("dtype", "low", "high"),
+    [
+        ("?", 0, 2),
+        ("i1", -128, 128),
+        ("i8", -66_000, 66_000),
+        ("i8", -(2**63), 9 - 2**63),
+        ("u8", 2**63 - 5, 2**63 + 5),
+    ],
+)
+def test_integers_of_a_small_range_go_through_a_table(dtype, low, high):
+    def program(a):
+        signed, tests = a.astype("i8"), a[:2, :4]
+        members = np.isin(a.T, tests), np.isin(signed + 2**32, tests, invert=True)
+        return np.unique(a), np.unique(a.T, return_inverse=True, return_counts=True), members
+
+    agree(program, np.random.default_rng(1).integers(low, high, (3, 23_001), dtype))
+
+
+def test_a_table_needs_no_wait_where_the_range_is_proved(storage):
+    host = sample("i4", (4, 50, 100))
+    a = vk.asarray(host, storage=storage)
+    with vk.profile() as profile:
+        vk.evaluate(found := np.isin(a, a[0, 0] % 7))
+    assert profile.downloaded == 0 and profile.dispatches <= 5
+    assert_same(found, np.isin(host, host[0, 0] % 7))
+
+
+def test_a_table_tells_negative_integers_from_large_unsigned_ones():
+    assert not np.isin(vk.full(20_000, 2**64 - 1, "u8"), vk.asarray([-1, 3])).any()

@@ -6,6 +6,7 @@ and from the parts before it in its own. Then it puts tile after tile in the ord
 so that they leave as runs of neighbouring addresses.
 
 The first count also finds which bytes vary at all. Passes over the others end at once, without the host knowing.
+So do those below the sort's *depth*, a number of top bytes that `near_ties` may choose on the device.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ import math
 import operator
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,10 +25,11 @@ from spirv import BOOL, I64, U32, U64, Kernel, Pointer, Value, bit_count, maximu
 from ... import thresholds
 from ..common.access import Buffer
 from ..common.elements import REGISTER, DType, Element, Shared, word_count
-from ..common.launch import In, Launcher
+from ..common.launch import In, Launcher, Out
 from ..common.subgroups import Offsets
 from ..common.tiles import WORD, index_dtype, real, striped, zeros
 from ..ops.reducers import INDEX
+from . import near_ties
 from .ordering import Key, sort_key
 from .ranking import BITS, DIGITS, WIDTH, Ranking, exchange
 
@@ -64,17 +66,32 @@ def radix_sort(launcher: Launcher, source: In, rows: int, length: int, *, descen
     bundles = -(-parts // fan)
 
     counts = launcher.allocate(rows * parts * DIGITS, WORD)
-    # A row whose first word has a bit for each byte that varies, and then an array (passes, rows, bundles, digits).
-    sums = zeros(launcher, (1 + passes * rows * bundles) * DIGITS, WORD)
-    # Passes write to `out` and `spare` in turn, ending with `out`. Columns do the same, in buffers of their own.
+    # A header, and then an array (passes, rows, bundles, digits). The header's first word has a bit for each byte that
+    # varies, and another may ask for a depth.
+    new_sums = partial(zeros, launcher, (1 + passes * rows * bundles) * DIGITS, WORD)
     out = launcher.allocate(size if passes > 2 or not indices else 0, dtype)
     spare = launcher.allocate(size if passes > 1 else 0, dtype)
     columns = [launcher.allocate(size, x) if indices else None for x in (INDEX, column_dtype)]
     shape = np.uint64(length), *map(np.uint32, (rows, span, parts, fan, bundles, descending))
-    common = stripes, column_dtype, counts, sums, source, out, spare, *shape
-    for byte in map(np.uint32, range(passes)):
-        launcher.launch(_count, rows * parts, byte, *common, group_size=threads)
-        launcher.launch(_distribute, rows * parts, byte, *columns, *common, group_size=threads)
+
+    def list_passes(count: int, sums: Out, depth: int, is_final: bool) -> None:
+        """Over the top bytes. Elements, and columns, go to two buffers in turn. Only a final sort ends in `out`."""
+        ends, others = ([out, spare], columns) if is_final else ([spare, out], columns[::-1])
+        column_ends = [x and x.seen_as(seen) for x, seen in zip(others, (INDEX, column_dtype))]
+        common = stripes, column_dtype, counts, sums, source, *ends, *shape, np.uint32(depth)
+        for byte in map(np.uint32, range(passes - count, passes)):
+            launcher.launch(_count, rows * parts, byte, *common, group_size=threads)
+            launcher.launch(
+                _distribute, rows * parts, byte, *column_ends, np.bool(is_final), *common, group_size=threads
+            )
+
+    full, has_trial = new_sums(), dtype == np.float64 and size >= thresholds.WORTH_A_TRIAL and length < 1 << 31
+    if has_trial:
+        near_ties.choose_depth(launcher, source, rows, length, trial := new_sums(), full)
+        list_passes(near_ties.DEPTHS[-1], trial, 0, is_final=False)
+        origins = columns[1] and In(*columns[1])
+        near_ties.settle(launcher, In(*spare), origins, columns[0] or out, rows, length, descending, trial, full)
+    list_passes(passes, full, 0 if has_trial else passes, is_final=True)
     return In(*(columns[0] or out))
 
 
@@ -85,6 +102,7 @@ class _Part:
         self, k: Kernel, byte: Value, stripes: int, column_dtype: DType, counts: Buffer, sums: Buffer,
         source: Buffer, out: Buffer, spare: Buffer,
         length: Value, rows: Value, span: Value, parts: Value, fan: Value, bundles: Value, descending: Value,
+        depth: Value,
     ) -> None:  # fmt: skip
         self.k, self.byte, self._descending = k, byte, descending != 0
         self.stripes, self.dtype, self.column_dtype = stripes, source.dtype, column_dtype
@@ -93,9 +111,14 @@ class _Part:
         self._row_start, self.first_column = row.to(U64) * length, self._index.to(U64) * span.to(U64)
         self.size = minimum(length - self.first_column, span.to(U64)).to(U32)
         self.varying = k.at(sums.address, U32)
+        self.lowest = source.dtype.itemsize - maximum(depth, real(sums[near_ties.DEPTH]))  # The first byte to sort by.
         self.counts = counts.shifted(k.group.to(U64) * DIGITS)
         self._sums = sums.shifted(((byte * rows + row).to(U64) * bundles.to(U64) + 1) * DIGITS)
         self.bundle = self._sums.shifted(self._index // fan * DIGITS)
+
+    def live(self) -> Value:
+        """A bit for each byte that takes a pass. If all elements are equal, one still has to write the result."""
+        return maximum(self.varying.load() >> self.lowest, 1) << self.lowest
 
     @contextmanager
     def unless_idle(self, live: Value) -> Iterator[None]:
@@ -154,9 +177,9 @@ class _Part:
 def _count(k: Kernel, *arguments: Any) -> None:
     part = _Part(k, *arguments)
     # The cell after the digits takes positions beyond the end, and the next one the bytes that vary.
-    histogram, live = k.shared(U32, DIGITS + 2), k.variable(k.value(U32, 1))
-    with k.when(part.byte > 0):
-        live.store(part.varying.load())
+    histogram, live = k.shared(U32, DIGITS + 2), k.variable(k.value(U32, 1) << part.lowest)
+    with k.when(part.byte > part.lowest):
+        live.store(part.live())
     with part.unless_idle(live.load()):
         with k.loop(k.thread, histogram.length, k.group_size) as cell:
             histogram[cell] = 0
@@ -169,7 +192,7 @@ def _count(k: Kernel, *arguments: Any) -> None:
                 histogram.at(select(position <= last, part.digit(x), DIGITS)).atomic_add(1)
                 for difference, word, usual in zip(differences, part.key(x), model):
                     difference.store(difference.load() | word ^ usual)
-        with k.when(part.byte == 0):
+        with k.when(part.byte == part.lowest):
             all_bytes = [x.load() >> shift & DIGITS - 1 for x in differences for shift in range(0, x.type.bits, BITS)]
             flags = [(byte != 0).to(U32) << i for i, byte in enumerate(all_bytes[: part.dtype.itemsize])]
             histogram.at(DIGITS + 1).atomic_or(reduce(operator.or_, flags))
@@ -177,18 +200,19 @@ def _count(k: Kernel, *arguments: Any) -> None:
         with k.loop(k.thread, DIGITS, k.group_size) as digit:
             part.counts[digit] = count = histogram[digit]
             k.at(part.bundle.shifted(digit).address, U32).atomic_add(count)
-        with k.when((k.thread == 0) & (part.byte == 0)):
+        with k.when((k.thread == 0) & (part.byte == part.lowest)):
             part.varying.atomic_or(histogram[DIGITS + 1])
 
 
-def _distribute(k: Kernel, byte: Value, columns: Buffer | None, spare_columns: Buffer | None, *arguments: Any) -> None:
-    """Move the elements, and their original `columns` if those are wanted: then the last pass gives only them."""
+def _distribute(
+    k: Kernel, byte: Value, columns: Buffer | None, spare_columns: Buffer | None, is_final: Value, *arguments: Any
+) -> None:
+    """Move the elements, and their original `columns` if those are wanted: a final sort ends with them alone."""
     part = _Part(k, byte, *arguments)
     stripes, dtype, column_dtype = part.stripes, part.dtype, part.column_dtype
     tile, index_type = stripes * k.group_size, REGISTER[column_dtype]
     planes = [k.shared(U32, tile) for _ in range(max(word_count(dtype), word_count(column_dtype)))]
-    # If all elements are equal, one pass still has to write the result.
-    with part.unless_idle(maximum(part.varying.load(), 1)):
+    with part.unless_idle(part.live()):
         ranking, offsets = Ranking(k), Offsets(k, column_dtype, DIGITS // k.group_size)
         cursors, displacements = [k.variable(x) for x in part.destinations(offsets)], Shared(k, column_dtype, DIGITS)
         arriving, leaving = ranking.team.positions(stripes), striped(k, stripes)
@@ -213,11 +237,12 @@ def _distribute(k: Kernel, byte: Value, columns: Buffer | None, spare_columns: B
                 read, written = part.ends(columns, spare_columns, column_dtype)
                 own = part.first_column.to(index_type) + base.to(index_type)
                 loaded = part.load(read, base, arriving, select(part.first, 0, last))
-                store(part.out, elements, ~part.last)
+                is_result = part.last & is_final
+                store(part.out, elements, ~is_result)
                 origins = [select(part.first, own + i.to(index_type), real(x)) for i, x in zip(arriving, loaded)]
                 k.barrier()
                 moved = exchange(k, planes, places, origins, column_dtype)
-                store(written, moved, ~part.last)
-                store(part.row(columns), [real(x).to(I64) for x in moved], part.last)
+                store(written, moved, ~is_result)
+                store(part.row(columns), [real(x).to(I64) for x in moved], is_result)
             else:
                 store(part.out, elements, k.value(BOOL, True))

@@ -129,7 +129,8 @@ class _Bound:
 
 
 def _are_equal(a: Sequence[Value], b: Sequence[Value]) -> Value:
-    return reduce(operator.or_, map(operator.xor, a, b)) == 0
+    differences = [x ^ y for x, y in zip(a, b)]
+    return reduce(operator.or_, differences) == 0
 
 
 class _Search:
@@ -195,7 +196,7 @@ class _Search:
 
     def _advance(self) -> None:
         k, bounds, position = self._k, (self.low, self.high), self._starts[self.level.load()]
-        tables = 0, (~_are_equal(self.low.label(), self.high.label())).to(U32) * self._bins
+        tables = k.value(U32, 0), (~_are_equal(self.low.label(), self.high.label())).to(U32) * self._bins
         share = self._bins // k.group_size
         digits = [self._offsets.slots[0] * share + i for i in range(share)]
         for side, (bound, table) in enumerate(zip(bounds, tables)):

@@ -1,4 +1,4 @@
-"""Membership and operations on sets, by sorting."""
+"""Membership and operations on sets, by sorting or from a table."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from ...arrays import VkArray, arrays, as_array, cast, implements, new_array
 from ..indexing.take import take_unchecked
+from .integer_sets import integer_set
 from .nonzero_argwhere import flatnonzero
 from .searchsorted import searchsorted
 from .sort_partition_lexsort import argsort, sort
@@ -22,6 +23,8 @@ def isin(
     np.isin(np.empty(0, element.dtype), np.empty(0, tests.dtype), kind=kind)  # NumPy checks the keyword.
     if not (element.size and tests.size):
         return new_array(element, element.shape, bool, bool(invert))
+    if element.dtype.kind in "biu" and (members := integer_set(tests, element.size + tests.size)):
+        return (members.contains(element.reshape(-1)) != bool(invert)).reshape(element.shape)
     table = sort(tests, None)
     # An element that the cast changes is not in the table, and the comparison finds that out.
     integers = element.dtype.kind in "biu" and table.dtype.kind in "biu"

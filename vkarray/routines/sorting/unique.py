@@ -1,4 +1,4 @@
-"""Unique elements, by sorting."""
+"""Unique elements, by sorting or from a table."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ...arrays import VkArray, as_array, implements, new_array, supported
+from ...arrays import VkArray, as_array, cast, implements, new_array, supported
 from ...arrays.algorithms import computed, contiguous, layout_for
 from ...arrays.ufuncs import elementwise
 from ...graph import Algorithm
@@ -15,8 +15,10 @@ from ...kernels.ops import Call
 from ...kernels.sort.merge import unsort
 from ...kernels.sort.ordering import EQUAL_BY_BITS
 from ..creation.common import positions
+from ..indexing.bounds import bounded
 from ..indexing.take import take_unchecked
 from ..math.cumsum_cumprod import cumsum
+from .integer_sets import IntegerSet, integer_set
 from .nonzero_argwhere import flatnonzero
 from .sort_partition_lexsort import argsort, lexsort, sort
 
@@ -63,6 +65,17 @@ def _inverse(firsts: VkArray, order: VkArray) -> VkArray:
     return computed(Algorithm(unsort), operands, layout_for([order], order.shape, np.intp), below=order.size)
 
 
+def _from_table(ar: VkArray, members: IntegerSet, return_inverse: bool, return_counts: bool) -> Any:
+    flags = members.flags()
+    results = [cast(flatnonzero(flags) + members.low, ar.dtype)]
+    if return_inverse or return_counts:
+        count, offsets = len(results[0]), members.offsets(ar.reshape(-1))
+        inverse = bounded(take_unchecked(cumsum(flags) - 1, offsets, 0), count)
+        results += [inverse.reshape(ar.shape)] if return_inverse else []
+        results += [as_array(np.bincount(inverse, minlength=count))] if return_counts else []
+    return tuple(results) if len(results) > 1 else results[0]
+
+
 @implements(np.unique)
 def unique(
     ar: Any,
@@ -79,6 +92,9 @@ def unique(
     axis = None if axis is None else normalize_axis_index(axis, ar.ndim)
     if axis is None or ar.ndim == 1:
         flat = ar.reshape(-1)
+        uses = flat.size // 4 if return_inverse or return_counts else flat.size  # Those take a scan of the whole range.
+        if not return_index and (members := integer_set(flat, uses)):
+            return _from_table(ar, members, return_inverse, return_counts)
         if return_index or return_inverse:
             order = argsort(flat)
             ordered = take_unchecked(flat, order, 0)

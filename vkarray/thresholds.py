@@ -39,7 +39,7 @@ SCAN_FAN = 32  # The totals of this many parts of a rounded sum are added up by 
 SEQUENTIAL_PRODUCT = 1024  # Up to this many floating-point factors are multiplied by one thread, in NumPy's order.
 
 # Sorts, counts and scatters.
-RADIX_PARTS = 1024  # Enough to share the work evenly, and few enough that adding up their counts is a small part of it.
+RADIX_PARTS = 2048  # Enough to share the work evenly, and few enough that adding up their counts is a small part of it.
 SOFTWARE_RADIX_PARTS = 32
 LONGEST_RADIX_PART = 256  # In tiles. Bounds a thread's iterations, and keeps a bundle's counts within 32 bits.
 SHORTEST_SELECTED = 2048  # A quantile of a shorter row comes from a sort, which then takes one dispatch.

@@ -77,6 +77,13 @@ def test_readers_of_a_few_places_need_no_sort(storage, program):
     assert "_select_in_row" in names
 
 
+def test_medians_of_columns_stay_on_the_device():
+    a = vk.asarray(sample("f8", (1501, 3)))
+    with vk.profile() as profile:
+        vk.evaluate(np.median(a, axis=0))
+    assert (profile.downloaded, profile.dispatches) == (0, 4)
+
+
 def test_a_slice_that_is_held_is_not_sorted_by_evaluations_or_flushes():
     host = sample("f8", (3, 1501))
 

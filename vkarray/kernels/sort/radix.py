@@ -40,7 +40,7 @@ _TEAMS = 4  # A thread takes so many registers that a larger workgroup would hav
 _STRIPES = {1: 32, 2: 20, 4: 10}  # By the words in an element. Devices that were not measured take half.
 _SOFTWARE_STRIPES = 4
 _STRIPE_REGISTERS, _OTHER_REGISTERS = 6, 32  # What a thread needs for each element beside its words, and for the rest.
-_IN_FLIGHT = 8  # Rows of counts that are loaded before the first is added.
+_IN_FLIGHT = 24  # Counts that are loaded before the first is added.
 
 
 def _tile_shape(device: Device, words: int, column_dtype: DType) -> tuple[int, int]:

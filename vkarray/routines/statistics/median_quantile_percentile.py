@@ -100,7 +100,8 @@ def _ranked(rows: VkArray, indices: list[Any]) -> list[Any]:
     wanted = sum(index.size for index in indices)
     long_row = thresholds.SHORTEST_SELECTED <= rows.size == rows.shape[-1] < thresholds.NARROW_INDICES
     if not (long_row and wanted <= MOST_RANKS and rows.dtype.kind != "c"):
-        ordered = sort(np.ascontiguousarray(rows))  # No copy follows such a sort, so it sees which places are read.
+        # No copy follows a sort of rows in C order, so the graph sees which of its places are read.
+        ordered = sort(rows if rows.flags.c_contiguous else rows.copy())
         return [_at(ordered, index) for index in indices]
     ranks = as_array(np.concatenate(indices, None, dtype=np.uint32, casting="unsafe"), rows)
     layout = layout_for([rows], (wanted,), rows.dtype)

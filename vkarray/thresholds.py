@@ -39,11 +39,15 @@ SCAN_FAN = 32  # The totals of this many parts of a rounded sum are added up by 
 SEQUENTIAL_PRODUCT = 1024  # Up to this many floating-point factors are multiplied by one thread, in NumPy's order.
 
 # Sorts, counts and scatters.
-RADIX_PARTS = 1024  # Enough to share the work evenly, and few enough that adding up their counts is a small part of it.
+RADIX_PARTS = 2048  # Enough to share the work evenly, and few enough that adding up their counts is a small part of it.
 SOFTWARE_RADIX_PARTS = 32
 LONGEST_RADIX_PART = 256  # In tiles. Bounds a thread's iterations, and keeps a bundle's counts within 32 bits.
 SHORTEST_SELECTED = 2048  # A quantile of a shorter row comes from a sort, which then takes one dispatch.
 COUNTING_TURNS = 4096  # Bounds the iterations of one thread.
+SHORTEST_NARROWED = 1024  # A shorter row is sorted even if only a few of its places are read.
+LONGEST_SELECTED_ALONE = 1 << 15  # Of the rows whose places one workgroup selects. Their columns must fit 16 bits.
+WORTH_A_TRIAL = 1 << 22  # Elements of float64, from which a sort first tries to do without their low bytes.
+WORTH_A_TABLE = 1 << 14  # Elements for which `unique` and `isin` find out whether integers have a small range.
 SELECTING_TURNS = 512  # Each key may loop over the ranks, and lavapipe stops a thread at 65,535 iterations.
 COMPARED_ROWS = 256  # Up to this many rows of a scatter find their repeats by comparing, in the same dispatch.
 RANKED_ROWS = 1 << 31  # Rows of a scatter that 32-bit atomics can rank at once.

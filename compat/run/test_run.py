@@ -146,7 +146,7 @@ def test_pickles_open_without_vkarray(tmp_path):
 def test_profile_and_trace_go_by_source_line_even_after_an_error(tmp_path):
     hostile = 'y = x * 2  # "}], </script> \\ é \x1b[31m'
     lines = ["import os, numpy as np", "os.chdir('..')", "x = np.random.rand(100_000)", hostile, "y[5]; np.ma.sum(y)"]
-    lines += ["np.linalg.eigvals(y.reshape(250, 400)[:, :250])", "raise SystemExit(4)"]
+    lines += ["np.linalg.eigvals(y[:90_000].reshape(300, 300))", "raise SystemExit(4)"]
     write(tmp_path, script="\n".join(lines))
     done = run(tmp_path, "--profile", "--trace", "trace.json", "script.py", VKARRAY_FALLBACK="allow")
     assert (done.returncode, done.stdout) == (4, "")

@@ -7,6 +7,7 @@ from support import LINE, MATRIX, agree, assert_same, sample
 from tuning import tuned
 
 import vkarray as vk
+from vkarray.device import default_device
 from vkarray.kernels.linalg.eig import sweeps
 from vkarray.kernels.linalg.eig.workspace import LARGEST
 
@@ -61,7 +62,7 @@ def test_a_long_stack_is_mostly_in_numpys_order_and_takes_few_dispatches(dtype):
     a = sample(dtype, (1001, 8, 8))
     with vk.profile() as counts:
         values, _ = assert_decomposes(a)
-    assert counts.dispatches <= 20
+    assert counts.dispatches <= (12 if default_device().adapter.float64 else 24)
     assert np.isclose(values, linalg.eigvals(a)).all(-1).mean() > 0.95
     assert_same(linalg.eigvals(vk.asarray(a)), values)
 

@@ -10,8 +10,8 @@ from spirv import math as real
 
 from ...common.elements import Element, Local, choose
 from ...common.rolled import each
-from ..scalars import conjugate, like, multiply_add, real_part, scaled, times
-from .sizes import add_square, is_nothing, largest_exponent, two_to
+from ..scalars import conjugate, like, real_part
+from .sizes import LEAST_EXPONENT, add_product, add_square, exponent, largest_exponent, shifted
 from .workspace import Team, Workspace, stage
 
 
@@ -38,7 +38,8 @@ def reflector(alpha: Element, squares: Value) -> Reflector:
 def reduce_to_hessenberg(space: Workspace) -> None:
     n = space.n
     if n > 2:
-        space.run(_reduce, turns=n - 2, turn_length=(2 * n + 6) * (space.share(2 * n) + space.share(n)) + 2 * n)
+        line = (2 * n + 6) * (1 if space.launcher.device.adapter.float64 else 4)  # See `add_product`.
+        space.run(_reduce, turns=n - 2, turn_length=line * (space.share(2 * n) + space.share(n)) + 2 * n)
 
 
 @stage
@@ -47,16 +48,16 @@ def _reduce(team: Team) -> None:
     k, n, h = team.k, team.n, team.h
     with team.turns() as j:
         peak = largest_exponent(lambda i: h[i, j], j + 1, n)
-        down, squares, is_needed = two_to(-peak), k.variable(k.value(F64, 0)), k.variable(j < 0)
+        squares, is_needed = k.variable(k.value(F64, 0)), k.variable(j < 0)
         with k.loop(j + 1, n) as i:
             x = h[i, j]
-            squares.store(add_square(squares.load(), scaled(x, down)))
-            is_needed.store(is_needed.load() | ((i > j + 1) & ~is_nothing(x)))
+            squares.store(add_square(squares.load(), shifted(x, -peak)))
+            is_needed.store(is_needed.load() | ((i > j + 1) & (exponent(x) > LEAST_EXPONENT)))
         with k.when(is_needed.load()):
-            beta, tau, scale = reflector(scaled(h[j + 1, j], down), squares.load())
+            beta, tau, scale = reflector(shifted(h[j + 1, j], -peak), squares.load())
             team.sync()
             with team.each(j + 1, n) as i:
-                h[i, j] = choose(i == j + 1, team.one, times(scaled(h[i, j], down), scale))
+                h[i, j] = choose(i == j + 1, team.one, add_product(team.zero, shifted(h[i, j], -peak), scale))
             team.sync()
             with team.each(0, team.rows) as row:
                 _reflect(team, lambda i: (row, i), lambda i: conjugate(h[i, j]), tau, j + 1)
@@ -65,7 +66,7 @@ def _reduce(team: Team) -> None:
                 _reflect(team, lambda i: (i, column), lambda i: h[i, j], conjugate(tau), j + 1)
             team.sync()
             with team.each(j + 1, n) as i:
-                h[i, j] = like(tau, select(i == j + 1, beta * two_to(peak), 0))
+                h[i, j] = like(tau, select(i == j + 1, shifted(beta, peak), 0))
 
 
 def _reflect(
@@ -74,7 +75,7 @@ def _reflect(
     """x -= tau v v^H x, for the elements of a row or column from `start` on."""
     h, along = team.h, Local(team.zero)
     with team.k.loop(start, team.n) as i:
-        along.store(multiply_add(conjugate(v(i)), h[place(i)], along.load()))
-    change = -times(tau, along.load())
+        along.store(add_product(along.load(), conjugate(v(i)), h[place(i)]))
+    change = add_product(team.zero, -tau, along.load())
     with team.k.loop(start, team.n) as i:
-        h[place(i)] = multiply_add(v(i), change, h[place(i)])
+        h[place(i)] = add_product(h[place(i)], v(i), change)

@@ -5,23 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeAlias
 
-from spirv import BOOL, F64, U32, Complex, Value, fma, maximum, minimum, select
+from spirv import BOOL, F32, U32, Complex, Value, fma, maximum, minimum, select
 from spirv import math as real
 
 from ...common.elements import Element, Local, choose
-from ...common.rolled import each
 from ..scalars import minus, real_part
 from .sizes import (
-    EPSILON,
     LEAST_EXPONENT,
+    LOG_EPSILON,
+    LOG_TINY,
     TINY,
     add_product,
     add_square,
     exponent,
     is_nothing,
+    log_size,
+    shifted,
     size,
-    total_size,
-    two_to,
 )
 from .workspace import Team
 
@@ -34,7 +34,7 @@ _PATIENCE = 35  # Sweeps without progress, after which an element need only be s
 def last_block(team: Team, last: Value, stalled: Value) -> Value:
     """The first row of the block that ends at `last`, and has nothing negligible on its subdiagonal."""
     k, h = team.k, team.h
-    floor = k.variable(k.value(F64, TINY))
+    floor = k.variable(k.value(F32, LOG_TINY))
     # The test below is stricter than stability needs, and a bulge may underflow at an element that fails it.
     with k.when(stalled >= _PATIENCE):
         peak, i = k.variable(last.like(LEAST_EXPONENT)), k.variable(last)
@@ -42,7 +42,7 @@ def last_block(team: Team, last: Value, stalled: Value) -> Value:
             row = i.load()
             peak.store(maximum(peak.load(), exponent(h[row, row], h[row, row - 1], h[row - 1, row])))
             i.store(row - 1)
-        floor.store(maximum(two_to(peak.load() - 52), TINY))
+        floor.store(maximum(peak.load().to(F32) + LOG_EPSILON, LOG_TINY))
     first, joined = k.variable(last), k.variable(last > 0)
     with k.loop_while(joined.load):
         splits = _is_negligible(team, first.load(), last, floor.load())
@@ -52,17 +52,17 @@ def last_block(team: Team, last: Value, stalled: Value) -> Value:
 
 
 def _is_negligible(team: Team, i: Value, last: Value, floor: Value) -> Value:
-    """For the element left of the diagonal in row `i`. The second test is Ahues and Tisseur's."""
+    """For the subdiagonal in row `i`. `floor` is a `log_size`, and the last test is Ahues and Tisseur's."""
     k, h = team.k, team.h
-    below, own, previous = size(h[i, i - 1]), h[i, i], h[i - 1, i - 1]
-    beside, negligible = k.variable(total_size(own, previous)), k.variable(below <= floor)
+    below, own, previous = log_size(h[i, i - 1]), h[i, i], h[i - 1, i - 1]
+    beside, negligible = k.variable(log_size(own, previous)), k.variable(below <= floor)
     with k.when(is_nothing(own, previous)):
         earlier = choose(i > 1, h[i - 1, maximum(i - 2, 0)], team.zero)
-        beside.store(total_size(earlier, choose(i < last, h[minimum(i + 1, last), i], team.zero)))
-    with k.when(~negligible.load() & (below <= EPSILON * beside.load())):
-        above, gap = size(h[i - 1, i]), size(minus(previous, own))
-        down = two_to(-exponent(below, above, own, gap))
-        negligible.store(below * down * above <= maximum(size(own) * down * gap * EPSILON, TINY))
+        beside.store(log_size(earlier, choose(i < last, h[minimum(i + 1, last), i], team.zero)))
+    with k.when(~negligible.load() & (below <= beside.load() + LOG_EPSILON)):
+        above, diagonal, gap = (log_size(x) for x in (h[i - 1, i], own, minus(previous, own)))
+        largest = maximum(maximum(below, above), maximum(diagonal, gap))
+        negligible.store(below + above <= maximum(diagonal + gap + LOG_EPSILON, largest + LOG_TINY))
     return negligible.load()
 
 
@@ -83,10 +83,10 @@ def start_of_sweep(team: Team, first: Value, last: Value, stalled: Value) -> tup
         head, *tail = column_at(i)
         for variable, x in zip(column, [head, *tail]):
             variable.store(x)
-        before, down = maximum(i - 1, first), two_to(-exponent(head, *tail))
+        before = maximum(i - 1, first)
         diagonal = [h[j, j] for j in ([i, i + 1] if team.is_complex else [before, i, i + 1])]
-        spill = total_size(*tail) * down * size(h[i, before])
-        goes_on.store((i > first) & (spill > size(head) * down * total_size(*diagonal) * EPSILON))
+        spill = log_size(*tail) + log_size(h[i, before])
+        goes_on.store((i > first) & (spill > log_size(head) + log_size(*diagonal) + LOG_EPSILON))
     return row.load(), [x.load() for x in column]
 
 
@@ -96,8 +96,7 @@ def _singly_shifted(team: Team, first: Value, last: Value, is_exceptional: Value
     a, b, c, d = (_complex(h[last - i, last - j]) for i in (1, 0) for j in (1, 0))
     gap = a - d
     peak = exponent(gap, b, c)
-    gap, b, c = each(lambda x: x.scaled(two_to(-peak)), [gap, b, c])
-    half_gap, product = gap.scaled(0.5), _complex(add_product(team.zero, b, c))
+    half_gap, product = shifted(gap, -peak - 1), _complex(add_product(team.zero, shifted(b, -peak), shifted(c, -peak)))
     root = _square_root(_complex(add_product(product, half_gap, half_gap)))
     is_opposed = fma(half_gap.real, root.real, half_gap.imag * root.imag) < 0
     further = half_gap + root.unless(is_opposed, -root.real, -root.imag)
@@ -107,7 +106,7 @@ def _singly_shifted(team: Team, first: Value, last: Value, is_exceptional: Value
     row = select(at_bottom, last, first + 1)
     corner = select(at_bottom, last, first)
     odd = _complex(h[corner, corner])
-    shift = (d - step.scaled(two_to(peak))).unless(is_exceptional, fma(size(h[row, row - 1]), 0.75, odd.real), odd.imag)
+    shift = (d - shifted(step, peak)).unless(is_exceptional, fma(size(h[row, row - 1]), 0.75, odd.real), odd.imag)
     return lambda i: [minus(h[i, i], shift), h[i + 1, i]]
 
 
@@ -136,17 +135,17 @@ def _doubly_shifted(team: Team, first: Value, last: Value, is_exceptional: Value
     a, b, c, d = (select(is_exceptional, *pair) for pair in zip([odd, spread * -0.4375, spread, odd], usual))
     half_gap = (a - d) * 0.5
     peak = exponent(half_gap, b, c)
-    x, y, z = (part * two_to(-peak) for part in (half_gap, b, c))
+    x, y, z = (shifted(part, -peak) for part in (half_gap, b, c))
     discriminant = fma(x, x, y * z)
-    root, are_real = real.sqrt(abs(discriminant)) * two_to(peak), discriminant > 0
+    root, are_real = shifted(real.sqrt(abs(discriminant)), peak), discriminant > 0
     centre = d + half_gap + select(are_real, select(half_gap > 0, -root, root), 0)
     imaginary = select(are_real, 0, root)
 
     def column_at(i: Value) -> list[Element]:
         top, below = h(i, i) - centre, h(i + 1, i)
-        down = two_to(-exponent(top, imaginary, below))
-        below *= down
-        leading = fma(below, h(i, i + 1), fma(top * down, top, imaginary * down * imaginary))
+        down = -exponent(top, imaginary, below)
+        below = shifted(below, down)
+        leading = fma(below, h(i, i + 1), fma(shifted(top, down), top, shifted(imaginary, down) * imaginary))
         return [leading, below * (top + (h(i + 1, i + 1) - centre)), below * h(i + 2, i + 1)]
 
     return column_at

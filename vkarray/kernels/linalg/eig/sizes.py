@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import reduce
+from typing import TypeVar, cast
 
-from spirv import F64, I32, Complex, Value, fma, maximum, minimum
-from spirv.math.bits import FORMATS, high_word, iszero, magnitude, power_of_two
+from spirv import F32, F64, I32, U32, Complex, Value, fma, maximum, minimum, select
+from spirv.math.bits import FORMATS, high_word, iszero, magnitude, power_of_two, scale_normal
+from spirv.spec import Glsl
+from spirv.values import extended
 
 from ...common.elements import Element, parts, partwise
-from ...common.rolled import each, folded
+from ...common.rolled import each
+
+_E = TypeVar("_E", bound=Element)
 
 _FORMAT = FORMATS[F64]
 EPSILON = 2 * _FORMAT.roundoff
 TINY = _FORMAT.smallest_normal / EPSILON  # Anything less is negligible, whatever it stands beside.
+LOG_EPSILON, LOG_TINY = math.log2(EPSILON), math.log2(TINY)
 LEAST_EXPONENT, NOT_FINITE = -_FORMAT.bias, _FORMAT.bias + 1
 
 
@@ -48,9 +55,26 @@ def size(x: Element) -> Value:
     return abs(x.real) + abs(x.imag) if isinstance(x, Complex) else abs(x)
 
 
-def total_size(*elements: Element) -> Value:
-    first, *others = (abs(part) for x in elements for part in parts(x))
-    return folded(Value.__add__, others, first)
+def log_size(*elements: Element) -> Value:
+    """The binary logarithm of the sum of all parts' magnitudes, as an F32. Zero counts as a subnormal number.
+
+    Products of sizes are compared by these, which stay in range, and spare an emulated kernel much of its length.
+    """
+    peak, terms = exponent(*elements), []
+    for part in (part for x in elements for part in parts(x)):
+        field = maximum(exponent(part) - peak, -64) + 127
+        terms.append(((field.to(U32) << 23) | (high_word(part) << 12 >> 9)).bitcast(F32))
+    return peak.to(F32) + extended(Glsl.Log2, reduce(Value.__add__, terms))
+
+
+def shifted(x: _E, n: Value) -> _E:
+    """x * 2**n, which must not overflow. Subnormal numbers, before or after, count as zero."""
+
+    def shift(part: Value) -> Value:
+        is_normal = exponent(part) + minimum(n, 0) > LEAST_EXPONENT
+        return select(is_normal, scale_normal(part, n), 0)
+
+    return cast(_E, partwise(shift, x))
 
 
 def add_product(total: Element, x: Element, y: Element) -> Element:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from spirv import Value, minimum, select
+from spirv import F64, Value, minimum, select
 
-from ...common.elements import Element, Local, choose
-from ...common.rolled import each, folded
-from ..scalars import conjugate, like, plus, real_part, scaled
+from ...common.elements import Element, Local, choose, parts
+from ...common.rolled import each, folded, is_emulated
+from ..scalars import conjugate, like, plus
 from .hessenberg import reflector
 from .shifts import last_block, start_of_sweep
-from .sizes import add_product, add_square, exponent, is_nothing, two_to
+from .sizes import LEAST_EXPONENT, add_product, add_square, exponent, shifted
 from .workspace import Note, Team, Workspace, stage
 
 _SWEEPS_PER_ROW = 30  # About three are usual.
@@ -20,7 +21,7 @@ _SWEEPS_PER_ROW = 30  # About three are usual.
 def iterate(space: Workspace) -> None:
     n = space.n
     # Emulated arithmetic has loops of its own.
-    line, scalars = (1, 8) if space.launcher.device.adapter.float64 else (10, 60)
+    line, scalars = (1, 8) if space.launcher.device.adapter.float64 else (10, 40)
     step = line * (space.share(n) + space.share(2 * n)) + scalars
     space.run(_iterate, turns=_SWEEPS_PER_ROW * max(n, 10), turn_length=(n + 1) * step)
 
@@ -42,9 +43,9 @@ def _iterate(team: Team) -> None:
             _sweep(team, first, last, *start_of_sweep(team, first, last, stalled.load()))
 
 
-def _sweep(team: Team, first: Value, last: Value, start: Value, shifted: Sequence[Element]) -> None:
+def _sweep(team: Team, first: Value, last: Value, start: Value, initial: Sequence[Element]) -> None:
     """Make a bulge in row `start` of the block, and chase it off the bottom."""
-    k, h, column = team.k, team.h, [Local(x) for x in shifted]
+    k, h, column = team.k, team.h, [Local(x) for x in initial]
     # Without vectors, nothing outside the block matters.
     top, right = select(team.rows > team.n, 0, first), select(team.rows > team.n, team.n, last + 1)
     team.sync()
@@ -55,24 +56,37 @@ def _sweep(team: Team, first: Value, last: Value, start: Value, shifted: Sequenc
             for offset, x in enumerate(column):
                 x.store(choose(i + offset <= last, h[lines[offset], i - 1], team.zero))
         bulge = [x.load() for x in column]
-        with k.when(~is_nothing(*bulge[1:])):
+        with k.when(exponent(*bulge[1:]) > LEAST_EXPONENT):
             peak = exponent(*bulge)
-            alpha, *tail = each(lambda x: scaled(x, two_to(-peak)), bulge)
-            squares = folded(lambda total, x: like(x, add_square(real_part(total), x)), [alpha, *tail], team.zero)
-            beta, tau, scale = reflector(alpha, real_part(squares))
+            alpha, *tail = (shifted(x, -peak) for x in bulge)
+            numbers = [part for x in (alpha, *tail) for part in parts(x)]
+            squares = folded(add_square, numbers, k.value(F64, 0))
+            beta, tau, scale = reflector(alpha, squares)
             v = list(each(lambda x: add_product(team.zero, x, scale), tail))
-            with team.each(i, right) as j:
-                _reflect(team, [(line, j) for line in lines], v, conjugate(tau))
-            team.sync()
-            with team.each_row(top, minimum(i + len(column), last) + 1) as row:
-                _reflect(team, [(row, line) for line in lines], [conjugate(x) for x in v], tau)
-            with team.once(), k.when(i > first):
-                # Left of a sweep that starts inside the block, what the reflector spills downwards is dropped.
-                kept = add_product(h[i, i - 1], -conjugate(tau), h[i, i - 1])
-                h[i, i - 1] = choose(i > start, like(tau, beta * two_to(peak)), kept)
-                for line in lines[1:]:
-                    h[line, i - 1] = team.zero
-            team.sync()
+            # A sweep that starts inside the block also reflects the column to its left, and drops what spills down.
+            left = select((i == start) & (i > first), i - 1, i)
+            bottom = minimum(i + len(column), last) + 1
+            with _sides(team) as of_rows:
+                stop = select(of_rows, right, bottom + team.rows - team.n)
+                with team.each(select(of_rows, left, top), stop) as j:
+                    j = select(of_rows | (j < bottom), j, j - bottom + team.n)
+                    places = [(select(of_rows, line, j), select(of_rows, j, line)) for line in lines]
+                    factors = [choose(of_rows, x, conjugate(x)) for x in v]
+                    _reflect(team, places, factors, choose(of_rows, conjugate(tau), tau))
+                team.sync()
+                with team.once(), k.when(of_rows & (i > first)):
+                    for line in lines[1:]:
+                        h[line, i - 1] = team.zero
+                    with k.when(i > start):
+                        h[i, i - 1] = like(tau, shifted(beta, peak))
+
+
+@contextmanager
+def _sides(team: Team) -> Iterator[Value]:
+    """A loop that gives True and then False. A driver may unroll it, unless that would repeat emulated arithmetic."""
+    count = team.k.hidden_zero() + 2 if is_emulated(team.zero) else 2
+    with team.k.loop(0, count) as side:
+        yield side == 0
 
 
 def _reflect(team: Team, places: Sequence[tuple[Value, Value]], tail: Sequence[Element], tau: Element) -> None:

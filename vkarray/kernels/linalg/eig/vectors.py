@@ -9,7 +9,7 @@ from spirv.math.bits import flip_sign
 from ...common.access import Buffer
 from ...common.elements import Element, Local, choose, partwise
 from ..scalars import multiply_add, real_part
-from .sizes import EPSILON, TINY, add_square, exponent, is_nothing, largest_exponent, size, two_to
+from .sizes import EPSILON, TINY, add_square, exponent, is_nothing, largest_exponent, shifted, size, two_to
 from .workspace import Table, Team, stage
 
 _MOST_GROWTH = 32  # The exponent beyond which a new element of a vector has the others scaled down instead.
@@ -52,9 +52,9 @@ def substitute(team: Team, solutions: Buffer) -> None:
             divisor = divisor.unless(size(divisor) < least, least, 0)
             quotient, growth = _divide(-total, divisor)
             is_large = growth > _MOST_GROWTH
-            x[i, j] = quotient.scaled(two_to(select(is_large, 0, growth)))
+            x[i, j] = shifted(quotient, select(is_large, 0, growth))
             with k.when(is_large), k.loop(i + 1, last + 1) as m:
-                x[m, j] = _widened(x[m, j]).scaled(two_to(-growth))
+                x[m, j] = shifted(x[m, j], -growth)
 
 
 def _start(team: Team, x: Table, j: Value, first: Value, last: Value, imaginary: Value) -> None:
@@ -77,25 +77,25 @@ def _equation(team: Team, x: Table, j: Value, i: Value, last: Value, value: Comp
     """
     k, h = team.k, team.h
 
-    def shifted(row: Value, column: Value) -> Complex:
+    def entry(row: Value, column: Value) -> Complex:
         return _widened(h[row, column]) - value.unless(row != column, 0, 0)
 
     own, pivot, multiplier = i, i, Local(_widened(team.zero))
     if not team.is_complex:
         top, bottom = _block_of(team, i)
-        corner, below = shifted(top, top), real_part(h[bottom, top])
+        corner, below = entry(top, top), real_part(h[bottom, top])
         swaps = (top < bottom) & (abs(below) > size(corner))
         pivot = select(swaps, bottom, top)
         own = select(i == top, pivot, top + bottom - pivot)
         with k.when(i > top):
             lower = _widened(below)
             quotient, growth = _divide(*(_widened(choose(swaps, *two)) for two in [(corner, lower), (lower, corner)]))
-            multiplier.store(-quotient.scaled(two_to(growth)))
+            multiplier.store(-shifted(quotient, growth))
     leading, total = Local(_widened(team.zero)), Local(_widened(team.zero))
     with k.loop(i, last + 1) as m:
-        coefficient: Element = shifted(own, m)
+        coefficient: Element = entry(own, m)
         if not team.is_complex:
-            coefficient = multiply_add(multiplier.load(), shifted(pivot, m), coefficient)
+            coefficient = multiply_add(multiplier.load(), entry(pivot, m), coefficient)
         leading.store(choose(m == i, coefficient, leading.load()))
         with k.when(m > i):
             total.store(multiply_add(coefficient, x[m, j], total.load()))
@@ -104,9 +104,10 @@ def _equation(team: Team, x: Table, j: Value, i: Value, last: Value, value: Comp
 
 def _divide(z: Complex, w: Complex) -> tuple[Complex, Value]:
     """z / w as a moderate number and an exponent, since it may be out of range."""
-    above, below = maximum(exponent(z), -1022), maximum(exponent(w), -1022)
-    z, w = z.scaled(two_to(-above)), w.scaled(two_to(-below))
-    return (z * w.conjugate()).scaled(real.divide(w.real.like(1), add_square(None, w))), above - below
+    above, below = exponent(z), exponent(w)
+    z, w = shifted(z, -above), shifted(w, -below)
+    inverse = real.divide(w.real.like(1), maximum(add_square(None, w), 1))  # A subnormal `w` gives zero, not NaN.
+    return (z * w.conjugate()).scaled(inverse), above - below
 
 
 @stage

@@ -7,8 +7,10 @@ import pytest
 from support import VALIDATION
 from tuning import SHRUNK, tuned
 
+from vkarray.arrays.registry import load_routines
 from vkarray.device import default_device
 
+load_routines()  # Some tests make their arrays below the public functions, which would do this.
 os.environ["VKARRAY_FALLBACK"] = "error"
 os.environ.pop("VKARRAY_STORAGE", None)
 # Mesa's cache has a thread that reads the environment, and it can crash when a test sets a variable just then.

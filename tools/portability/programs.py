@@ -10,6 +10,7 @@ import numpy as np
 import vkarray as vk
 from vkarray.random.numpy_streams import variates
 from vkarray.random.numpy_streams.sources import SOURCES, Declined
+from vkarray.routines.linalg.condensed import eigenpairs
 
 _LONG, _SQUARE, _IMAGES = (1 << 22,), (2048, 2048), (4, 4, 512, 512)
 _REALS, _FLOATS = ("f4", "f8"), ("f4", "f8", "c16")
@@ -78,11 +79,17 @@ PROGRAMS = {
     "sort": Program(np.sort, _LONG, ("f4", "f8", "c16")),
     "argsort": Program(np.argsort, _LONG, ("f4", "f8", "c16")),
     "argsort of rows": Program(np.argsort, (4096, 1000)),
+    "argsort of longer rows": Program(np.argsort, (1024, 3000), ("f4", "f8", "c16")),
+    "least of rows": Program(lambda x: np.argsort(x)[:, :5], _SQUARE, ("f4", "f8", "c16")),
+    "least": Program(lambda x: np.sort(x)[:100], _LONG),
+    "isin": Program(lambda x: np.isin(_indices(x), _indices(x[:5000])), _LONG),
     "median": Program(np.median, _LONG),
     "searchsorted": Program(lambda x: np.searchsorted(x, x), _LONG),
     "gather": Program(lambda x: x[_indices(x)], _LONG),
     "bincount": Program(lambda x: np.bincount(_indices(x), x, 1000), _LONG),
     "add.at": Program(_scatter, _LONG),
+    "histogram": Program(lambda x: np.histogram(x, np.arange(4001.0), weights=x)[0], _LONG),
+    "convolve": Program(lambda x: np.convolve(x, x[:101]), _LONG, _FLOATS),
     "matmul": Program(lambda x: (x @ x, x.T @ x), _SQUARE, ("f2", "f4", "f8", "c8", "c16", "i8")),
     "matmul with an epilogue": Program(lambda x: np.maximum(x @ x.T + x[0], 0), _SQUARE),
     "fft": Program(np.fft.fft, (1 << 20,), ("c8", "c16")),
@@ -103,6 +110,8 @@ PROGRAMS = {
     "svd": Program(np.linalg.svd, (128, 128)),
     "eig of a stack": Program(np.linalg.eig, (8192, 8, 8), ("f8", "c16")),
     "eig": Program(np.linalg.eig, (64, 64), ("f8", "c16")),
+    "eigenpairs": Program(eigenpairs, (160, 160), _FLOATS),  # Whether `eigh` gets so far depends on the data.
+    "svdvals": Program(np.linalg.svdvals, (160, 160), _FLOATS),
     "random draws": Program(_draws, _LONG),
     "draws from MT19937": Program(_mersenne_draws, _LONG, ("f8",)),
     "draws from PCG64": Program(_pcg_draws, _LONG, ("f8",)),

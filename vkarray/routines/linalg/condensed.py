@@ -1,4 +1,4 @@
-"""Eigenvalues and singular values by way of tridiagonal and bidiagonal form, for matrices whose entries are near 1."""
+"""Eigenvalues and singular values by way of tridiagonal and bidiagonal form, for matrices scaled to about 1."""
 
 from __future__ import annotations
 

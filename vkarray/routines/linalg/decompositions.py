@@ -44,8 +44,9 @@ def decompose_general(a: VkArray, mode: str) -> list[Any]:
         values, u, vh = decompose_general(a.mT, mode)
         return [values, None, None] if mode == "r" else [values, vh.mT, u.mT]
     scaled, scale = _normalised(a)
-    if mode == "r" and columns > small and 2 * rows < 3 * columns:
-        return [condensed.singular_values(scaled) * scale, None, None]
+    if mode == "r" and columns > small:
+        squarish = scaled if 2 * rows < 3 * columns else np.linalg.qr(scaled, "r")
+        return [condensed.singular_values(squarish) * scale, None, None]
     if rows == columns:
         # A step of the QR algorithm parts large values from small ones, and so halves the sweeps if they are far apart.
         left = np.linalg.qr(scaled).Q

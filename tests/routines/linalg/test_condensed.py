@@ -97,6 +97,11 @@ def test_separate_eigenvalues_need_no_sweeps(monkeypatch):
     agree(lambda a: abs(linalg.eigh(a).eigenvectors), a, close=100, normwise=LINE)
 
 
+def test_exact_vectors_in_the_wrong_order_are_noticed():
+    values = vk.arange(N, dtype=float)
+    assert jacobi.refined(np.diag(values), values, vk.eye(N)[::-1].copy())[1]
+
+
 @pytest.mark.parametrize("rank", [35, 20])
 def test_least_squares_of_a_tall_matrix(rank):
     a = sample("f8", (80, rank)) @ sample("f8", (rank, 35), 1) if rank < 35 else sample("f8", (80, 35))

@@ -25,7 +25,7 @@ def decompose_hermitian(a: VkArray, *, with_vectors: bool) -> list[Any]:
         return [condensed.eigenvalues(scaled) * scale, None]
     if below.any():
         values, vectors = condensed.eigenpairs(scaled)
-        vectors, is_rough = jacobi.refined(scaled, jacobi.orthonormal(vectors))
+        vectors, is_rough = jacobi.refined(scaled, values, jacobi.orthonormal(vectors))
         if not is_rough:
             return [values * scale, vectors]
     else:

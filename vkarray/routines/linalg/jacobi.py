@@ -36,17 +36,19 @@ def _rounding(a: Any) -> Any:
     return np.finfo(a.dtype).eps * np.linalg.matrix_norm(a, keepdims=True)
 
 
-def refined(a: Any, v: Any) -> tuple[Any, Any]:
-    """Better eigenvectors from good orthonormal ones, and whether they still need sweeps.
+def refined(a: Any, values: Any, v: Any) -> tuple[Any, Any]:
+    """Better eigenvectors from good orthonormal ones, and whether they still need sweeps or are out of order.
 
     Rotations whose angles have negligible squares commute, so one product makes them all.
     """
-    projected = adjoint(v) @ (a @ v)
-    values, below = np.diagonal(projected, 0, *MATRIX).real, np.tril(projected, -1)
-    couplings, gaps = below + adjoint(below), values[..., None, :] - values[..., None]
+    misfit = adjoint(v) @ (a @ v - v * values[..., None, :])
+    below, gaps = np.tril(misfit, -1), values[..., None, :] - values[..., None]
+    couplings = below + adjoint(below)
     is_slight = abs(couplings) < abs(gaps) * math.sqrt(np.finfo(a.dtype).eps / a.shape[-1])
-    remaining = np.linalg.matrix_norm(np.where(is_slight, 0, couplings), keepdims=True)
-    return v + v @ np.where(is_slight, couplings / gaps, 0), (remaining > 2 * _rounding(a)).any()
+    # The diagonal has the rounding errors of the values too, so it is allowed more.
+    remaining = np.where(on_diagonal(a), misfit * 0.25, np.where(is_slight, 0, couplings))
+    is_rough = (np.linalg.matrix_norm(remaining, keepdims=True) > 2 * _rounding(a)).any()
+    return v + v @ np.where(is_slight, couplings / gaps, 0), is_rough
 
 
 def in_blocks(a: Any, vectors: list[Any]) -> list[Any]:

@@ -39,14 +39,24 @@ SCAN_FAN = 32  # The totals of this many parts of a rounded sum are added up by 
 SEQUENTIAL_PRODUCT = 1024  # Up to this many floating-point factors are multiplied by one thread, in NumPy's order.
 
 # Sorts, counts and scatters.
-RADIX_PARTS = 1024  # Enough to share the work evenly, and few enough that adding up their counts is a small part of it.
+RADIX_PARTS = 2048  # Enough to share the work evenly, and few enough that adding up their counts is a small part of it.
 SOFTWARE_RADIX_PARTS = 32
 LONGEST_RADIX_PART = 256  # In tiles. Bounds a thread's iterations, and keeps a bundle's counts within 32 bits.
 SHORTEST_SELECTED = 2048  # A quantile of a shorter row comes from a sort, which then takes one dispatch.
-COUNTING_TURNS = 4096  # Bounds the iterations of one thread, and the rounding error of one weighted count.
+COUNTING_TURNS = 4096  # Bounds the iterations of one thread.
+SHORTEST_NARROWED = 1024  # A shorter row is sorted even if only a few of its places are read.
+LONGEST_SELECTED_ALONE = 1 << 15  # Of the rows whose places one workgroup selects. Their columns must fit 16 bits.
+WORTH_A_TRIAL = 1 << 22  # Elements of float64, from which a sort first tries to do without their low bytes.
+WORTH_A_TABLE = 1 << 14  # Elements for which `unique` and `isin` find out whether integers have a small range.
 SELECTING_TURNS = 512  # Each key may loop over the ranks, and lavapipe stops a thread at 65,535 iterations.
 COMPARED_ROWS = 256  # Up to this many rows of a scatter find their repeats by comparing, in the same dispatch.
 RANKED_ROWS = 1 << 31  # Rows of a scatter that 32-bit atomics can rank at once.
+MOST_WINDOWS = 6  # Reading the terms once for each of so many windows of private cells beats atomics in memory.
+BUCKETED_TERMS = 1 << 20  # From so many, the terms of a scatter are first dealt into buckets,
+CACHED_BYTES = 24 << 20  # unless each takes one atomic in cells of no more bytes than a large GPU's cache holds.
+PLACES_PER_ROW = 4  # A scatter into no more places than this for each of its rows passes over all of them,
+FEW_PLACES = 1 << 21  # and so does a `ufunc.at` into this many elements, which takes less time than a sort.
+MANY_NEEDLES = 1 << 16  # They repay copying a short table to shared memory, in each workgroup of a search.
 
 # Matrix products and convolutions.
 FEW_RESULTS = 64  # In one matrix: too few to fill even the smallest tile.
@@ -56,8 +66,9 @@ LONGEST_INNER_PART = 16384  # Bounds the rounding error of one sum, and the iter
 SHORTEST_INNER_PART = 256  # A shorter one does not repay the pass that adds the parts.
 SHORTEST_COOPERATIVE_PART = 1024
 BUSY_TILES = 256
-BANDED_TAPS = 128  # Where a convolution takes as long as a matrix product as it does summed directly, on an H200.
-BANDED_TERMS = 1 << 24  # Enough to repay a wait.
+TILED_TAPS = 8  # A convolution has a kernel of its own from this many taps,
+TILED_RESULTS = 512  # results,
+TILED_TERMS = 1 << 20  # and products on.
 
 # Transforms and factorisations.
 SUMMED_LENGTH = 256  # Up to this length and
@@ -65,8 +76,14 @@ SUMMED_TERMS = 1 << 20  # this many terms, a transform is summed from its defini
 SUMMED_ROUGH_LENGTH = 64  # So is any up to this length with a large prime factor.
 CONDENSED_BY_ONE_GROUP = 128  # Rows left, from which one workgroup ends a reduction to tridiagonal or bidiagonal form.
 UNROLLED_STACK = 4096  # Each size of small matrix has an LU kernel of its own, which only a long stack repays.
+LARGEST_UNBLOCKED = 2048  # Rows of a matrix that is factored panel by panel, and not in blocks of panels.
+RESIDENT_PANEL = 192  # The most elements of an LU panel that a thread holds.
 TALLEST_PANEL = 8192  # Of those that one workgroup factors in QR. Taller ones are cut into slabs of rows.
 SHORTEST_SLAB = 1024
+
+# Eigenvalues of general matrices.
+THREAD_PER_EIGENPROBLEM = 4096  # In a shorter stack, small matrices get a workgroup each, as larger ones always do.
+EIGENPROBLEM_ITERATIONS = 1 << 18  # Of one thread's loops, in one dispatch.
 
 # Other routines.
 SMALL_JOIN = 1 << 16  # Elements, up to which a join of many arrays is still one kernel.

@@ -142,7 +142,7 @@ def test_nothing_is_lost_when_any_allocation_fails(name, lasting, storage, monke
 @pytest.mark.parametrize(
     "statement",
     [
-        "np.add.at(a, i, 1)",
+        "np.multiply.at(a, i, 1)",
         "a[i] = i",
         "a += np.argsort(i)[:100]",
         "a += np.cumsum(i)[:100]",

@@ -10,6 +10,7 @@ import numpy as np
 import vkarray as vk
 from vkarray.random.numpy_streams import variates
 from vkarray.random.numpy_streams.sources import SOURCES, Declined
+from vkarray.routines.linalg.condensed import eigenpairs
 
 _LONG, _SQUARE, _IMAGES = (1 << 22,), (2048, 2048), (4, 4, 512, 512)
 _REALS, _FLOATS = ("f4", "f8"), ("f4", "f8", "c16")
@@ -78,6 +79,10 @@ PROGRAMS = {
     "sort": Program(np.sort, _LONG, ("f4", "f8", "c16")),
     "argsort": Program(np.argsort, _LONG, ("f4", "f8", "c16")),
     "argsort of rows": Program(np.argsort, (4096, 1000)),
+    "argsort of longer rows": Program(np.argsort, (1024, 3000), ("f4", "f8", "c16")),
+    "least of rows": Program(lambda x: np.argsort(x)[:, :5], _SQUARE, ("f4", "f8", "c16")),
+    "least": Program(lambda x: np.sort(x)[:100], _LONG),
+    "isin": Program(lambda x: np.isin(_indices(x), _indices(x[:5000])), _LONG),
     "median": Program(np.median, _LONG),
     "searchsorted": Program(lambda x: np.searchsorted(x, x), _LONG),
     "gather": Program(lambda x: x[_indices(x)], _LONG),
@@ -103,6 +108,10 @@ PROGRAMS = {
     "eigh of a complex stack": Program(np.linalg.eigh, (1024, 8, 8), ("c16",), most_spills=96),
     "svd of a complex stack": Program(np.linalg.svd, (1024, 8, 8), ("c16",), most_spills=256),
     "svd": Program(np.linalg.svd, (128, 128)),
+    "eig of a stack": Program(np.linalg.eig, (8192, 8, 8), ("f8", "c16")),
+    "eig": Program(np.linalg.eig, (64, 64), ("f8", "c16")),
+    "eigenpairs": Program(eigenpairs, (160, 160), _FLOATS),  # Whether `eigh` gets so far depends on the data.
+    "svdvals": Program(np.linalg.svdvals, (160, 160), _FLOATS),
     "random draws": Program(_draws, _LONG),
     "draws from MT19937": Program(_mersenne_draws, _LONG, ("f8",)),
     "draws from PCG64": Program(_pcg_draws, _LONG, ("f8",)),

@@ -67,6 +67,7 @@ def select_span(launcher: Launcher, source: Strided, out: Out, span: View, *, de
     if length <= thresholds.LONGEST_SELECTED_ALONE and capacity <= _SHARED_CANDIDATES:
         launcher.launch(_select_in_row, rows, indices, out, *task, group_size=_ROW_THREADS)
         return
+    # Only a very long row repays the larger tables of wide digits.
     is_wide = length >= 8 * thresholds.LONGEST_SELECTED_ALONE and launcher.limits.shared_bytes >= 32 << 10
     bits, per_turn = _WIDE_DIGIT if is_wide else _NARROW_DIGIT, launcher.limits.group_size * _IN_FLIGHT
     column_bits = min(32, -(-length.bit_length() // bits) * bits)

@@ -10,6 +10,7 @@ import numpy as np
 import vkarray as vk
 from vkarray.random.numpy_streams import variates
 from vkarray.random.numpy_streams.sources import SOURCES, Declined
+from vkarray.routines.linalg.condensed import eigenpairs
 
 _LONG, _SQUARE, _IMAGES = (1 << 22,), (2048, 2048), (4, 4, 512, 512)
 _REALS, _FLOATS = ("f4", "f8"), ("f4", "f8", "c16")
@@ -87,6 +88,8 @@ PROGRAMS = {
     "gather": Program(lambda x: x[_indices(x)], _LONG),
     "bincount": Program(lambda x: np.bincount(_indices(x), x, 1000), _LONG),
     "add.at": Program(_scatter, _LONG),
+    "histogram": Program(lambda x: np.histogram(x, np.arange(4001.0), weights=x)[0], _LONG),
+    "convolve": Program(lambda x: np.convolve(x, x[:101]), _LONG, _FLOATS),
     "matmul": Program(lambda x: (x @ x, x.T @ x), _SQUARE, ("f2", "f4", "f8", "c8", "c16", "i8")),
     "matmul with an epilogue": Program(lambda x: np.maximum(x @ x.T + x[0], 0), _SQUARE),
     "fft": Program(np.fft.fft, (1 << 20,), ("c8", "c16")),
@@ -105,6 +108,10 @@ PROGRAMS = {
     "eigh of a complex stack": Program(np.linalg.eigh, (1024, 8, 8), ("c16",), most_spills=96),
     "svd of a complex stack": Program(np.linalg.svd, (1024, 8, 8), ("c16",), most_spills=256),
     "svd": Program(np.linalg.svd, (128, 128)),
+    "eig of a stack": Program(np.linalg.eig, (8192, 8, 8), ("f8", "c16")),
+    "eig": Program(np.linalg.eig, (64, 64), ("f8", "c16")),
+    "eigenpairs": Program(eigenpairs, (160, 160), _FLOATS),  # Whether `eigh` gets so far depends on the data.
+    "svdvals": Program(np.linalg.svdvals, (160, 160), _FLOATS),
     "random draws": Program(_draws, _LONG),
     "draws from MT19937": Program(_mersenne_draws, _LONG, ("f8",)),
     "draws from PCG64": Program(_pcg_draws, _LONG, ("f8",)),

@@ -35,7 +35,6 @@ def without_subgroups():
         device.adapter = replace(device.adapter, target=enumerate_adapters()[device.adapter.index].target)
     assert not device.adapter.target.subgroup
     device.pipelines = Pipelines(device.pipelines._device, device.adapter, device.stream)
-    device.pipelines.unfinished = default_device().pipelines.unfinished  # The dispatcher waits for those.
     return device
 
 

@@ -44,8 +44,8 @@ class IntegerSet(NamedTuple):
         return take_unchecked(self.bits, np.minimum(narrow >> 5, len(self.bits) - 1), 0) >> (narrow & 31) & 1 != 0
 
 
-def integer_set(members: VkArray, uses: int) -> IntegerSet | None:
-    """None unless a table repays so many uses. It waits for the device, unless the graph proves a small range."""
+def small_range(members: VkArray, uses: int) -> tuple[int, int] | None:
+    """Bounds for the members, if a table repays so many uses. It waits for the device, unless the graph proves some."""
     if members.dtype.kind not in "biu" or uses < thresholds.WORTH_A_TABLE:
         return None
     widest = min(_SPARSEST * uses, _WIDEST)
@@ -55,6 +55,10 @@ def integer_set(members: VkArray, uses: int) -> IntegerSet | None:
     # A uint64 that int64 cannot hold seems negative there.
     if high - low >= widest or (members.dtype.kind == "u" and not 0 <= low <= high < 1 << 63):
         return None
+    return low, high
+
+
+def integer_set(members: VkArray, low: int, high: int) -> IntegerSet:
     layout = new_layout(members.device, WORD, dense(((high - low) // 32 + 1,)), "buffer")
     operands = [contiguous(members, (members.size,)), contiguous(new_array(members, (1,), np.int64, low))]
     return IntegerSet(computed(Algorithm(mark), operands, layout, layout.view), low, high)

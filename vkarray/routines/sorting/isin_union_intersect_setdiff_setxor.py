@@ -7,12 +7,17 @@ from typing import Any
 import numpy as np
 
 from ...arrays import VkArray, arrays, as_array, cast, implements, new_array
+from ...arrays.repeats.replay import repeated
 from ..indexing.take import take_unchecked
-from .integer_sets import integer_set
+from .integer_sets import integer_set, small_range
 from .nonzero_argwhere import flatnonzero
 from .searchsorted import searchsorted
 from .sort_partition_lexsort import argsort, sort
 from .unique import same_element, starts_of_runs, unique
+
+
+def _in_table(element: VkArray, tests: VkArray, low: int, high: int, invert: bool) -> Any:
+    return (integer_set(tests, low, high).contains(element.reshape(-1)) != invert).reshape(element.shape)
 
 
 @implements(np.isin)
@@ -23,8 +28,8 @@ def isin(
     np.isin(np.empty(0, element.dtype), np.empty(0, tests.dtype), kind=kind)  # NumPy checks the keyword.
     if not (element.size and tests.size):
         return new_array(element, element.shape, bool, bool(invert))
-    if element.dtype.kind in "biu" and (members := integer_set(tests, element.size + tests.size)):
-        return (members.contains(element.reshape(-1)) != bool(invert)).reshape(element.shape)
+    if element.dtype.kind in "biu" and (bounds := small_range(tests, element.size + tests.size)):
+        return repeated(_in_table, element, tests, *bounds, bool(invert))
     table = sort(tests, None)
     # An element that the cast changes is not in the table, and the comparison finds that out.
     integers = element.dtype.kind in "biu" and table.dtype.kind in "biu"

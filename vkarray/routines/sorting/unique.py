@@ -18,7 +18,7 @@ from ..creation.common import positions
 from ..indexing.bounds import bounded
 from ..indexing.take import take_unchecked
 from ..math.cumsum_cumprod import cumsum
-from .integer_sets import IntegerSet, integer_set
+from .integer_sets import integer_set, small_range
 from .nonzero_argwhere import flatnonzero
 from .sort_partition_lexsort import argsort, lexsort, sort
 
@@ -65,7 +65,8 @@ def _inverse(firsts: VkArray, order: VkArray) -> VkArray:
     return computed(Algorithm(unsort), operands, layout_for([order], order.shape, np.intp), below=order.size)
 
 
-def _from_table(ar: VkArray, members: IntegerSet, return_inverse: bool, return_counts: bool) -> Any:
+def _from_table(ar: VkArray, low: int, high: int, return_inverse: bool, return_counts: bool) -> Any:
+    members = integer_set(ar, low, high)
     flags = members.flags()
     results = [cast(flatnonzero(flags) + members.low, ar.dtype)]
     if return_inverse or return_counts:
@@ -93,8 +94,8 @@ def unique(
     if axis is None or ar.ndim == 1:
         flat = ar.reshape(-1)
         uses = flat.size // 4 if return_inverse or return_counts else flat.size  # Those take a scan of the whole range.
-        if not return_index and (members := integer_set(flat, uses)):
-            return _from_table(ar, members, return_inverse, return_counts)
+        if not return_index and (bounds := small_range(flat, uses)):
+            return _from_table(ar, *bounds, return_inverse, return_counts)
         if return_index or return_inverse:
             order = argsort(flat)
             ordered = take_unchecked(flat, order, 0)

@@ -18,13 +18,13 @@ __all__ += sorted(_FROM_NUMPY)
 
 
 def _eig(x: _Any, /) -> _Any:
-    """Eigenvalues and eigenvectors. Unlike NumPy's, they are always complex."""
+    """Eigenvalues and eigenvectors. They are always complex, as NumPy's are only from release 2.5 on."""
     result = _np.linalg.eig(_as_array(x))
     return type(result)(*map(_complex, result))
 
 
 def _eigvals(x: _Any, /) -> _Any:
-    """Eigenvalues. Unlike NumPy's, they are always complex."""
+    """Eigenvalues. They are always complex, as NumPy's are only from release 2.5 on."""
     return _complex(_np.linalg.eigvals(_as_array(x)))
 
 

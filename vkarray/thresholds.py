@@ -77,9 +77,9 @@ SUMMED_ROUGH_LENGTH = 64  # So is any up to this length with a large prime facto
 CONDENSED_BY_ONE_GROUP = 128  # Rows left, from which one workgroup ends a reduction to tridiagonal or bidiagonal form.
 UNROLLED_STACK = 4096  # Each size of small matrix has an LU kernel of its own, which only a long stack repays.
 LARGEST_UNBLOCKED = 2048  # Rows of a matrix that is factored panel by panel, and not in blocks of panels.
-RESIDENT_PANEL = 192  # The most elements of an LU panel that a thread holds.
-TALLEST_PANEL = 8192  # Of those that one workgroup factors in QR. Taller ones are cut into slabs of rows.
-SHORTEST_SLAB = 1024
+RESIDENT_PANEL = 64  # The most elements of an LU panel that a thread holds.
+TALLEST_PANEL = 768  # Of those that one workgroup factors in QR. Taller ones are cut into slabs of rows.
+SHORTEST_SLAB = 128
 
 # Eigenvalues of general matrices.
 THREAD_PER_EIGENPROBLEM = 4096  # In a shorter stack, small matrices get a workgroup each, as larger ones always do.

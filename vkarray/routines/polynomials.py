@@ -59,6 +59,8 @@ def roots(p: Any) -> Any:
     p = cast(p[leading : len(p) - trailing], p.dtype if p.dtype.kind in "fc" else np.float64)
     index = positions(p, len(p) - 1)
     found = np.linalg.eigvals(np.where(index[:, None] == 0, -p[1:] / p[0], index[:, None] == index + 1))
+    if p.dtype.kind == "f" and found.dtype.kind == "c" and not found.imag.any():
+        found = found.real.copy()
     return np.concatenate([found, new_array(p, (trailing,), found.dtype)]) if trailing else found
 
 

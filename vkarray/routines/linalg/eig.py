@@ -16,6 +16,8 @@ from ...kernels.linalg.eig.decompose import Found, decompose_nonsymmetric
 from ...kernels.linalg.eig.workspace import LARGEST
 from .common import common_dtype, flag_layout, require_square
 
+_MAY_BE_REAL = np.linalg.eigvals([[1.0]]).dtype.kind == "f"  # From NumPy 2.5 on, results are always complex.
+
 
 class EigResult(NamedTuple):
     eigenvalues: VkArray
@@ -37,7 +39,9 @@ def _decompose(a: VkArray, *, with_vectors: bool) -> list[VkArray]:
     dtype, n = common_dtype(a), a.shape[-1]
     shapes = [a.shape[:-1], a.shape][: 1 + with_vectors]
     if not a.size:
-        return [new_array(a, shape, dtype) for shape in shapes]
+        return [
+            new_array(a, shape, dtype if _MAY_BE_REAL else np.promote_types(dtype, np.complex64)) for shape in shapes
+        ]
     if n > LARGEST:
         raise NoKernel(f"the eigenvalues of a general matrix of over {LARGEST} rows are quicker to find in LAPACK")
     matrices = contiguous(a, (math.prod(a.shape[:-2]), n, n), np.promote_types(dtype, np.float64))
@@ -48,6 +52,6 @@ def _decompose(a: VkArray, *, with_vectors: bool) -> list[VkArray]:
         raise LinAlgError("Array must not contain infs or NaNs")
     if Found.NOT_CONVERGED in found:
         raise LinAlgError("Eigenvalues did not converge")
-    if dtype.kind == "f" and Found.NOT_REAL not in found:
+    if _MAY_BE_REAL and dtype.kind == "f" and Found.NOT_REAL not in found:
         return [x.real.astype(dtype) for x in results]
     return [cast(x, np.promote_types(dtype, np.complex64)) for x in results]

@@ -9,6 +9,7 @@ from typing import Any as _Any
 
 import numpy as _np
 
+from . import libraries as _libraries  # noqa: F401
 from ._version import __version__
 from .arrays import VkArray
 from .arrays.array import API_VERSIONS as _API_VERSIONS

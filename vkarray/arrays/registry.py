@@ -116,8 +116,7 @@ def load_routines() -> None:
     global _are_loaded
     if not _are_loaded:
         with LOCK:
-            for package in "routines", "libraries":
-                importlib.import_module(f"vkarray.{package}")
+            importlib.import_module("vkarray.routines")
             _are_loaded = True
 
 

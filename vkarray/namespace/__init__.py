@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import libraries, routines  # noqa: F401
+from .. import routines  # noqa: F401
 from ..routines.creation.ndarray import ndarray
 from ..routines.dtypes import finfo, iinfo
 from .control import evaluate, memory, synchronize, texels, trim_memory

@@ -122,6 +122,7 @@ class _Rewriter(ast.NodeTransformer):
         number = ast.Constant(None)
         builder = Steps(self._names, self._scope, self._hook, site := self._site(number))
         if (stepped := builder.of(node, is_bound=node in self._bound)) is None:
+            self._plain.update(builder.covered if builder.is_too_long else ())
             return None
         number.value = found = new_site(self._file, range(node.lineno, (node.end_lineno or node.lineno) + 1))
         self._plain.update(builder.covered)

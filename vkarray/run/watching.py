@@ -29,6 +29,7 @@ class Steps:
         self.covered: list[ast.AST] = []  # The nodes that have become steps.
         self.made: list[ast.AST] = []
         self.combines = False  # One of the steps may meet two arrays.
+        self.is_too_long = False
 
     def of(self, node: ast.AST, *, is_bound: bool) -> ast.AST | None:
         """None if steps could gain nothing."""
@@ -42,7 +43,7 @@ class Steps:
                 if self.combines or (is_bound and self.covered):
                     return self._hooked("bind" if is_bound else "finish", node, value)
         except _TooLong:
-            pass
+            self.is_too_long = True
         return None
 
     def _new(self, node: ast.expr, at: ast.AST) -> ast.expr:

@@ -100,12 +100,16 @@ def _subtract_shallow(k: Kernel, c: Matrix, a: Matrix, b: Matrix, *sizes: Value)
                         for x, total in zip(of_b, row):
                             total.store(multiply_add(of_a, x, total.load()))
 
-        old = [[c.load(minimum(i, rows - 1), minimum(j, columns - 1)) for j in own_columns] for i in own_rows]
+        def load_own() -> list[list[Element]]:
+            return [[c.load(minimum(i, rows - 1), minimum(j, columns - 1)) for j in own_columns] for i in own_rows]
+
+        # Where there are registers to spare, these loads travel while the terms are added.
         count = max(1, _terms(c) // 2)
+        old = load_own() if count > 1 else None
         add_terms(0, whole := depth // count * count, count)
         if count > 1:
             add_terms(whole, depth, 1)
-        for i, row, olds in zip(own_rows, totals, old):
+        for i, row, olds in zip(own_rows, totals, old or load_own()):
             for j, total, x in zip(own_columns, row, olds):
                 with k.when((i < rows) & (j < columns)):
                     c.store(i, j, minus(x, total.load()))

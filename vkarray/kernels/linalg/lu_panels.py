@@ -9,7 +9,7 @@ from spirv import U32, U64, Kernel, Value, minimum, select
 
 from ... import thresholds
 from ..common.elements import REGISTER, Element, Local, Shared, choose
-from ..common.rolled import each, is_emulated
+from ..common.rolled import is_emulated
 from .scalars import is_zero, multiplier, multiply_add, pivot_size, real_part
 from .stacks import PANEL, Matrix, Stack, panel_position, raise_flag, run, sweep
 
@@ -29,8 +29,10 @@ class Share(NamedTuple):
 def share_for(a: Stack, height: int) -> Share | None:
     """The widest panel of this height that fits a workgroup's registers. Few shapes are used, to save compiling."""
     device = a.device
+    if device.adapter.target.emulates(REGISTER[a.dtype]):  # That arithmetic needs the registers for itself.
+        return None
     room = min(3 * device.limits.registers // a.dtype.itemsize, thresholds.RESIDENT_PANEL)
-    if device.software or device.adapter.target.emulates(REGISTER[a.dtype]):  # There, long code is slow to compile.
+    if device.software:  # There, long code is slow to compile.
         room = min(room, PANEL)
     shares = [Share(1, PANEL), *(Share(room // width, width) for width in (PANEL, PANEL // 2, PANEL // 4))]
     return next((x for x in shares if x.rows * x.columns <= room and height <= x.rows * device.limits.group_size), None)
@@ -134,10 +136,10 @@ def _factor_in_registers(
         k.barrier()
         pivot, *others = (heads[c] for c in range(share.columns))
         _note_pivot(k, exchanges, pivots, flag, j, p, pivot)
-        factors = each(lambda x: multiplier(x, pivot), [row[0] for row in values])
+        factors = [multiplier(row[0], pivot) for row in values]
         for place, i, registers, row, factor in zip(places, old, rows, values, factors):
             place.store(new := select(i == p, j, select(i == j, p, i)))
-            updated = each(lambda x, head, factor=factor: multiply_add(-factor, head, x), row[1:], others)
+            updated = [multiply_add(-factor, head, x) for x, head in zip(row[1:], others)]
             for c, (x, kept) in enumerate(zip(updated, row[1:])):
                 registers[c].store(choose((new > j) & (j - left + (c + 1) < share.columns), x, kept))
             registers[-1].store(choose(new > j, factor, row[0]))

@@ -8,7 +8,6 @@ import operator
 import sys
 from collections.abc import Collection
 from contextlib import suppress
-from opcode import opmap
 from types import FrameType
 from typing import Any
 
@@ -19,7 +18,6 @@ from numpy.typing import DTypeLike, NDArray
 from ..arrays import VkArray, as_array
 from ..arrays.flags import Flags
 from ..arrays.flat import Flat
-from ..arrays.repeats.shortcuts import repeat_binary, repeat_unary
 from ..caches import cached
 from ..graph import LOCK, Base
 from ..kernels.common.elements import DType
@@ -27,6 +25,7 @@ from ..layout.keys import plain_view
 from ..layout.views import View
 from . import placement, precision, records
 from .buffers import Exporter
+from .callers import called_by_library, called_by_script, is_ours, only_copies
 from .lending import (
     LENDABLE,
     NUMERIC,
@@ -42,10 +41,11 @@ from .lending import (
     readable,
     twin,
 )
-from .mirror import Mirrored, adopted_records, must_stay, visit, visits
-from .narrowing import UFUNC_OF, in_single
+from .mirror import Mirrored, adopted_records, must_stay, visit
+from .narrowing import UFUNC_OF
 from .placement import NUMBERS, REFUSALS, adopt, as_ndarrays, is_large, is_suited, on_device, on_host, place, settle
-from .provenance import is_library, own_files
+from .provenance import own_files
+from .shortcuts import at_hand, quickly, repeated, wrote
 
 _BASIC = {int, slice, type(None), type(...), np.int64, np.int32}
 
@@ -66,48 +66,6 @@ _VIEW_METHODS = {"diagonal", "ravel", "reshape", "squeeze", "swapaxes", "transpo
 _HOST_METHODS = {"getfield", "to_device"}
 _TABLE_METHODS = {"item", "searchsorted", "take"}
 _EXPORTING_METHODS = {"dump", "dumps", "tobytes", "tofile", "tolist"}
-_SUBSCRIPTS = {opmap[name] for name in ("BINARY_SUBSCR", "STORE_SUBSCR", "STORE_SLICE") if name in opmap}
-
-
-def _called_by_script() -> bool:
-    """Whether the caller's caller is the script's own code, or the stand-in for a NumPy function that it called."""
-    frame = sys._getframe(1).f_back
-    if frame and frame.f_code.co_name == "_forward" and _is_ours(frame):  # As in `reduce(np.minimum, arrays)`.
-        frame = frame.f_back
-    return frame is not None and (frame.f_code.co_filename in own_files or frame.f_globals is _wrappers())
-
-
-def _wrappers() -> dict[str, Any]:
-    return vars(sys.modules[f"{__package__}.namespace"])
-
-
-def _called_by_library(depth: int = 1) -> bool:
-    """Whether the caller's caller is a library. One can still meet an array, in a subscript or in a script's object."""
-    return is_library(sys._getframe(depth).f_back)
-
-
-def _is_ours(frame: FrameType | None) -> bool:
-    return frame is not None and str(frame.f_globals.get("__name__")).startswith("vkarray.")
-
-
-def _only_reads(frame: FrameType | None) -> bool:
-    """Whether the compiled code that this frame has called is sure to copy an array's elements, and be done with it.
-
-    That holds for `small[i] = big[0]`, which should not move all of `big` to the host, and for printing.
-    """
-    if frame is None:
-        return False
-    if frame.f_code.co_filename in own_files:
-        return frame.f_code.co_code[frame.f_lasti] in _SUBSCRIPTS
-    return _is_ours(frame) and frame.f_globals["__package__"] != __package__
-
-
-def _at_hand(x: Any) -> Any:
-    """A number or a small array as NumPy takes it, if it is on the host. Otherwise None."""
-    if type(x) is ScriptArray:
-        base = x._base
-        x = base.mirror.view(x._view, x._dtype, x._writeable) if type(base) is Mirrored else None
-    return x if type(x) in NUMBERS or (type(x) is ndarray and x.size < placement.threshold) else None
 
 
 def _is_basic(key: Any) -> bool:
@@ -153,11 +111,11 @@ class ScriptArray(Placed, Exporter):
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """`isinstance(x, np.ndarray)` holds everywhere but in vkarray."""
-        return ScriptArray if _is_ours(sys._getframe().f_back) else ndarray
+        return ScriptArray if is_ours(sys._getframe().f_back) else ndarray
 
     @property
     def device(self) -> Any:
-        return super().device if _is_ours(sys._getframe().f_back) else "cpu"
+        return super().device if is_ours(sys._getframe().f_back) else "cpu"
 
     @property
     def flags(self) -> Flags:
@@ -165,7 +123,7 @@ class ScriptArray(Placed, Exporter):
 
     @property
     def flat(self) -> Any:
-        return lend(self).flat if _called_by_library() else _Flat(self)
+        return lend(self).flat if called_by_library() else _Flat(self)
 
     @flat.setter
     def flat(self, values: Any) -> None:
@@ -176,7 +134,7 @@ class ScriptArray(Placed, Exporter):
         raise AttributeError("'numpy.ndarray' object has no attribute 'to_numpy'")
 
     def _exported(self, frame: FrameType | None) -> NDArray[Any]:
-        return self._for_reading() if _only_reads(frame) else lend(self)
+        return self._for_reading() if only_copies(frame) else lend(self)
 
     def _for_reading(self) -> NDArray[Any]:
         if self.size < placement.threshold:
@@ -208,13 +166,13 @@ class ScriptArray(Placed, Exporter):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
         plain = not kwargs and method == "__call__" and _QUICK.issuperset(map(type, inputs))
-        if plain and self.size >= placement.threshold and _called_by_script():
-            if len(inputs) < 3 and (result := _repeated(ufunc, *inputs)) is not None:
+        if plain and self.size >= placement.threshold and called_by_script():
+            if len(inputs) < 3 and (result := repeated(ufunc, *inputs)) is not None:
                 return result
             with suppress(*REFUSALS):
-                return _quickly(ufunc, inputs)
+                return quickly(ufunc, inputs)
         function, writes = ufunc if method == "__call__" else getattr(ufunc, method), method == "at" or "out" in kwargs
-        if not _called_by_script():
+        if not called_by_script():
             return as_ndarrays(function, inputs, kwargs)
         if method == "at" and type(inputs[0]) is ndarray:
             return _write_to_ndarray(function, inputs, kwargs)
@@ -229,7 +187,7 @@ class ScriptArray(Placed, Exporter):
             return on_device(function, args, kwargs)
         if function in _EXPORTERS:
             return as_ndarrays(function, args, kwargs, readable)
-        if not _called_by_script():
+        if not called_by_script():
             return as_ndarrays(function, args, kwargs)
         if _needs_host_memory(function, args, kwargs):
             return on_host(function, args, kwargs)
@@ -251,7 +209,7 @@ class ScriptArray(Placed, Exporter):
         return records.field_of(self._view, self._dtype, key, self._dtype.names) if type(key) is str else None
 
     def _of_records(self, key: Any) -> Any:
-        if sys._getframe(2).f_code.co_filename not in own_files and _called_by_library(2):
+        if sys._getframe(2).f_code.co_filename not in own_files and called_by_library(2):
             return as_ndarrays(operator.getitem, (self, key), {})
         if type(base := self._base) is Mirrored and type(key) is int and len(self._view.shape) == 1:
             return base.mirror.view(self._view, self._dtype, self._writeable)[key]
@@ -269,19 +227,19 @@ class ScriptArray(Placed, Exporter):
         elif self._key is None and self._dtype.names:
             return self._of_records(key)
         if not _is_basic(key):
-            if _called_by_library():
+            if called_by_library():
                 return as_ndarrays(operator.getitem, (self, key), {})
             return place(operator.getitem, (self, key), {}, tables=(self,))
         if type(base) is Mirrored:
             found = base.mirror.view(self._view, self._dtype, self._writeable)[key]
-            if type(found) is not ndarray or placement.forked or _called_by_library():
+            if type(found) is not ndarray or placement.forked or called_by_library():
                 return found
             if type(key) is int:  # A row, as in a loop over particles.
                 offset, shape, strides = self._view
                 row = self._showing(View(offset + key % shape[0] * strides[0], shape[1:], strides[1:]), self._dtype)
                 base.mirror.remember(row._view, row._dtype, row._writeable, found)
                 return row
-        elif _called_by_library():
+        elif called_by_library():
             return lend(self)[key]
         plain = twin(self)
         try:
@@ -296,7 +254,7 @@ class ScriptArray(Placed, Exporter):
     def __setitem__(self, key: Any, value: Any) -> None:
         with LOCK:
             base: Any = self._base
-            if type(base) is Mirrored and _is_basic(key) and (host := _at_hand(value)) is not None:
+            if type(base) is Mirrored and _is_basic(key) and (host := at_hand(value)) is not None:
                 base.mirror.view(self._view, self._dtype, self._writeable)[key] = host
                 return
             if type(base) is Mirrored and type(value) is tuple and _is_basic(key) and not needs_loan([value]):
@@ -304,7 +262,7 @@ class ScriptArray(Placed, Exporter):
                 return
             caller = sys._getframe().f_back
             where = caller and (id(caller.f_code), caller.f_lasti)
-            if type(base) is Base and self._key and not precision.enabled and _wrote(self, key, value, where):
+            if type(base) is Base and self._key and not precision.enabled and wrote(self, key, value, where):
                 return
         if field := self._field(key):
             self._showing(*field)[...] = value
@@ -318,62 +276,12 @@ class ScriptArray(Placed, Exporter):
         return bool((self == value).any())
 
     def __iter__(self) -> Any:
-        if _called_by_library() or (self._dtype.names and self.ndim == 1):
+        if called_by_library() or (self._dtype.names and self.ndim == 1):
             return iter(lend(self))
         return map(self.__getitem__, range(len(self))) if self.shape else super().__iter__()
 
 
 _QUICK = {*NUMBERS, ScriptArray}
-
-
-def _repeated(ufunc: np.ufunc, x: Any, y: Any = None) -> Any:
-    """An elementwise call like an earlier one, on numbers and on arrays that are on the device. Or else None."""
-    if precision.enabled:
-        return None
-    for operand in x, y:
-        if type(operand) is ScriptArray:
-            if type(operand._base) is not Base:
-                return None
-            if visits:
-                visits.pop(id(operand._base), None)
-    result = repeat_unary(ufunc, x) if y is None else repeat_binary(ufunc, ScriptArray, x, y)
-    return result if result is not None and result._base.layout.size else None
-
-
-def _wrote(x: ScriptArray, key: Any, value: Any, where: object) -> bool:
-    """Make the plainest assignment to an array on the device, unless it is one of an element loop."""
-    is_array = type(value) is ScriptArray
-    if not (type(value._base) is Base and value._key if is_array else type(value) in NUMBERS):
-        return False
-    try:
-        if (region := plain_view(x._view, key)) is None:
-            return False
-        if math.prod(region[1]) >= placement.threshold:
-            visits.pop(id(x._base), None)
-        elif visit(x._base, where):
-            return False
-        twin(x)[key] = twin(value) if is_array else value
-    except REFUSALS:
-        return False
-    return True
-
-
-def _quickly(function: Function, operands: Args) -> Any:
-    """`on_device`, for arrays and numbers alone."""
-    twins, pairs = [], []
-    with LOCK:
-        for x in operands:
-            if type(x) is ScriptArray:
-                if x._dtype.names or type(x._base) is Mirrored:
-                    break
-                visits.pop(id(x._base), None)
-                pairs.append((x, twin(x)))
-            twins.append(pairs[-1][1] if type(x) is ScriptArray else x)
-        else:
-            if precision.enabled:
-                return settle(in_single(function, None, twins, {}, placement.threshold), pairs)
-            return settle(function(*twins), pairs)
-    return on_device(function, operands, {}, writes=True)
 
 
 def _needs_host_memory(function: Function, args: Args, kwargs: Kwargs) -> bool:
@@ -441,18 +349,18 @@ def _binary(function: Function, *, reflected: bool = False, writes: bool = False
         # Loops spend their host time here, so the plainest cases skip `place`.
         if math.prod(self._view[1]) < placement.threshold:
             with LOCK:
-                first, second = _at_hand(self), _at_hand(other)
+                first, second = at_hand(self), at_hand(other)
                 if first is not None and second is not None:
                     box = [function(second, first) if reflected else function(first, second)]
                     return self if writes else adopt(box)
-        elif sys._getframe(1).f_code.co_filename not in own_files and _called_by_library():
+        elif sys._getframe(1).f_code.co_filename not in own_files and called_by_library():
             return as_ndarrays(function, (other, self) if reflected else (self, other), {})
         elif type(other) in _QUICK:
-            result = ufunc and (_repeated(ufunc, other, self) if reflected else _repeated(ufunc, self, other))
+            result = ufunc and (repeated(ufunc, other, self) if reflected else repeated(ufunc, self, other))
             if result is not None:
                 return result
             try:
-                return _quickly(function, (other, self) if reflected else (self, other))
+                return quickly(function, (other, self) if reflected else (self, other))
             except REFUSALS:
                 pass
         return place(function, (other, self) if reflected else (self, other), {}, writes=writes)
@@ -462,9 +370,9 @@ def _binary(function: Function, *, reflected: bool = False, writes: bool = False
 
 def _unary(function: Function, ufunc: np.ufunc) -> Function:
     def method(self: ScriptArray) -> Any:
-        if _called_by_library():
+        if called_by_library():
             return function(lend(self))
-        result = _repeated(ufunc, self) if self.size >= placement.threshold else None
+        result = repeated(ufunc, self) if self.size >= placement.threshold else None
         return place(function, (self,), {}) if result is None else result
 
     return method
@@ -491,7 +399,7 @@ def _method(name: str) -> Function:
         args = (self, *args)
         if name in _EXPORTING_METHODS:
             return as_ndarrays(call, args, kwargs, readable)
-        if _called_by_library():
+        if called_by_library():
             return as_ndarrays(call, args, kwargs)
         if name == "view" and not all(map(_is_device_dtype, (*args[1:], *kwargs.values()))):
             return as_ndarrays(call, args, kwargs)
@@ -513,7 +421,7 @@ def _part(name: str) -> property:
     def assign(self: ScriptArray, value: Any) -> None:
         place(setattr, (self, name, value), {}, writes=True)
 
-    return property(lambda self: get(lend(self)) if _called_by_library() else on_device(get, (self,), {}), assign)
+    return property(lambda self: get(lend(self)) if called_by_library() else on_device(get, (self,), {}), assign)
 
 
 def _form(name: str) -> property:

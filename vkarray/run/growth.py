@@ -16,7 +16,6 @@ from .lending import Args, Function, Kwargs
 from .placement import ELEMENTWISE, is_suited, on_device
 
 ARRAYS = {ndarray, ScriptArray}
-_LEAST_GROWTH = 4  # For which a large ndarray is worth its upload.
 
 
 def _gathered(args: Args, kwargs: Kwargs) -> int:
@@ -77,11 +76,11 @@ def growth(function: Function, args: Args, kwargs: Kwargs) -> int:
     except sizes.ODD:  # NumPy will say what is wrong with the arguments.
         return 0
     if is_operator:
-        return size if size > largest * (_LEAST_GROWTH if largest >= placement.threshold else 1) else 0
+        return size if size > largest * (sizes.LEAST_GROWTH if largest >= placement.threshold else 1) else 0
     if estimate is sizes.product:
         return size
     items = args[1] if type(args[1]) is tuple else args[1:]
-    most = size * _LEAST_GROWTH if ScriptArray in map(type, items) else size / _LEAST_GROWTH
+    most = size * sizes.LEAST_GROWTH if ScriptArray in map(type, items) else size / sizes.LEAST_GROWTH
     return size if type(args[0]) is ndarray and args[0].size < max(placement.threshold, most) else 0
 
 

@@ -26,7 +26,6 @@ from .placement import adopt, adopt_for_script, in_numpy, is_suited, on_device
 from .provenance import DISPATCHER, STAND_IN_MODULES, own_files
 from .syntax import LONGEST_DISPLAY
 
-_LEAST_GROWTH = 4
 _NEVER_LARGER = {
     "all", "allclose", "amax", "amin", "any", "argmax", "argmin", "array_equal", "count_nonzero", "iscomplexobj",
     "isrealobj", "isscalar", "issubdtype", "iterable", "linalg.norm", "max", "mean", "median", "min", "ndim", "prod",
@@ -77,7 +76,7 @@ def _wrapper(real: Function, estimate: Function | None) -> Function:
         del result
         result = adopt_for_script(box)
         is_new = is_numpys and type(result) is ScriptArray and real in ROUTINES
-        if is_new and _LEAST_GROWTH * _small_total(args, kwargs) <= result.size:
+        if is_new and sizes.LEAST_GROWTH * _small_total(args, kwargs) <= result.size:
             grown[_place(sys._getframe(1))] = result.size
         return result
 

@@ -186,10 +186,17 @@ def adopt(box: list[Any]) -> Any:
     return kind(*items) if hasattr(kind, "_fields") else kind(items)
 
 
-def adopt_for_script(box: list[Any]) -> Any:
+def adopt_for_script(box: list[Any], depth: int = 1) -> Any:
     """For wrappers to return. A library that was handed a wrapper, or a generator, expects ndarrays from it."""
-    caller = sys._getframe(1).f_back
+    caller = sys._getframe(depth).f_back
     return adopt(box) if caller and caller.f_code.co_filename in own_files else box[0]
+
+
+def adopt_drawn(box: list[Any]) -> Any:
+    """The same, for what NumPy has drawn or read, of which the profile tells."""
+    if profiling.timeline and is_large(box[0]):
+        reasons.note(reasons.DRAWN)
+    return adopt_for_script(box, 2)
 
 
 def in_numpy(real: Function) -> Function:
@@ -206,11 +213,9 @@ def in_numpy(real: Function) -> Function:
             result = real(*args, **kwargs) if kwargs else real(*args)
             if type(result) in NUMBERS or (type(result) is np.ndarray and result.size < threshold):
                 return result
-        if profiling.timeline and is_large(result):
-            reasons.note(reasons.DRAWN)
         box = [result]
         del result
-        return adopt_for_script(box)
+        return adopt_drawn(box)
 
     return wrapper
 
@@ -244,15 +249,20 @@ def _is_numpys(function: Function, args: Args, kwargs: Kwargs, ours: list[Any], 
     return startup.stays_in_numpy(function.__name__, [size, *sizes] if size else sizes)
 
 
+def known_upload(function: Function, x: Any) -> Any:
+    """An argument that the function only reads, as the device has it already if it can."""
+    if type(x) is range and function in (operator.getitem, operator.setitem):
+        x = np.arange(x.start, x.stop, x.step)  # NumPy would convert it item by item.
+    return uploaded(x, threshold) if type(x) is np.ndarray and x.dtype in NUMERIC else x
+
+
 def _with_known_uploads(function: Function, args: list[Any], writes: bool) -> list[Any]:
     """Other routines are given small ndarrays as they are, since those may be shapes, edges or counts."""
 
     def shared(x: Any) -> Any:
         if type(x) is tuple:
             return tuple(map(shared, x))
-        if type(x) is range and function in (operator.getitem, operator.setitem):
-            x = np.arange(x.start, x.stop, x.step)  # NumPy would convert it item by item.
-        return uploaded(x, threshold) if type(x) is np.ndarray and x.dtype in NUMERIC else x
+        return known_upload(function, x)
 
     def copied(x: Any) -> Any:
         array = shared(x) if type(x) is np.ndarray and x.size >= threshold else x

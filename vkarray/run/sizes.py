@@ -17,6 +17,7 @@ from .array import ScriptArray
 from .lending import Args, Kwargs
 
 ODD = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)  # What an estimate may raise.
+LEAST_GROWTH = 4  # A result so many times as large as its operands is worth their upload.
 _ARRAYS = (ndarray, ScriptArray)
 
 

@@ -31,7 +31,6 @@ from .placement import IN_PLACE, REFUSALS, is_large, is_suited, settle
 from .provenance import DISPATCHER, UFUNCS
 from .sites import SITES, Site
 from .syntax import FOLLOWED, LONGEST_DISPLAY
-from .uploads import uploaded
 
 __all__ = ["SITES", "bind", "call", "fetch", "finish", "index", "key", "operate", "store", "update"]
 
@@ -141,9 +140,9 @@ def _keeping(site: Site, function: Function, args: Args, kwargs: Kwargs) -> Any:
             if type(x) is ScriptArray:
                 pairs.append((x, twin(x)))
                 return pairs[-1][1]
-            if type(x) is range and function is operator.getitem:
-                x = np.arange(x.start, x.stop, x.step)
-            return x.array if type(x) is Kept else uploaded(x, placement.threshold) if _is_operand(function, x) else x
+            if type(x) is Kept:
+                return x.array
+            return placement.known_upload(function, x) if placement.only_reads(function) else x
 
         try:
             result = function(*[_each(plain, x) for x in args], **kwargs)
@@ -167,10 +166,6 @@ def _shrinks(result: VkArray, operands: list[Any]) -> bool:
     """Whether the result is much less to download than an operand, which may be a selection of any size."""
     sizes = [x.array.size if type(x) is Kept else x.size for x in operands]
     return bool(max(sizes) >= min(placement.threshold, result.size + _FEW))
-
-
-def _is_operand(function: Function, x: Any) -> bool:
-    return type(x) is ndarray and placement.only_reads(function)
 
 
 def _is_the_scripts(result: VkArray, pairs: list[tuple[Any, VkArray]]) -> bool:

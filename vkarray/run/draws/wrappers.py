@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ... import profiling
 from ...random.numpy_streams.sources import Declined
-from .. import placement, reasons
+from .. import placement
 from ..lending import LENDABLE, Args, Function, Kwargs, call_with_ndarrays, needs_loan
-from ..placement import NUMBERS, adopt_for_script, is_large
+from ..placement import NUMBERS, adopt_drawn
 from ..provenance import own_files
 from .arguments import is_worth_the_device
 
@@ -69,10 +68,8 @@ def wrapped(real: Function, method: Function, generator: Any = None) -> Function
             result = real(*args, **kwargs) if kwargs else real(*args)
             if type(result) in NUMBERS or (type(result) is np.ndarray and result.size < placement.threshold):
                 return result
-        if profiling.timeline and is_large(result):
-            reasons.note(reasons.DRAWN)
         box = [result]
         del result
-        return adopt_for_script(box)
+        return adopt_drawn(box)
 
     return wrapper

@@ -5,13 +5,15 @@ STORAGE ?= auto
 EXAMPLES ?= 100
 WORKERS ?= auto
 
-.PHONY: demo test lint conformance numpy-tests portability bench driver
+.PHONY: demo test lint conformance numpy-tests scipy-tests portability bench driver
 
 demo: .venv/has-base driver
 	$(BIN)/python examples/quickstart.py
 
 test: .venv/has-test driver
 	@tools/system-packages.sh validation
+	@# The tests start many interpreters, and the environment may forbid those to keep their bytecode.
+	@$(BIN)/python -m compileall -q spirv vkarray
 	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 lint: .venv/has-lint
@@ -25,6 +27,9 @@ conformance: .venv/has-conformance driver
 
 numpy-tests: .venv/has-conformance driver
 	$(BIN)/python -m compat.numpy_suite $(MODULES) -- -n $(WORKERS)
+
+scipy-tests: .venv/has-test driver
+	$(BIN)/python -m compat.scipy_suite $(MODULES) -- -n $(WORKERS)
 
 portability: .venv/has-base
 	$(BIN)/python -m tools.portability --only '$(ONLY)' --skip '$(SKIP)'

@@ -2,7 +2,8 @@
 
     python -m benchmarks [SECTION ...]
 
-All figures are kept in docs/benchmarks.json, by device. Sections that are not named keep their figures.
+All figures are kept in docs/benchmarks.json, by device. Sections that are not named keep their figures. A device's
+list "earlier" names those that are of an earlier version of vkarray.
 """
 
 import argparse
@@ -35,7 +36,7 @@ def _whole_programs(module, backends, large):
         with ProcessPoolExecutor(_SIDE_BY_SIDE, get_context("spawn")) as pool:
             on_numpy = dict(zip(programs, pool.map(first_run.on_numpy, programs.values(), [large] * len(programs))))
     for name, program in programs.items():
-        expected = backends[-1].download(program(backends[-1].dev, large)())
+        expected = backends[-1].download(backends[-1].prepare(program, large)())
         row = {b.name: run_workload(program, b, large, expected)[1] for b in backends if b.name != "numpy"}
         yield name, {"numpy": on_numpy[name]} | row if on_numpy else row
 
@@ -96,13 +97,12 @@ def main():
     versions |= {"JAX": importlib.metadata.version("jax")} if large and importlib.util.find_spec("jax") else {}
     figures |= {"driver": device.adapter.driver, "large": large, "versions": versions}
     figures["cores"] = os.cpu_count()
-    if set(sections) == set(SECTIONS):
-        figures.pop("earlier", None)
     for section in sections:
         figures[section] = {}
         for name, row in SECTIONS[section](backends, large):
             figures[section][name] = row = json.loads(json.dumps(row), parse_float=lambda x: float(f"{float(x):.4g}"))
-            print(f"{section:16}{name:30}{row}", flush=True)
+            print(f"{section:18}{name:30}{row}", flush=True)
+        figures["earlier"] = [name for name in figures.get("earlier", []) if name != section]
         page.save(devices)
     page.write()
 

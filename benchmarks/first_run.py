@@ -36,7 +36,7 @@ def measure(library, name, large):
 def on_numpy(workload, large):
     """NumPy has nothing to compile, so at large sizes its first run stands for all."""
     backend = Backend("numpy")
-    run = workload(backend.dev, large)
+    run = backend.prepare(workload, large)
     return min(timed(run, backend)[0] for _ in range(1 if large else 3))
 
 

@@ -7,6 +7,7 @@ import argparse
 import importlib.util
 import operator
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from tools.coverage.check import call_of, overridable
 
 # The shape of a matrix, and the side of a square one. Vectors are as long as the matrix is large.
 CLASSES = {"small": ((211, 199), 64), "square": ((2003, 1999), 500), "thin": ((1_000_003, 3), 3)}
+PATIENCE = 4  # Seconds for one function. CuPy takes the matrices of some stacks one by one.
 # These move no elements on the device, or take text, files or dates.
 UNTIMED = """
 array array2string array_repr array_str asanyarray asarray ascontiguousarray asfortranarray busday_count busday_offset
@@ -74,7 +76,7 @@ def inputs(shape, side, scale):
     """Under the names of `tools/coverage`. The thinnest class has a long stack for a square matrix."""
     rng, shape = np.random.default_rng(0), (shape[0] // scale, max(3, shape[1] // scale))
     size, side = shape[0] * shape[1], max(3, side // scale)
-    m, root = rng.uniform(-2, 2, shape), rng.uniform(-1, 1, (shape[0] // 10, 3, 3) if side == 3 else (side, side))
+    m, root = rng.uniform(-2, 2, shape), rng.uniform(-1, 1, (shape[0] // 100, 3, 3) if side == 3 else (side, side))
     return {
         "v": rng.uniform(-2, 2, size), "w": rng.uniform(0.1, 0.9, size), "m": m, "z": m + 1j * m[::-1],
         "cube": rng.uniform(-2, 2, (shape[0] // 4 * 2, 2, shape[1] + shape[1] % 2)), "side": m[: shape[1] + 300, 0],
@@ -97,7 +99,7 @@ def seconds(call, function, x, repeats):
         else:
             x.xp.cuda.Device().synchronize()
         times.append(time.perf_counter() - start)
-        if times[-1] > 0.1 and len(times) > 1:
+        if times[-1] > (0.1 if len(times) > 1 else 1.5):
             break
     return statistics.median(times[1:] or times)
 
@@ -107,13 +109,20 @@ def measure(name, real, spaces, repeats):
     call, found = CALLS.get(name) or call_of(name, real), []
     for x in spaces:
         try:
+            signal.alarm(PATIENCE)
             function = operator.attrgetter(name)(x.xp)
             found.append(seconds(call, real if x.xp is vk and isinstance(real, np.ufunc) else function, x, repeats))
         except Exception as error:
             if x.xp is vk:
                 print(f"{name} fails: {error!r:.100}")
                 break
+        finally:
+            signal.alarm(0)
     return found
+
+
+def expire(*_):
+    raise TimeoutError
 
 
 def main():
@@ -123,10 +132,11 @@ def main():
     parser.add_argument("--scale", type=int, default=1, help="divide the extents by this")
     parser.add_argument("--warm", type=int, default=0, help="first fill the kernel caches in so many processes")
     parser.add_argument("--share", help=argparse.SUPPRESS)
-    parser.add_argument("--all", action="store_true", help="list every time, and not only those behind CuPy's")
+    parser.add_argument("--all", action="store_true", help="print our milliseconds and CuPy's for each, as they come")
     args = parser.parse_args()
     os.environ["VKARRAY_FALLBACK"] = "error"
     warnings.simplefilter("ignore")
+    signal.signal(signal.SIGALRM, expire)
     names = [(name, real) for name, real in overridable().items() if name in (args.only or [name])]
     names = [(name, real) for name, real in names if name not in UNTIMED]
     if args.share:
@@ -140,17 +150,20 @@ def main():
     for kind in args.classes:
         host = inputs(*CLASSES[kind], args.scale)
         spaces = [SimpleNamespace(xp=xp, **{key: xp.asarray(x) for key, x in host.items()}) for xp in libraries]
-        rows += [(name, kind, *measure(name, real, spaces, 0 if args.share else 4)) for name, real in names]
-    report(rows, args.all)
+        for name, real in names:
+            rows.append((name, kind, *measure(name, real, spaces, 0 if args.share else 4)))
+            if args.all:
+                print(name, kind, *(f"{1e3 * x:.3f}" for x in rows[-1][2:]), flush=True)
+    report(rows)
 
 
-def report(rows, every):
+def report(rows):
     pairs = [x for x in rows if len(x) == 4]
     compared = sorted((theirs / ours, name, kind, ours) for name, kind, ours, theirs in pairs)
     for ratio, name, kind, ours in compared:
-        if every or ratio < 0.5:
+        if ratio < 0.5:
             print(f"{ratio:6.2f}x CuPy {1e3 * ours:9.3f} ms  {name} ({kind})")
-    for name, kind, ours in sorted((x for x in rows if len(x) == 3), key=lambda x: -x[2])[: None if every else 10]:
+    for name, kind, ours in sorted((x for x in rows if len(x) == 3), key=lambda x: -x[2])[:10]:
         print(f"{'no CuPy':12} {1e3 * ours:9.3f} ms  {name} ({kind})")
     for kind in dict.fromkeys(x[2] for x in compared):
         ratios = [x[0] for x in compared if x[2] == kind]

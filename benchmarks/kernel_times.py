@@ -35,7 +35,7 @@ def main():
     args, backend = parser.parse_args(), Backend("vkarray")
     programs = {name: program for module in SETS.values() for name, program in programs_of(module).items()}
     for name in args.names:
-        report(name, programs[name](backend.dev, args.large), backend)
+        report(name, backend.prepare(programs[name], args.large), backend)
 
 
 if __name__ == "__main__":

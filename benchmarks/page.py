@@ -16,6 +16,7 @@ _PROGRAMS = {
     "other_sciences": "Programs from other sciences, on which it was profiled",
     "further_sciences": "More programs on which it was profiled",
     "unseen": "Programs that it was not tuned on",
+    "scipy_workloads": "SciPy programs, against `cupyx.scipy`",
 }
 _FAR = 2  # A single operation is named on the page if it is this many times as slow as CuPy's.
 
@@ -164,12 +165,12 @@ def _other_devices(devices):
         if traced := figures.get("jax"):
             ratio = geometric_mean(seconds / figures["workloads"][x]["vkarray"] for x, seconds in traced.items())
             means.append(f"and {ratio:.2f}x `jax.jit` on the {len(traced)} of those that it can trace")
-        age = " These figures are of an earlier version of vkarray." if figures.get("earlier") else ""
+        age = " Some of this is of an earlier version of vkarray." if figures["earlier"] else ""
         yield _paragraph(f"{_machine(name, figures)}: {', '.join(means) or 'no whole programs'}{sizes}.{age}")
 
 
 def write():
-    """The page is about the GPU with the most programs. Other sections come from the first GPU that has them."""
+    """The page is about the GPU with the most programs."""
     devices = load()
     name = max(devices, key=lambda name: (devices[name]["large"], len(devices[name].keys() & _PROGRAMS)))
     figures = devices.pop(name)
@@ -186,11 +187,8 @@ def write():
     parts.append("![Times of all these programs](benchmarks.svg)\n")
     for part in (_operations, _threshold, _first_runs, _growth):
         section = part.__name__[1:]
-        other = next((x for x in devices if devices[x]["large"] and section in devices[x]), None)
         if figures.get(section):
             parts += part(figures[section], peer)
-        elif other:
-            age = ", with an earlier version of vkarray" if devices[other].get("earlier") else ""
-            parts += [*part(devices[other][section], _peer(devices[other])), f"That was on the {other}{age}.\n"]
+            parts += ["That was with an earlier version of vkarray.\n"] * (section in figures["earlier"])
     parts += _other_devices(devices) if devices else ()
     (DOCS / "benchmarks.md").write_text("\n".join(parts))

@@ -46,6 +46,11 @@ def test_dask_mandelbrot_has_the_known_area(tmp_path):
     assert abs(area - 1.507) < 0.1
 
 
+def test_as_much_water_leaves_the_rock_as_enters_it(tmp_path):
+    (_, inflow, outflow), _ = run_example(EXAMPLES / "porous_flow.py", 48, tmp_path)
+    assert inflow == outflow > 0.1
+
+
 def test_the_demo_explains_its_times_only_without_a_gpu(tmp_path):
     done = python(tmp_path, EXAMPLES / "quickstart.py")
     assert "results: match NumPy's" in done.stdout, done.stderr

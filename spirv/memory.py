@@ -34,6 +34,9 @@ class Pointer:
         """On a U32 in shared or device memory. Returns what was there, and orders no other access."""
         return self._atomic(Op.AtomicIAdd, x)
 
+    def atomic_min(self, x: Operand) -> Value:
+        return self._atomic(Op.AtomicUMin, x)
+
     def atomic_max(self, x: Operand) -> Value:
         return self._atomic(Op.AtomicUMax, x)
 

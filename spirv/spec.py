@@ -99,6 +99,7 @@ class Op(IntEnum):
     ControlBarrier = 224
     AtomicExchange = 229
     AtomicIAdd = 234
+    AtomicUMin = 237
     AtomicUMax = 239
     AtomicOr = 241
     AtomicXor = 242

@@ -19,7 +19,7 @@ def test_case(case):
 
 @pytest.mark.parametrize("workload", [p for x in SETS.values() for p in programs(x)])
 def test_workload(workload):
-    expected = workload(compare.Backend("numpy").dev, False)()
+    expected = compare.Backend("numpy").prepare(workload, False)()
     compare.run_workload(workload, compare.Backend("vkarray"), False, expected)
 
 

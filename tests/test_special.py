@@ -164,7 +164,7 @@ def test_logsumexp_keeps_the_digits_of_a_result_near_zero():
 @pytest.mark.parametrize("type", [F32, F64], ids=str)
 def test_code_is_valid_and_float32_needs_no_float64(type, fused):
     k = Kernel(Target(fused_fma=fused), 1, 2)
-    for name in [*UNARY, "xlogy"]:
+    for name in sorted({getattr(vk.special, name).__name__ for name in vk.special.__all__} - {*SUMS}):
         OPS[name].by_kind["f"](*[k.parameter(type, 0)] * getattr(vk.special, name).nin)
     assert (F64 in k.module.types) == (type is F64)
     subprocess.run(["spirv-val", "--target-env", "vulkan1.2", "-"], input=k.encode(), check=True)

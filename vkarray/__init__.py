@@ -23,7 +23,7 @@ if _TYPE_CHECKING:
 
 __array_api_version__ = _API_VERSIONS[-1]
 
-_SUBMODULES = ("emath", "fft", "lib", "linalg", "nn", "random", "special", "testing")
+_SUBMODULES = ("emath", "fft", "lib", "linalg", "nn", "random", "scipy", "special", "testing")
 
 __all__ = [
     "DeviceError", "FallbackError", "FallbackWarning", "VkArray", "__version__", "emath", "evaluate", "fft", "finfo",

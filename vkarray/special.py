@@ -15,13 +15,14 @@ from numpy.typing import DTypeLike
 
 from .arrays import VkArray, arrays, as_array, cast, deliver, supported
 from .arrays.ufuncs import elementwise, operands
+from .caches import cached
 from .errors import NoKernel
 from .kernels.common.elements import DType
 from .kernels.ops import OPS, Call
 
 __all__ = [
-    "erf", "erfc", "erfinv", "expit", "gamma", "gammaln", "i0", "log_softmax", "logit", "logsumexp", "ndtr", "ndtri",
-    "softmax", "xlogy",
+    "betaln", "digamma", "entr", "erf", "erfc", "erfcx", "erfinv", "expit", "gamma", "gammaln", "i0", "i1", "j0", "j1",
+    "log_softmax", "logit", "logsumexp", "ndtr", "ndtri", "psi", "rel_entr", "softmax", "xlog1py", "xlogy",
 ]  # fmt: skip
 
 
@@ -40,26 +41,29 @@ class _Ufunc:
         inputs = operands(args[: self.nin], out)
         # A Python number takes the other operand's precision.
         given = [x.dtype if hasattr(x, "dtype") else np.result_type(*inputs) for x in inputs]
-        loop = self._loop(given, dtype, casting)
+        loop = self._loop(tuple(given), None if dtype is None else np.dtype(dtype), casting)
         result = None
         if loop.kind in OPS[self.__name__].by_kind:
             with suppress(NoKernel):
                 result = elementwise(Call(OPS[self.__name__], (loop,) * self.nin, loop), inputs)
         if result is None:
-            result = self._through_scipy(inputs, loop)
+            result = as_array(self._through_scipy(inputs, loop))
+        if out is None and not kwargs:
+            return deliver(result)
         # An identity that fuses away, and gives `out`, `where` and `order` their usual meaning.
         return np.positive(result, out=out, casting=casting, **kwargs)
 
-    def _loop(self, given: list[DType], wanted: DTypeLike | None, casting: Any) -> DType:
+    @cached(256)
+    def _loop(self, given: tuple[DType, ...], wanted: DType | None, casting: Any) -> DType:
         """The loop asked for, or else that of the operands' own dtype, or else the first that loses nothing."""
         loops = [supported(code) for code in self._loops]
         if wanted is not None:
-            loops = [loop for loop in loops if loop == np.dtype(wanted)]
+            loops = [loop for loop in loops if loop == wanted]
         for rule in ("equiv", casting if wanted is not None else "safe"):
             for loop in loops:
                 if all(np.can_cast(dtype, loop, rule) for dtype in given):
                     return loop
-        result = "" if wanted is None else f" with a result of {np.dtype(wanted)}"
+        result = "" if wanted is None else f" with a result of {wanted}"
         raise TypeError(f"{self.__name__} has no loop for {', '.join(map(str, given))}{result}")
 
     def _through_scipy(self, inputs: list[Any], loop: DType) -> Any:
@@ -79,15 +83,24 @@ class _Ufunc:
 
 erf = _Ufunc("erf", "dfDF", "The error function.")
 erfc = _Ufunc("erfc", "dfDF", "1 - erf(x), accurate in the tail.")
+erfcx = _Ufunc("erfcx", "dfDF", "exp(x**2) * erfc(x), without underflow.")
 erfinv = _Ufunc("erfinv", "fd", "The inverse of `erf`.")
 ndtr = _Ufunc("ndtr", "dfDF", "The standard normal distribution function.")
 ndtri = _Ufunc("ndtri", "fd", "The inverse of `ndtr`.")
 gamma = _Ufunc("gamma", "dfDF", "The gamma function.")
 gammaln = _Ufunc("gammaln", "df", "log(abs(gamma(x))).")
+psi = digamma = _Ufunc("psi", "dfDF", "The derivative of `gammaln`.")
+betaln = _Ufunc("betaln", "df", "log(abs(gamma(a) * gamma(b) / gamma(a + b))).", nin=2)
 expit = _Ufunc("expit", "df", "The logistic function, 1 / (1 + exp(-x)).")
 logit = _Ufunc("logit", "df", "The inverse of `expit`, log(p / (1 - p)).")
 xlogy = _Ufunc("xlogy", "fdFD", "x * log(y), but zero where x is zero.", nin=2)
+xlog1py = _Ufunc("xlog1py", "fdFD", "x * log1p(y), but zero where x is zero.", nin=2)
+entr = _Ufunc("entr", "fd", "-x * log(x), a term of an entropy.")
+rel_entr = _Ufunc("rel_entr", "fd", "x * log(x / y), a term of a relative entropy.", nin=2)
+j0 = _Ufunc("j0", "df", "The Bessel function of the first kind and order zero.")
+j1 = _Ufunc("j1", "df", "The Bessel function of the first kind and order one.")
 i0 = _Ufunc("i0", "df", "The modified Bessel function of the first kind and order zero.")
+i1 = _Ufunc("i1", "df", "The modified Bessel function of the first kind and order one.")
 
 
 def logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False, return_sign: bool = False) -> Any:

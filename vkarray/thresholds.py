@@ -52,7 +52,7 @@ SELECTING_TURNS = 512  # Each key may loop over the ranks, and lavapipe stops a 
 COMPARED_ROWS = 256  # Up to this many rows of a scatter find their repeats by comparing, in the same dispatch.
 RANKED_ROWS = 1 << 31  # Rows of a scatter that 32-bit atomics can rank at once.
 MOST_WINDOWS = 6  # Reading the terms once for each of so many windows of private cells beats atomics in memory.
-BUCKETED_TERMS = 1 << 20  # From so many, the terms of a scatter are first dealt into buckets,
+BUCKETED_TERMS = 1 << 21  # From so many, the terms of a scatter are first dealt into buckets,
 CACHED_BYTES = 24 << 20  # unless each takes one atomic in cells of no more bytes than a large GPU's cache holds.
 PLACES_PER_ROW = 4  # A scatter into no more places than this for each of its rows passes over all of them,
 FEW_PLACES = 1 << 21  # and so does a `ufunc.at` into this many elements, which takes less time than a sort.
@@ -65,10 +65,24 @@ SMALL_PRODUCT = 1 << 18  # Products of fewer terms share one kernel, whatever th
 LONGEST_INNER_PART = 16384  # Bounds the rounding error of one sum, and the iterations of one thread.
 SHORTEST_INNER_PART = 256  # A shorter one does not repay the pass that adds the parts.
 SHORTEST_COOPERATIVE_PART = 1024
-BUSY_TILES = 256
+MIRRORED_SIDE = 256  # From so many rows and columns, a matrix times its transpose computes half its tiles.
+BUSY_TILES = 264  # Two for each processor of an H100.
+WALKED_COLUMNS = 8  # From so many, the threads of a sparse product lie along the columns of its dense operand.
+SHORT_SPARSE_ROW = 128  # Entries. If no row has more, a diagonal or a sparse product gives each row to one thread.
 TILED_TAPS = 8  # A convolution has a kernel of its own from this many taps,
 TILED_RESULTS = 512  # results,
 TILED_TERMS = 1 << 20  # and products on.
+SORTED_WINDOW = 128  # Words. A rank filter sorts a window of so many in registers, and bisects a larger one.
+
+# Filters of signals.
+SLIDING_TAPS = 48  # From so many, a finite filter repays copying its lines end to end, for the convolution's kernel.
+TRANSFORMED_TERMS = 1 << 24  # Products, from which `signal.convolve` takes transforms, if each result has more
+TRANSFORMED_TAPS = 512  # than this many in one dimension,
+TRANSFORMED_WINDOW = 48  # or this many in several.
+SHORTEST_BLOCK = 2048  # Of a long signal that is convolved block by block.
+BUSY_CHUNKS = 1 << 16  # The threads among which a recursive filter shares its samples,
+SHORTEST_CHUNK = 64  # if each then has at least so many.
+LONGEST_RECURSION = 1 << 14  # Samples for one thread in one dispatch. Each takes it over two iterations.
 
 # Transforms and factorisations.
 SUMMED_LENGTH = 256  # Up to this length and
@@ -77,8 +91,11 @@ SUMMED_ROUGH_LENGTH = 64  # So is any up to this length with a large prime facto
 CONDENSED_BY_ONE_GROUP = 128  # Rows left, from which one workgroup ends a reduction to tridiagonal or bidiagonal form.
 UNROLLED_STACK = 4096  # Each size of small matrix has an LU kernel of its own, which only a long stack repays.
 LARGEST_UNBLOCKED = 2048  # Rows of a matrix that is factored panel by panel, and not in blocks of panels.
-RESIDENT_PANEL = 64  # The most elements of an LU panel that a thread holds.
-TALLEST_PANEL = 768  # Of those that one workgroup factors in QR. Taller ones are cut into slabs of rows.
+NARROW_SUBSTITUTION = 32  # Right-hand sides of triangular systems, up to which each has a workgroup.
+WIDE_SUBSTITUTION = 4096  # Right-hand sides of a triangular system, from which each has just one thread.
+TRIDIAGONAL_THREADS = 1 << 14  # With fewer right-hand sides in all, long tridiagonal systems are cut into pieces.
+RESIDENT_PANEL = 64  # The most elements of a panel of LU or QR that a thread holds.
+TALLEST_PANEL = 768  # Of those that one workgroup factors in memory, in QR. Taller ones are cut into slabs.
 SHORTEST_SLAB = 128
 
 # Eigenvalues of general matrices.

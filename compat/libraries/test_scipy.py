@@ -29,6 +29,7 @@ ON_DEVICE = {
     "special ufuncs": lambda x, p: (special.erf(x), special.expit(x), special.ndtri(p), special.xlogy(2, p)),
     "special reductions": lambda rows: (special.logsumexp(rows, axis=1), special.softmax(rows, axis=0)),
     "rel_entr": lambda p: special.rel_entr(p, 1 - p),
+    "entr and i1": lambda x, p: (special.entr(p), special.i1(x)),
     "describe": lambda rows: stats.describe(rows, axis=1)[1:],
     "zscore and sem": lambda rows: (stats.zscore(rows, axis=1), stats.sem(rows, axis=1)),
     "means": lambda p: (stats.gmean(p), stats.hmean(p), stats.tmean(p, (0.2, 0.7))),
@@ -51,7 +52,7 @@ ON_DEVICE = {
 # SciPy has compiled code for these. It downloads the arguments and uploads the results.
 THROUGH_HOST = {
     "dct": lambda x: fft.dct(x),
-    "j0": lambda x: special.j0(x),
+    "k0": lambda p: special.k0(p),
     "kmeans": lambda points: vq.kmeans(points, points[:4]),
     "linkage": lambda points: hierarchy.fcluster(hierarchy.linkage(points, "ward"), 3, "maxclust"),
     "lfilter": lambda xp, x: signal.lfilter(x[:5], xp.asarray([1.0, 0.3]), x),

@@ -42,7 +42,31 @@ CASES = {
     ),
     "the mean of a selection": ("return sum(np.mean(B[B[:, 0] > k / 50], axis=0).sum() for k in range(12))", 50),
     "a small matrix's method": ("return sum(points.T.dot(B + k).sum() for k in range(9))", 100),
+    "a small matrix on the left": ("return sum((points.T @ (B + k)).sum() for k in range(9))", 100),
+    "lists of large arrays": (
+        """
+        for k in range(9):
+            slopes = np.gradient(B)
+            B = np.mean([B, B.T], axis=0) + np.abs(slopes).sum(0) / 9 + np.stack([slopes, slopes])[0, 1] / 9
+        return B.sum()
+        """,
+        10,
+    ),
     "a function that makes a large array": ("return sum((np.tile(x + k, (300, 1)) * B).sum() for k in range(9))", 800),
+    "methods that make a large array along an axis": (
+        """
+        cells = points[:30].repeat(10, 0).repeat(np.int64(100), axis=1).repeat(np.arange(300) % 2 * 2, 0)
+        return (cells * B + x[None].take(np.zeros(300, int), 0) * B).sum()
+        """,
+        120,
+    ),
+    "grids and joins in square brackets": (
+        """
+        i, j = np.mgrid[0:1:300j, 0:3:0.01]
+        return (i * j * B + np.indices((300, 300))[1]).sum(), np.r_[0, V, 1:4].sum(), np.c_[V, -V].std()
+        """,
+        10,
+    ),
     "a large ndarray that does not change": (
         """
         held = np.frombuffer(bytearray(np.arange(90_000.0).tobytes()))

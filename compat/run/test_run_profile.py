@@ -16,7 +16,7 @@ def test_host_time_and_numpys_work_go_by_line(tmp_path):
     import time, numpy as np, scipy.ndimage
     x = np.random.beta(1, 2, (400, 400))
     time.sleep(0.5)
-    smooth = scipy.ndimage.gaussian_filter(x, 1)
+    smooth = scipy.ndimage.fourier_gaussian(x, 1)
     kept, deadline = memoryview(x), time.process_time() + 1
     while time.process_time() < deadline: x += 1
     np.apply_along_axis(sum, 0, smooth)
@@ -25,7 +25,7 @@ def test_host_time_and_numpys_work_go_by_line(tmp_path):
     done = run(tmp_path, "--profile", "script.py")
     assert output(done) == ""
     assert int(rows_of(done)["script.py:3"][7].replace(",", "")) > 400
-    for line, reason in (2, "random draws"), (4, "gaussian_filter is a library's"), (6, "an ndarray or a library's"):
+    for line, reason in (2, "random draws"), (4, "fourier_gaussian is a library's"), (6, "an ndarray or a library's"):
         assert f"script.py:{line} ran in NumPy: {reason}" in done.stderr
     assert "script.py:7 ran in NumPy: " in done.stderr
     assert "hint: script.py:6 stays in NumPy while its array is shared" in done.stderr

@@ -28,7 +28,7 @@ np.ma.getdata(a)  np.ndarray(5,float,a)  np.frombuffer(a)  np.tile(a,1)  np.roll
 INTERLUDES = {
     "plot": "plt.contourf(u); plt.plot(u[0]); plt.close()",
     "save": "np.save(io.BytesIO(), u); pickle.dumps(u); io.BytesIO().write(u)",
-    "filter": "u[:] = ndimage.gaussian_filter(u, 1)",
+    "filter": "u[:] = ndimage.fourier_gaussian(u, 1)",
     "mask": "np.ma.masked_less(u, 0).mean()",
     "container": "lender.double_all([u])",
     "garbage cycle": "keeper = lender.Keeper(u); keeper.itself = keeper",

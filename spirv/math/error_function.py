@@ -1,11 +1,12 @@
 """The error function and its complement."""
 
-from ..values import Value, fma, select
+from ..values import Value, fma, minimum, select
 from .approximate import horner, reciprocal, series
 from .bits import copysign, scale
+from .division import divide
 from .exponential import exp_normal, exp_pair
-from .pairs import residual, two_product
-from .tables.error_function import ERF_LARGE, ERF_LIMIT, ERF_SMALL, ERFC, ERFC_LIMIT, ERFC_PIVOT
+from .pairs import Pair, residual, two_product
+from .tables.error_function import ERF_LARGE, ERF_LIMIT, ERF_SMALL, ERFC, ERFC_LIMIT, ERFC_PIVOT, ERFCX
 
 
 def erf(x: Value) -> Value:
@@ -24,12 +25,31 @@ def erfc(x: Value) -> Value:
     """
     limit = ERFC_LIMIT[x.type]
     size = select(abs(x) > limit, limit, abs(x))
-    twice = size * 2
-    excess = horner(fma(twice, reciprocal(size + ERFC_PIVOT[x.type]), -1), ERFC[x.type])
+    ratio = _scaled_erfc(size)
+    gaussian, n = exp_pair(-two_product(size, size))
+    result = scale(fma(gaussian, ratio.high, gaussian * ratio.low), n)
+    return select(x < 0, 2 - result, result)
+
+
+def erfcx(x: Value) -> Value:
+    """exp(x**2) * erfc(x), which decays only as 1 / x."""
+    size, limit = abs(x), ERFC_LIMIT[x.type]
+    result = x.k.variable(_scaled_erfc(size).rounded())
+    with x.k.when(size > limit):
+        inverse = reciprocal(minimum(size, 2.0**40))
+        result.store(divide(horner(inverse * inverse, ERFCX[x.type]), size))
+    with x.k.when(x < 0):
+        size = minimum(size, limit)  # Overflow is certain by then.
+        growth, n = exp_pair(two_product(size, size))
+        result.store(scale(growth * 2, n) - result.load())
+    return result.load()
+
+
+def _scaled_erfc(x: Value) -> Pair:
+    """`erfcx` from 0 to ERFC_LIMIT."""
+    twice = x * 2
+    excess = horner(fma(twice, reciprocal(x + ERFC_PIVOT[x.type]), -1), ERFC[x.type])
     # (1 + excess) / (1 + twice), corrected by a remainder in which neither sum is rounded.
     inverse = reciprocal(twice + 1)
     ratio = fma(excess, inverse, inverse)
-    ratio_low = ((residual(x.like(1), twice, ratio) - ratio) + excess) * inverse
-    gaussian, n = exp_pair(-two_product(size, size))
-    result = scale(fma(gaussian, ratio, gaussian * ratio_low), n)
-    return select(x < 0, 2 - result, result)
+    return Pair(ratio, ((residual(x.like(1), twice, ratio) - ratio) + excess) * inverse)

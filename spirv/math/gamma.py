@@ -6,7 +6,7 @@ from ..record import Record
 from ..types import U32
 from ..values import Value, fma, minimum, select
 from . import double_word
-from .approximate import horner, reciprocal
+from .approximate import reciprocal, series
 from .bits import isfinite, magnitude, scale, signbit
 from .double_word import add, choose, constant, settled
 from .exponential import exp_pair
@@ -18,7 +18,7 @@ from .tables.gamma import NEAR_TWO, SLOPE_AT_TWO, STIRLING, STIRLING_OFFSET, STI
 
 def gamma(x: Value) -> Value:
     """Exact for factorials that the type can hold. As in SciPy, negative integers give NaN and zeros infinity."""
-    size = scale(*exp_pair(_log_gamma(x)))
+    size = scale(*exp_pair(log_gamma(x)))
     whole = trunc(x)
     negative = signbit(x) & (trunc(whole * 0.5) == whole * 0.5)
     return select((x < 0) & (x == whole), math.nan, select(negative, -size, size))
@@ -27,10 +27,10 @@ def gamma(x: Value) -> Value:
 def gammaln(x: Value) -> Value:
     """log|gamma(x)|. Near its zeros below -2, the error is small against 1 but not against the result."""
     pole = (x < 0) & (x == trunc(x))
-    return select(isfinite(x), select(pole, math.inf, _log_gamma(x).high), x)
+    return select(isfinite(x), select(pole, math.inf, log_gamma(x).high), x)
 
 
-def _log_gamma(x: Value) -> Pair:
+def log_gamma(x: Value) -> Pair:
     result, small = Record(Pair(x, x)), abs(x) < STIRLING_START[x.type]
     with x.k.when(small):
         result.store(_by_recurrence(x))
@@ -44,7 +44,7 @@ def _log_gamma(x: Value) -> Pair:
 def _near_two(r: Value) -> Pair:
     """log(gamma(2 + r)) for |r| <= 1/2."""
     slope = constant(r, SLOPE_AT_TWO[r.type])
-    return Pair(r * horner(r, NEAR_TWO[r.type]), slope.low).add_to_larger(slope.high) * r
+    return Pair(r * series(r, NEAR_TWO[r.type]), slope.low).add_to_larger(slope.high) * r
 
 
 def _by_recurrence(x: Value) -> Pair:
@@ -63,7 +63,7 @@ def _by_stirling(x: Value) -> Pair:
     """(x - 1/2) * (log(x) - 1) + a constant + a series in 1 / x. In this form no term overflows before the sum."""
     inverse = reciprocal(minimum(x, 2.0**40))
     offset, logarithm = constant(x, STIRLING_OFFSET[x.type]), settled(log_pair(x))
-    rest = fast_two_sum(offset.high, fma(inverse, horner(inverse * inverse, STIRLING[x.type]), offset.low))
+    rest = fast_two_sum(offset.high, fma(inverse, series(inverse * inverse, STIRLING[x.type]), offset.low))
     return add(Pair(logarithm.high - 1, logarithm.low) * (x - 0.5), rest)
 
 

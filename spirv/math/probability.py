@@ -4,7 +4,7 @@ import math
 
 from ..values import Value, fma, isnan, select
 from .approximate import horner, quotient, reciprocal
-from .bits import copysign, format_of
+from .bits import copysign, format_of, within
 from .division import divide, sqrt
 from .double_word import constant
 from .error_function import erfc
@@ -51,6 +51,27 @@ def logit(p: Value) -> Value:
 def xlogy(x: Value, y: Value) -> Value:
     """x * log(y), but zero where `x` is zero and `y` is a number."""
     return select((x == 0) & ~isnan(y), 0, x * log(y))
+
+
+def xlog1py(x: Value, y: Value) -> Value:
+    """x * log1p(y), but zero where `x` is zero and `y` is a number."""
+    return select((x == 0) & ~isnan(y), 0, x * log1p(y))
+
+
+def entr(x: Value) -> Value:
+    """-x * log(x), with its limit at zero, and -inf below."""
+    return select(x == 0, 0, select(x < 0, -math.inf, -(x * log(x))))
+
+
+def rel_entr(x: Value, y: Value) -> Value:
+    """x * log(x / y), with its limit where `x` is zero, and inf outside its domain."""
+    is_close = (x < y * 2) & (y < x * 2)  # Then the difference is exact.
+    ratio = divide(select(is_close, x - y, x), y)
+    logarithm = x.k.variable(select(is_close, log1p(ratio), log(ratio)))
+    with x.k.when(~is_close & ~within(ratio, format_of(x).smallest_normal, math.inf)):
+        logarithm.store(log(x) - log(y))
+    edge = select((x == 0) & (y >= 0), x.like(0), math.inf)
+    return select(isnan(x) | isnan(y), math.nan, select((x > 0) & (y > 0), x * logarithm.load(), edge))
 
 
 def _nearer_end(p: Value) -> Value:

@@ -252,7 +252,7 @@ def test_a_shuffle_reaches_its_argument(refused):
 def test_functions_that_numpy_lacks_fall_back_step_by_step(module, dtype):
     x = vk.asarray(np.array([0.25, 0.5, 0.75, 1, 2, 3]).astype(dtype))
     for name in module.__all__:
-        arguments = [x] * (2 if name == "xlogy" or name.endswith("grad") else 1)
+        arguments = [x] * getattr(getattr(module, name), "nin", 2 if name.endswith("grad") else 1)
         with steps_refused(), vk.profile() as counts:
             got = getattr(module, name)(*arguments)
         assert counts.fallbacks, name

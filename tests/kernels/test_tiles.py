@@ -139,6 +139,27 @@ def test_selection_keeps_order_and_bits(request, device):
         assert_same_bits(on(device, a)[given], a[mask[:size]])
 
 
+@pytest.mark.parametrize("device", ["gpu", "small_gpu"])
+def test_indices_of_true_elements_are_found_at_any_density(request, device):
+    for shape, density in [((3, 41, 101), 1), ((3, 41, 101), 0.6), ((9001, 1, 2), 0.001)]:
+        mask = np.random.default_rng(9).random(shape) < density
+        np.testing.assert_array_equal(
+            np.asarray(np.argwhere(on(request.getfixturevalue(device), mask))), np.argwhere(mask)
+        )
+
+
+def test_terms_are_dealt_to_bundles_that_are_full_or_empty(monkeypatch, narrow_gpu):
+    monkeypatch.setattr(thresholds, "BUCKETED_TERMS", 500)
+    device, rng = narrow_gpu, np.random.default_rng(10)
+    terms = rng.integers(-9, 9, (9001, 3)).astype("f8")
+    for lowest in (-30_011, 29_500, 30_010):  # Everywhere, in one bundle, and in one crowded bucket.
+        expected, rows = np.ones((3, 30_011)), rng.integers(lowest, 30_011, len(terms))
+        got = on(device, expected)
+        np.add.at(got.T, on(device, rows), on(device, terms))
+        np.add.at(expected.T, rows, terms)
+        assert_same_bits(got, expected)
+
+
 def check_sort(device, a, *, indices):
     order = np.argsort(a, kind="stable")
     result = (np.argsort if indices else np.sort)(on(device, a))

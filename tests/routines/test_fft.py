@@ -52,6 +52,8 @@ CASES = {
     "real columns back": ("irfft", "c8", (3, 65, 101), {"axis": 1}),
     "odd real rows": ("rfft", "f4", (3, 1001), {}),
     "odd real rows back": ("irfft", "c8", (3, 255), {"n": 509}),
+    "prime real columns": ("rfft", "f8", (2, 1031, 5), {"axis": 1}),
+    "prime real columns back": ("irfft", "c16", (2, 516, 5), {"n": 1031, "axis": 1}),
     "twice a prime, real": ("rfft", "f4", (3, 1018), {}),
 }
 

@@ -1,4 +1,4 @@
-"""Constants of erf and erfc."""
+"""Constants of erf, erfc and erfcx."""
 
 from collections.abc import Iterator
 
@@ -53,4 +53,13 @@ def constants(form: Format) -> Iterator[Constant]:
         lambda q: 1 / flattened(q),
         (-1, mpf(underflow - pivot) / (underflow + pivot)),
         terms=10 if single else 23,
+    )
+    yield polynomial(
+        "ERFCX",
+        "erfcx(x) = p(1 / x**2) / x for x >= ERFC_LIMIT",
+        form,
+        lambda z: mp.hyperu(0.5, 0.5, 1 / z) / mp.sqrt(mp.pi * z),
+        lambda z: mp.sqrt(mp.pi),
+        (0, underflow**-2),
+        terms=4 if single else 6,
     )

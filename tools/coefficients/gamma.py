@@ -1,4 +1,4 @@
-"""Constants of gamma and gammaln."""
+"""Constants of gamma, gammaln and digamma."""
 
 from collections.abc import Iterator
 
@@ -38,4 +38,45 @@ def constants(form: Format) -> Iterator[Constant]:
         mp.sqrt,
         (0, start**-2),
         terms=3 if single else 6,
+    )
+    yield from _of_digamma(form, start)
+
+
+def _of_digamma(form: Format, start: float) -> Iterator[Constant]:
+    single = form.type.bits == 32
+    root = mp.findroot(mp.digamma, 1.46) - 1
+
+    def slope(t: mpf) -> mpf:
+        return mp.digamma(t + 1.5) / (t + 0.5 - root)
+
+    def cotangent(z: mpf) -> mpf:
+        return mp.pi * mp.sqrt(z) * mp.cot(mp.pi * mp.sqrt(z)) / (1 - 4 * z)
+
+    yield Constant("DIGAMMA_ROOT", "The r in (0, 1) at which digamma(1 + r) is zero, as two parts", split(root, form))
+    yield polynomial(
+        "DIGAMMA_SMALL",
+        "digamma(1 + r) = (r - DIGAMMA_ROOT) * p(r - 1/2) for 0 <= r <= 1",
+        form,
+        slope,
+        lambda t: 1 / slope(t),
+        (-0.5, 0.5),
+        terms=11 if single else 22,
+    )
+    yield polynomial(
+        "DIGAMMA_LARGE",
+        "digamma(x) = log(x) - 1 / (2 * x) - p(1 / x**2) / x**2 for x >= STIRLING_START",
+        form,
+        lambda z: (-mp.log(z) / 2 - mp.sqrt(z) / 2 - mp.digamma(1 / mp.sqrt(z))) / z,
+        lambda z: z,
+        (0, start**-2),
+        terms=2 if single else 6,
+    )
+    yield polynomial(
+        "COTANGENT",
+        "pi / tan(pi * r) = (1 - 4 * r**2) * p(r**2) / r for |r| <= 1/2",
+        form,
+        cotangent,
+        lambda z: 1 / cotangent(z),
+        (0, 0.25),
+        terms=7 if single else 15,
     )

@@ -23,9 +23,8 @@ class Driver:
         layout, flags = self._layout(images), vk.VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR
         start = time.process_time()
         pipeline = compiler_of(self._device, self._adapter, code, layout, flags)()
-        seconds, statistics = time.process_time() - start, self._statistics(pipeline)
-        lib.vkDestroyPipeline(self._device, pipeline, ffi.NULL)
-        return seconds, statistics
+        # It is not destroyed: RADV would take new memory for each next one, and its shim crashes after some hundreds.
+        return time.process_time() - start, self._statistics(pipeline)
 
     def _layout(self, images: int) -> Handle:
         kind = vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE

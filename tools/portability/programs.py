@@ -8,9 +8,15 @@ from unittest import mock
 import numpy as np
 
 import vkarray as vk
+from vkarray.kernels.sparse.short_rows import merged_ways
 from vkarray.random.numpy_streams import variates
 from vkarray.random.numpy_streams.sources import SOURCES, Declined
 from vkarray.routines.linalg.condensed import eigenpairs
+from vkarray.routines.linalg.triangular import substituted
+from vkarray.scipy import ndimage, signal
+from vkarray.scipy.sparse.algebra import merged_entries, merged_lengths
+from vkarray.scipy.sparse.patterns import Compressed, counting
+from vkarray.scipy.sparse.rows import Rows, short_diagonal
 
 _LONG, _SQUARE, _IMAGES = (1 << 22,), (2048, 2048), (4, 4, 512, 512)
 _REALS, _FLOATS = ("f4", "f8"), ("f4", "f8", "c16")
@@ -40,6 +46,23 @@ def _indices(x: Any) -> Any:
 def _scatter(x: Any) -> Any:
     np.add.at(x, _indices(x), x.copy())
     return x
+
+
+def _sparse_products(x: Any) -> Any:
+    rows = len(x)
+    matrix = Rows(Compressed(counting(x, rows + 1), counting(x, rows), (rows, rows)), x[:, 0])
+    indptr, indices = matrix.pattern.major, matrix.pattern.minor
+    ways = max(merged_ways(x.device.limits.registers))
+    merged = merged_lengths(matrix, matrix, ways), *merged_entries(matrix, matrix, ways, indptr, rows)
+    return matrix.times(x[:, 1]), matrix.times(x), matrix.sums(), short_diagonal(indptr, indices, x[:, 0], 0), *merged
+
+
+def _tridiagonal(x: Any) -> Any:
+    return vk.scipy.linalg.solve_banded((1, 1), x[:3], x.T, check_finite=False)
+
+
+def _distances(x: Any) -> Any:
+    return ndimage.distance_transform_edt(x), ndimage.distance_transform_edt(x, 0.5)
 
 
 def _draws(x: Any) -> Any:
@@ -85,23 +108,36 @@ PROGRAMS = {
     "isin": Program(lambda x: np.isin(_indices(x), _indices(x[:5000])), _LONG),
     "median": Program(np.median, _LONG),
     "searchsorted": Program(lambda x: np.searchsorted(x, x), _LONG),
+    "rotate": Program(lambda x: ndimage.rotate(x, 30.0), _SQUARE),
+    "cdist": Program(lambda x: vk.scipy.spatial.distance.cdist(x, x[:1000]), (2048, 16), ("f8",)),
+    "argwhere": Program(np.argwhere, _SQUARE),
     "gather": Program(lambda x: x[_indices(x)], _LONG),
     "bincount": Program(lambda x: np.bincount(_indices(x), x, 1000), _LONG),
     "add.at": Program(_scatter, _LONG),
     "histogram": Program(lambda x: np.histogram(x, np.arange(4001.0), weights=x)[0], _LONG),
     "convolve": Program(lambda x: np.convolve(x, x[:101]), _LONG, _FLOATS),
+    "filters": Program(lambda x: (ndimage.gaussian_filter(x, 3), ndimage.median_filter(x, 5)), _SQUARE),
+    "sosfilt": Program(lambda x: signal.sosfilt(np.array([[1, 2, 1, 1, -1, 0.5]] * 4, x.dtype), x), _LONG),
+    "upfirdn": Program(lambda x: signal.upfirdn(np.ones(31, x.dtype), x, 2, 3), _LONG, _FLOATS),
+    "sparse products": Program(_sparse_products, (1 << 16, 16), _FLOATS),
     "matmul": Program(lambda x: (x @ x, x.T @ x), _SQUARE, ("f2", "f4", "f8", "c8", "c16", "i8")),
-    "matmul with an epilogue": Program(lambda x: np.maximum(x @ x.T + x[0], 0), _SQUARE),
+    "matmul by a transpose": Program(lambda x: x.T @ x[::-1], _SQUARE, ("f4", "f8", "c16")),
+    "matmul with an epilogue": Program(lambda x: np.maximum(x @ x[::-1].T + x[0], 0), _SQUARE),
     "fft": Program(np.fft.fft, (1 << 20,), ("c8", "c16")),
     "ifft of rows": Program(np.fft.ifft, (128, 8192), ("c8", "c16")),
     "ifft of rows of 1000": Program(np.fft.ifft, (1024, 1000), ("c8", "c16")),
     "ifft of rows of 1001": Program(np.fft.ifft, (1024, 1001), ("c8", "c16")),
     "rfft2": Program(np.fft.rfft2, _SQUARE),
     "irfft2": Program(np.fft.irfft2, (2048, 1025), ("c8", "c16")),
+    "dctn and idctn": Program(lambda x: vk.scipy.fft.idctn(vk.scipy.fft.dctn(x)), _SQUARE),
+    "wide substitution": Program(lambda x: substituted(x[:, :128], x, lower=True), (128, 4096)),
+    "tridiagonal systems": Program(_tridiagonal, (4096, 64), _FLOATS),
     "solve": Program(lambda x: np.linalg.solve(x, x), (256, 256), _FLOATS),
     "inv of a stack": Program(np.linalg.inv, (8192, 8, 8), _FLOATS),
     "cholesky": Program(np.linalg.cholesky, (256, 256)),
     "qr": Program(np.linalg.qr, (512, 256)),
+    "qr of a tall matrix": Program(np.linalg.qr, (1040, 32), _FLOATS),
+    "solve for a vector": Program(lambda x: np.linalg.solve(x, x[0]), (256, 256), _FLOATS),
     "eigh of a stack": Program(np.linalg.eigh, (1024, 8, 8)),
     "svd of a stack": Program(np.linalg.svd, (1024, 8, 8)),
     # A thread holds up to twelve complex numbers all through the sweeps.
@@ -112,6 +148,9 @@ PROGRAMS = {
     "eig": Program(np.linalg.eig, (64, 64), ("f8", "c16")),
     "eigenpairs": Program(eigenpairs, (160, 160), _FLOATS),  # Whether `eigh` gets so far depends on the data.
     "svdvals": Program(np.linalg.svdvals, (160, 160), _FLOATS),
+    "binary opening": Program(lambda x: ndimage.binary_opening(x > 0), _SQUARE, ("f4",)),
+    "components": Program(lambda x: (ndimage.label(x > 0)[0], ndimage.binary_fill_holes(x > 0)), _SQUARE, ("f4",)),
+    "distance transform": Program(_distances, _SQUARE, ("f4",)),
     "random draws": Program(_draws, _LONG),
     "draws from MT19937": Program(_mersenne_draws, _LONG, ("f8",)),
     "draws from PCG64": Program(_pcg_draws, _LONG, ("f8",)),

@@ -44,14 +44,15 @@ def layout_for(like: Sequence[VkArray], shape: Shape, dtype: DTypeLike, order: S
 
 def computed(
     algorithm: Algorithm, operands: Sequence[Window | None], layout: Layout, *options: Any,
-    filled: View | None = None, below: int = 0,
+    filled: View | None = None, below: int = 0, numbers: bytes = b"",
 ) -> VkArray:  # fmt: skip
     """An algorithm's result, which must not be empty. It may be `filled` with its axes in another order than it gets.
 
-    Indices that lie in `range(below)` by their nature take no check when they are used.
+    Indices that lie in `range(below)` by their nature take no check when they are used. `numbers` reach the kernels
+    as `Numbers`: unlike options, they may change from call to call without a new spec or plan.
     """
     as_filled = as_buffer(layout, filled) if filled and filled != layout.view else _without_texture(layout)
-    (base,) = graph.custom(algorithm, operands, options, [as_filled], dense((below,)) if below else None)
+    (base,) = graph.custom(algorithm, operands, options, [as_filled], dense((below,)) if below else None, numbers)
     return _laid_out(base, layout)
 
 

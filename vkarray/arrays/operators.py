@@ -102,6 +102,8 @@ def _in_place(ufunc: np.ufunc) -> Method:
         is_plain = (type(other) is type(self) or type(other) in PLAIN) and not ufunc.signature
         if is_plain and call_into(ufunc, (self, other), self):
             return self
+        if not hasattr(other, "__array_ufunc__") and _defers(other):  # Such as a sparse matrix.
+            return NotImplemented
         if ufunc is np.matmul and np.ndim(other) < 2:
             raise ValueError("inplace matrix multiplication requires the second operand to have at least two axes")
         return ufunc(self, other, out=(self,))

@@ -37,6 +37,7 @@ class Dispatcher:
         stream, timeline, longest = self._stream, profiling.timeline, thresholds.LONGEST_DISPATCH
         if unfinished:
             finish(command.binding.pipeline for command in commands)
+        left = len(commands)
         for (pipeline, pick_parameters, pick_images, barrier, origin), groups, nbytes, extents in commands:
             parameters = b"".join(pick_parameters(table))
             if len(parameters) > self._push_bytes:
@@ -56,7 +57,7 @@ class Dispatcher:
             if timeline:
                 name, line = f"{pipeline.name} {' x '.join(map(str, extents))}".strip(), origins and origins[origin]
                 self._stopwatch.stop(timeline, profiling.Event("kernel", name, line or profiling.user_line()))
-            stream.recorded(nbytes, share)
+            stream.recorded(nbytes, share, left := left - 1)
         for profile in profiling.active:
             profile.dispatches += len(commands)
 

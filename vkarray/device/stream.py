@@ -14,10 +14,11 @@ from .api import Handle, check, create, ffi, lib, vk
 _BATCHES = 16
 # A submission costs the host about as much as a few dispatches, so light work is gathered first.
 _COMMANDS_PER_BATCH = 64
+_FEW_COMMANDS = 2
 _BYTES_PER_BATCH = 1 << 30
 _BYTES_WORTH_STARTING = 16 << 20
 _SHORT_PAUSE, _LONGEST_PAUSE = 300e-6, 2e-3  # Seconds between batches.
-_POLLING_SECONDS = 2e-3  # Waking a thread that the driver has put to sleep takes longer than a small kernel.
+_POLLING_SECONDS = 20e-3  # Waking a thread that the driver has put to sleep can take 0.4 ms.
 _WAIT_SLICE_NS = 100_000_000  # Python handles Ctrl-C between slices.
 
 _STAGES = vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | vk.VK_PIPELINE_STAGE_TRANSFER_BIT
@@ -53,6 +54,7 @@ class Stream:
             "VkMemoryBarrier*", vk.VkMemoryBarrier(srcAccessMask=_WRITES, dstAccessMask=vk.VK_ACCESS_HOST_READ_BIT)
         )
         self._commands: Handle = None
+        self._prepared: Handle = None  # Those of the next batch, if that has been begun while the host was waiting.
         self._command_count = self._bytes = self._finished = 0
         self._failure = ""
         self._share = self._last_submission = self._last_idle = 0.0
@@ -66,14 +68,17 @@ class Stream:
             lib.vkCmdPipelineBarrier(commands, _STAGES, _STAGES, 0, 1, self._to_device, 0, ffi.NULL, 0, ffi.NULL)
         return commands
 
-    def recorded(self, nbytes: int, share: float = 0.0) -> None:
-        """Account for a command, and its share of a submission's time, and submit if the batch is worth starting."""
+    def recorded(self, nbytes: int, share: float = 0.0, left: int = 0) -> None:
+        """Account for a command, and its share of a submission's time, and submit if the batch is worth starting.
+
+        `left` commands are about to follow. If they are few, they take less time than a submission of their own.
+        """
         self._command_count += 1
         self._bytes += nbytes
         self._share += share
         if self._command_count >= _COMMANDS_PER_BATCH or self._bytes >= _BYTES_PER_BATCH or self._share >= 1:
             self.submit()
-        elif self._bytes >= _BYTES_WORTH_STARTING:
+        elif self._bytes >= _BYTES_WORTH_STARTING and not 0 < left <= _FEW_COMMANDS:
             self.submit_unless_busy()
 
     def submit_unless_busy(self) -> None:
@@ -107,7 +112,7 @@ class Stream:
     def submit(self) -> int:
         """Start what has been recorded; returns the number to `wait` for."""
         if self._commands:
-            batch = self._batch(self.submitted + 1)
+            batch = self._batches[(self.submitted + 1) % _BATCHES]
             # Python raises Ctrl-C only at calls and loops, so each call here goes together with its bookkeeping.
             try:
                 self._commands, self._command_count, self._bytes, self._share = None, 0, 0, 0.0
@@ -125,7 +130,9 @@ class Stream:
             self.require_usable()
             if submission > self.submitted:
                 self.submit()
-            batch, start = self._batch(submission), time.perf_counter()
+            batch, start = self._batches[submission % _BATCHES], time.perf_counter()
+            if not (self._commands or self._prepared) and self._finished > self.submitted - _BATCHES:
+                self._prepare()
             while (result := lib.vkGetFenceStatus(self._device, batch.fence)) == vk.VK_NOT_READY:
                 if not self._polls or time.perf_counter() > start + _POLLING_SECONDS:
                     lib.vkWaitForFences(self._device, 1, batch.fences, True, _WAIT_SLICE_NS)
@@ -146,19 +153,21 @@ class Stream:
             lib.vkQueueWaitIdle(self._queue)
 
     def _disown(self) -> None:
-        self._commands, self._failure = None, FORKED
-
-    def _batch(self, submission: int) -> _Batch:
-        return self._batches[submission % _BATCHES]
+        self._commands, self._prepared, self._failure = None, None, FORKED
 
     def _begin(self) -> Handle:
-        self.require_usable()
-        self.wait(self.submitted + 1 - _BATCHES)
-        batch = self._batch(self.submitted + 1)
+        if not self._prepared:
+            self.require_usable()
+            self.wait(self.submitted + 1 - _BATCHES)
+            self._prepare()
+        self._commands, self._prepared = self._prepared, None
+        return self._commands
+
+    def _prepare(self) -> None:
+        batch = self._batches[(self.submitted + 1) % _BATCHES]
         self._check(lib.vkResetFences(self._device, 1, batch.fences))
-        self._commands = batch.commands
+        self._prepared = batch.commands
         self._check(lib.vkBeginCommandBuffer(batch.commands, self._begin_info))
-        return batch.commands
 
     def require_usable(self) -> None:
         if self._failure:
@@ -170,5 +179,6 @@ class Stream:
             if result:
                 check(result)
         except (DeviceError, MemoryError) as error:
-            self._commands, self._failure = None, f"the device was lost, and its arrays with it: {error}"
+            self._commands = self._prepared = None
+            self._failure = f"the device was lost, and its arrays with it: {error}"
             raise DeviceError(self._failure) from None

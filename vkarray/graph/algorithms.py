@@ -29,6 +29,7 @@ class Algorithm(NamedTuple):
     # If given, it can store just some spans of each row of its result, which it takes as further options. This tells
     # from the view of its first operand whether they are few enough for that to pay. See `narrowing.py`.
     narrows: Callable[[View, Sequence[View]], bool] | None = None
+    takes_numbers: bool = False  # Its node's last operand is a scalar, which its kernels take as `Numbers`.
 
 
 class Custom(NodeSpec):
@@ -44,6 +45,7 @@ class Custom(NodeSpec):
         views = tuple([operand[1] for operand in operands if operand])
         super().__init__(layout, algorithm.launch.__name__, 32, views)
         self.algorithm, self.operands, self.options, self.results = algorithm, operands, options, results
+        self.arity += algorithm.takes_numbers
         self.below = below  # If given, the elements are indices into a view of this size.
         self.is_stored, self.overwrites = True, algorithm.overwrites
         self.narrows = algorithm.narrows is not None

@@ -195,14 +195,14 @@ _part_spec = memoized(Part)
 
 def custom(
     algorithm: Algorithm, windows: Sequence[Window | None], options: tuple[Any, ...], layouts: Sequence[Layout],
-    below: View | None = None,
+    below: View | None = None, numbers: bytes = b"",
 ) -> list[Base]:  # fmt: skip
     """The results of an algorithm. They and the windows are in buffers, and none is empty."""
     spec = _custom_spec(
         layouts[0], algorithm, options, len(layouts), below, *[x and (x[0].layout, x[1]) for x in windows]
     )
     with LOCK:
-        whole = pending(spec, [window[0].node for window in windows if window])
+        whole = pending(spec, [window[0].node for window in windows if window] + [numbers] * algorithm.takes_numbers)
         if len(layouts) == 1:
             if spec.may_not_fit:  # An error must come before a write has made some array depend on the result.
                 evaluate([whole])

@@ -16,11 +16,13 @@ if TYPE_CHECKING:
 
 def evaluate(*arrays: VkArray) -> None:
     """Start the pending work for these arrays, together. Reading an array does this by itself."""
-    for array in arrays:
-        if not isinstance(array, VkArray):
-            raise TypeError(f"evaluate takes VkArrays, not {type(array).__name__}")
     with graph.LOCK:
-        graph.evaluate([graph.enough_for(x._read())[0] if type(x._key) is tuple else x._base for x in arrays])
+        bases = []
+        for x in arrays:
+            if not isinstance(x, VkArray):
+                raise TypeError(f"evaluate takes VkArrays, not {type(x).__name__}")
+            bases.append(graph.enough_for(x._read())[0] if type(x._key) is tuple else x._base)
+        graph.evaluate(bases)
         for device in opened.values():
             device.stream.submit_unless_busy()
 
@@ -28,7 +30,7 @@ def evaluate(*arrays: VkArray) -> None:
 def synchronize() -> None:
     """Wait for all work that has been started, on every device."""
     with graph.LOCK:
-        graph.evaluate([])
+        graph.evaluate(())
         for device in opened.values():
             device.stream.synchronize()
 

@@ -69,7 +69,8 @@ def numbers_only(
         if like is not None:
             return original(*args, like=like, **kwargs)
         refusal = None
-        if converts or not any(map(_keeps_its_kind, args[:operands])) or _names_device(args, kwargs):
+        is_ours = converts or (args and type(args[0]) is VkArray)
+        if is_ours or not any(map(_keeps_its_kind, args[:operands])) or _names_device(args, kwargs):
             try:
                 return routine(*args, **kwargs)
             except TypeError as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -22,9 +22,6 @@ from .creation.arange_linspace import arange
 from .manipulation.concatenate_stack import concatenate
 from .manipulation.roll_tile_repeat import roll
 
-if TYPE_CHECKING:
-    pass
-
 Axes = Sequence[int] | None
 
 # Importing numpy.fft takes time, so its functions join the table here.
@@ -41,15 +38,16 @@ class _Step(NamedTuple):
     axis: int
     inverse: bool
     real: bool = False
+    widens: bool = True  # As NumPy does, and SciPy does not.
 
 
-def _norm_power(norm: str | None) -> float:
+def norm_power(norm: str | None) -> float:
     if norm not in _NORMS:
         raise ValueError(f'Invalid norm value {norm}; should be "backward", "ortho" or "forward".')
     return _NORMS[norm]
 
 
-def _resized(a: VkArray, axis: int, length: int) -> VkArray:
+def resized(a: VkArray, axis: int, length: int) -> VkArray:
     """Cut, or padded with zeros."""
     missing = length - a.shape[axis]
     if missing > 0:
@@ -81,14 +79,14 @@ def _along_axis(a: VkArray, step: _Step, power: float, like: VkArray | None) -> 
 
     inner, scale = result.strides[axis], int(n) ** (power - 1 if inverse else -power)
     # NumPy computes a transform that it need not scale in double precision, whatever the dtype.
-    precision = supported(complex) if scale == 1 and settings.widens_transforms else complex_dtype
+    precision = supported(complex) if scale == 1 and step.widens and settings.widens_transforms else complex_dtype
     job, lines = (
         Transform(int(n), inverse, step.real, scale, precision),
         (result.size // (result.shape[axis] * inner), length, inner),
     )
     algorithm = graph.Algorithm(transform, prologue=run_length(a.device, source_dtype, lines, job))
     return computed(
-        algorithm, [contiguous(_resized(a, axis, length).transpose(order), lines, source_dtype)], layout, job
+        algorithm, [contiguous(resized(a, axis, length).transpose(order), lines, source_dtype)], layout, job
     )
 
 
@@ -102,6 +100,12 @@ def _transform(a: Any, steps: Sequence[_Step], power: float, out: Any) -> Any:
     if result.dtype.kind == "f" and a.dtype == np.float16 and out is None:
         result = cast(result, a.dtype)
     return deliver(result, out, "same_kind")
+
+
+def unwidened(a: VkArray, s: Sequence[int], axes: Sequence[int], power: float, *, inverse: bool, real: bool) -> Any:
+    """A transform in the precision of its data. If it is real, that is along the last of `axes`."""
+    steps = [_Step(n, axis, inverse, real and axis == axes[-1], widens=False) for n, axis in zip(s, axes)]
+    return _transform(a, steps if real and inverse else steps[::-1], power, None)
 
 
 def _steps(a: Any, s: Axes, axes: Axes, *, inverse: bool, real: bool = False) -> list[_Step]:
@@ -128,38 +132,38 @@ def _steps(a: Any, s: Axes, axes: Axes, *, inverse: bool, real: bool = False) ->
 
 @implements(np.fft.fft)
 def fft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None, out: Any = None) -> Any:
-    return _transform(a, [_Step(n, axis, inverse=False)], _norm_power(norm), out)
+    return _transform(a, [_Step(n, axis, inverse=False)], norm_power(norm), out)
 
 
 @implements(np.fft.ifft)
 def ifft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None, out: Any = None) -> Any:
-    return _transform(a, [_Step(n, axis, inverse=True)], _norm_power(norm), out)
+    return _transform(a, [_Step(n, axis, inverse=True)], norm_power(norm), out)
 
 
 @implements(np.fft.rfft)
 def rfft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None, out: Any = None) -> Any:
-    return _transform(a, [_Step(n, axis, inverse=False, real=True)], _norm_power(norm), out)
+    return _transform(a, [_Step(n, axis, inverse=False, real=True)], norm_power(norm), out)
 
 
 @implements(np.fft.irfft)
 def irfft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None, out: Any = None) -> Any:
-    return _transform(a, [_Step(n, axis, inverse=True, real=True)], _norm_power(norm), out)
+    return _transform(a, [_Step(n, axis, inverse=True, real=True)], norm_power(norm), out)
 
 
 @implements(np.fft.hfft)
 def hfft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None, out: Any = None) -> Any:
-    return _transform(np.conjugate(as_array(a)), [_Step(n, axis, inverse=True, real=True)], 1 - _norm_power(norm), out)
+    return _transform(np.conjugate(as_array(a)), [_Step(n, axis, inverse=True, real=True)], 1 - norm_power(norm), out)
 
 
 @implements(np.fft.ihfft)
 def ihfft(a: Any, n: int | None = None, axis: int = -1, norm: str | None = None, out: Any = None) -> Any:
-    spectrum = _transform(a, [_Step(n, axis, inverse=False, real=True)], 1 - _norm_power(norm), None)
+    spectrum = _transform(a, [_Step(n, axis, inverse=False, real=True)], 1 - norm_power(norm), None)
     return deliver(np.conjugate(spectrum), out, "same_kind")
 
 
 @implements(np.fft.fftn)
 def fftn(a: Any, s: Axes = None, axes: Axes = None, norm: str | None = None, out: Any = None) -> Any:
-    return _transform(a, _steps(a, s, axes, inverse=False), _norm_power(norm), out)
+    return _transform(a, _steps(a, s, axes, inverse=False), norm_power(norm), out)
 
 
 @implements(np.fft.fft2)
@@ -169,7 +173,7 @@ def fft2(a: Any, s: Axes = None, axes: Axes = (-2, -1), norm: str | None = None,
 
 @implements(np.fft.ifftn)
 def ifftn(a: Any, s: Axes = None, axes: Axes = None, norm: str | None = None, out: Any = None) -> Any:
-    return _transform(a, _steps(a, s, axes, inverse=True), _norm_power(norm), out)
+    return _transform(a, _steps(a, s, axes, inverse=True), norm_power(norm), out)
 
 
 @implements(np.fft.ifft2)
@@ -179,7 +183,7 @@ def ifft2(a: Any, s: Axes = None, axes: Axes = (-2, -1), norm: str | None = None
 
 @implements(np.fft.rfftn)
 def rfftn(a: Any, s: Axes = None, axes: Axes = None, norm: str | None = None, out: Any = None) -> Any:
-    return _transform(a, _steps(a, s, axes, inverse=False, real=True), _norm_power(norm), out)
+    return _transform(a, _steps(a, s, axes, inverse=False, real=True), norm_power(norm), out)
 
 
 @implements(np.fft.rfft2)
@@ -189,7 +193,7 @@ def rfft2(a: Any, s: Axes = None, axes: Axes = (-2, -1), norm: str | None = None
 
 @implements(np.fft.irfftn)
 def irfftn(a: Any, s: Axes = None, axes: Axes = None, norm: str | None = None, out: Any = None) -> Any:
-    return _transform(a, _steps(a, s, axes, inverse=True, real=True), _norm_power(norm), out)
+    return _transform(a, _steps(a, s, axes, inverse=True, real=True), norm_power(norm), out)
 
 
 @implements(np.fft.irfft2)

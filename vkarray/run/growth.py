@@ -38,8 +38,16 @@ def _largest_other(args: Args, kwargs: Kwargs) -> int:
     return max((x.size for x in args[1:] if type(x) in ARRAYS), default=0)
 
 
+def _taken(args: Args, kwargs: Kwargs) -> int:
+    axis = args[2] if len(args) > 2 else kwargs.get("axis")
+    return int(_largest_other(args, kwargs) * (1 if axis is None else args[0].size // args[0].shape[axis]))
+
+
 def _repeated(args: Args, kwargs: Kwargs) -> int:
-    return int(args[0].size * args[1]) if type(args[1]) is int else 0
+    array, counts = args[:2]
+    if type(counts) is ndarray and counts.size > 1:
+        return int(array.size // counts.size * counts.sum())
+    return 0 if type(counts) is ScriptArray else int(array.size * operator.index(counts))
 
 
 def _product(args: Args, kwargs: Kwargs) -> int:
@@ -47,7 +55,7 @@ def _product(args: Args, kwargs: Kwargs) -> int:
 
 
 # Methods of an ndarray, and functions of the same names, that NumPy keeps to itself whatever their other arguments are.
-GROWING = {"dot": _product, "repeat": _repeated, "searchsorted": _largest_other, "take": _largest_other}
+GROWING = {"dot": _product, "repeat": _repeated, "searchsorted": _largest_other, "take": _taken}
 
 
 def _estimate(function: Function) -> Function | None:
@@ -64,7 +72,8 @@ def _estimate(function: Function) -> Function | None:
 
 def growth(function: Function, args: Args, kwargs: Kwargs) -> int:
     """The size of the result, if the call is on arrays and NumPy would make it though the device had better; or 0."""
-    estimate = _estimate(function) if len(args) == 2 and type(args[0]) in ARRAYS else None
+    has_options = len(args) > 2 and function.__name__ in GROWING  # Such as an axis.
+    estimate = _estimate(function) if (len(args) == 2 or has_options) and type(args[0]) in ARRAYS else None
     if estimate is None:
         return 0
     largest = max(x.size for x in args if type(x) in ARRAYS)

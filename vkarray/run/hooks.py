@@ -15,14 +15,16 @@ from numpy import ndarray
 from . import placement, reasons
 from .array import ScriptArray
 from .lending import LENDABLE, Function, Loan, call_with_ndarrays, expose, lend, lent_for, needs_loan, original
+from .matrices import is_sparse
 from .namespace import stand_in, stand_in_all
 from .placement import NUMBERS, adopt, in_numpy, on_host
 from .provenance import Treatment, is_library, is_library_attribute, is_library_class, own_files, treatment
+from .scipy_calls import Factor, served, sparse_product, unwrapped
 from .tracebacks import trim
 
 __all__ = [
     "LENDABLE", "OWN_CLASSES", "ScriptArray", "callee", "declare", "handed", "holder", "original", "prepare", "product",
-    "receive", "same", "stand_in", "stand_in_all", "trim", "type", "type_of",
+    "receive", "same", "stand_in", "stand_in_all", "transposed", "transposed_for_dot", "trim", "type", "type_of",
 ]  # fmt: skip
 
 type = type  # The script may have a variable of this name.
@@ -64,6 +66,8 @@ def same(a: Any, b: Any) -> bool:
 
 
 def _lend_and_call(function: Function, convert: Function, /, *args: Any, **kwargs: Any) -> Any:
+    if (ready := served(function, args, kwargs)) and not is_library(sys._getframe().f_back):
+        return ready()
     if needs_loan(args) or (kwargs and needs_loan(kwargs.values())):
         reasons.note_call(function, args, kwargs, placement.threshold)
         box = [call_with_ndarrays(function, args, kwargs, convert)]
@@ -142,6 +146,8 @@ def prepare(function: Any, /, *args: Any, **kwargs: Any) -> Function:
     `DataFrame.query` looks for variables, and where a warning finds its line.
     """
     convert = _CONVERSIONS.get(treatment(function))
+    if convert and (ready := served(function, args, kwargs)):
+        return ready
     if not convert or not (needs_loan(args) or needs_loan(kwargs.values())):
         return partial(operator.call, function, *args, **kwargs)
     reasons.note_call(function, args, kwargs, placement.threshold)
@@ -203,7 +209,35 @@ def holder(target: Any) -> Any:
 
 
 def product(a: Any, b: Any) -> Any:
-    """`a @ b`. A sparse matrix, say, is lent the array, and the result can then go to the device."""
-    if type(b) is ScriptArray and type(a) not in (ndarray, ScriptArray) and is_library_class(type(a)):
+    """`a @ b`. A library's operator is lent the array, and the result can then go to the device."""
+    if type(b) is ndarray:
+        if type(a) is ndarray or type(a) is ScriptArray:
+            return a @ b
+    elif type(b) is ScriptArray and (type(a) is ndarray or type(a) is ScriptArray):
+        # An ndarray's operator would hand the call over from here, as if a library had made it.
+        return b.__rmatmul__(a) if type(a) is ndarray else a @ b
+    if ready := sparse_product(a, b):
+        return ready()
+    a, b = unwrapped(a), unwrapped(b)
+    if type(b) is ScriptArray and is_library_class(type(a)):
         return on_host(operator.matmul, (a, b), {})
     return a @ b
+
+
+def transposed(x: Any) -> Any:
+    """`x.T`, as an operand of `product`."""
+    return x.T if type(x) is ndarray or not is_sparse(x) else Factor(x, lambda: x.T)
+
+
+class _Transposed:
+    def __init__(self, matrix: Any) -> None:
+        self._matrix = matrix
+
+    def dot(self, x: Any) -> Any:
+        ready = sparse_product(transposed(self._matrix), x)
+        return ready() if ready else callee(self._matrix.T.dot)(x)
+
+
+def transposed_for_dot(x: Any) -> Any:
+    """`x.T`, in `x.T.dot(y)`."""
+    return x.T if type(x) is ndarray or not is_sparse(x) else _Transposed(x)

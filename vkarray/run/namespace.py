@@ -19,7 +19,7 @@ from numpy import ndarray
 from ..arrays import VkArray
 from ..arrays.registry import ROUTINES, routine_for
 from ..arrays.trees import leaves
-from . import placement, sizes
+from . import placement, precision, sizes
 from .array import ScriptArray
 from .lending import Args, Function, Kwargs
 from .placement import adopt, adopt_for_script, in_numpy, is_suited, on_device
@@ -86,11 +86,24 @@ def _wrapper(real: Function, estimate: Function | None) -> Function:
 class _Subscripted:
     """`mgrid`, `r_` and their kin."""
 
-    def __init__(self, real: Any) -> None:
-        self._real = real
+    def __init__(self, name: str, real: Any) -> None:
+        self._name, self._real = name, real
 
     def __getitem__(self, key: Any) -> Any:
-        return adopt([self._real[key]])
+        try:
+            size = sizes.subscripted(self._name, key)
+        except sizes.ODD:
+            size = 0
+        if size < placement.threshold or precision.enabled or not is_suited((key,), {}):
+            return adopt([self._real[key]])
+
+        def make(key: Any) -> Any:
+            return self._real[key]
+
+        def routine(key: Any) -> Any:
+            return getattr(importlib.import_module("vkarray"), self._name)[key]
+
+        return on_device(make, (key,), {}, routine=routine, size=size)
 
 
 def _wrapped(name: str, real: Any) -> Any:
@@ -98,7 +111,7 @@ def _wrapped(name: str, real: Any) -> Any:
     if isinstance(real, ModuleType):
         return stand_in(real)
     if name in ("c_", "mgrid", "r_"):
-        return _Subscripted(real)
+        return _Subscripted(name, real)
     # Like NumPy's own module, it is slow to import.
     draws = importlib.import_module(f"{__package__}.draws") if name.startswith("random.") else None
     if isinstance(real, type):

@@ -10,7 +10,7 @@ from .. import profiling
 from ..arrays import VkArray
 from .lending import Args, Kwargs
 from .mirror import Mirrored
-from .provenance import Treatment, treatment
+from .provenance import Treatment, is_library_class, treatment
 
 SHARED = "an ndarray or a library's object shares the array's memory"
 DRAWN = "random draws of this kind or size, and the contents of files, are made on the host"
@@ -32,6 +32,8 @@ def note_call(function: Any, args: Args, kwargs: Kwargs, threshold: float) -> No
     name = getattr(function, "__qualname__", type(function).__name__)
     if treatment(function) in (Treatment.LEND, Treatment.EXPOSE):
         note(f"{name} is a library's, and gets an ndarray")
+    elif (function is operator.matmul or name.endswith("sparse_matmul")) and is_library_class(type(args[0])):
+        note(f"this product with a {type(args[0]).__name__} is its library's")
     elif any(type(base) is Mirrored and base.mirror.is_shared() for base in bases):
         note(SHARED)
     elif function is operator.setitem and all(type(base) is Mirrored for base in bases):

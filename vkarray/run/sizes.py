@@ -52,6 +52,20 @@ def _grid(args: Args, kwargs: Kwargs) -> int:
     return 0 if kwargs.get("sparse") or not kwargs.get("copy", True) else pairs(args, kwargs)
 
 
+def _indices(args: Args, kwargs: Kwargs) -> int:
+    return 0 if len(args) > 2 or kwargs.get("sparse") else int(len(args[0]) * math.prod(args[0]))
+
+
+def subscripted(name: str, key: Any) -> float:
+    """For `mgrid`, `r_` and `c_`."""
+    items = key if type(key) is tuple else (key,)
+    if name != "mgrid":
+        return sum(x.size for x in items if type(x) is ScriptArray)
+    steps = [x.step or 1 for x in items]
+    counts = [abs(step if np.iscomplexobj(step) else (x.stop - (x.start or 0)) / step) for x, step in zip(items, steps)]
+    return float(len(items) * math.prod(counts))
+
+
 def pairs(args: Args, kwargs: Kwargs) -> int:
     return math.prod(map(_size, args))
 
@@ -82,6 +96,7 @@ _GROUPS: list[tuple[Callable[..., float], str]] = [
     (_range, "arange"),
     (_samples, "linspace"),
     (_grid, "meshgrid"),
+    (_indices, "indices"),
     (pairs, "kron outer"),
     (product, "dot"),
     (_converted, "array asanyarray asarray ascontiguousarray asfortranarray"),

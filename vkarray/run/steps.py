@@ -19,6 +19,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..arrays import VkArray
+from ..arrays.registry import routine_for
 from ..graph import LOCK, Base
 from ..graph.backlog import backlog
 from . import mirror, namespace, placement, precision
@@ -29,16 +30,18 @@ from .lending import NUMERIC, Args, Function, Kwargs, needs_loan, twin
 from .mirror import Mirrored
 from .placement import IN_PLACE, REFUSALS, is_large, is_suited, settle
 from .provenance import DISPATCHER, UFUNCS
+from .scipy_calls import scaled, sparse_product, unwrapped
 from .sites import SITES, Site
 from .syntax import FOLLOWED, LONGEST_DISPLAY
 
-__all__ = ["SITES", "bind", "call", "fetch", "finish", "index", "key", "operate", "store", "update"]
+__all__ = ["SITES", "bind", "call", "fetch", "finish", "index", "key", "operate", "scale", "store", "update"]
 
 Ready: TypeAlias = Callable[[], Any]
 
 _OPERATORS = vars(operator)
 _SCALARS = {bool, int, float, complex, *(dtype.type for dtype in NUMERIC)}
 _PASSIVE = {"ignore", "warn"}  # Under any other error state, NumPy must see the small operations.
+_JOINERS = {"column_stack", "concatenate", "hstack", "stack", "vstack"}  # They take a list item by item.
 _FEW = 4096  # Elements, whose download takes no longer than the wait.
 _OLDEST = 32  # Small operations in a row, after which the host takes a value over.
 
@@ -208,7 +211,16 @@ def operate(site: Site, name: str, *operands: Any) -> Ready:
             keeps = Kept in kinds or name == "matmul" or not any(map(is_large, operands))
             if (result := _attempt(site, function, operands, {}, keeps=keeps)) is not NotImplemented:
                 return [result].pop
-    return partial(product if name == "matmul" else function, *map(_settled, operands))
+    elif name in ("matmul", "mul") and (ready := sparse_product(operands[0], operands[1], function)):
+        site.gain()
+        return ready
+    return partial(product if name == "matmul" else function, *map(unwrapped, map(_settled, operands)))
+
+
+def scale(site: Site, name: str, *operands: Any) -> Ready:
+    """As `operate`, for the left operand of a product: `dt * A @ u`."""
+    factor = scaled(_OPERATORS[name], operands)
+    return [factor].pop if factor else operate(site, name, *operands)
 
 
 def _is_element(target: Any, key: Any) -> bool:
@@ -311,8 +323,23 @@ def _unbound(function: Any, args: Args, kwargs: Kwargs) -> tuple[Function, Args]
 _KINDS_OF_FUNCTION = {_Method, MethodType, BuiltinFunctionType, FunctionType, DISPATCHER, np.ufunc}
 
 
+def _stacked(site: Site, x: Any) -> Any:
+    """NumPy would make one array of a list of large ones, such as a gradient, without handing the call over."""
+    if not _is_display(x) or not x or not all(_is_on_device(item) and is_large(item) for item in x):
+        return x
+    if len({item.shape for item in x}) > 1:
+        return x
+    site.gain()
+    return placement.on_device(np.array, (x,), {}, routine=routine_for(np.array))
+
+
 def call(site: Site, function: Any, /, *args: Any, **kwargs: Any) -> Ready:
-    if found := type(function) in _KINDS_OF_FUNCTION and _unbound(function, args, kwargs):
+    found = type(function) in _KINDS_OF_FUNCTION and _unbound(function, args, kwargs)
+    if found and function is not abs and any(map(_is_display, args)):
+        stack = partial(_stacked, site)
+        args = tuple([_each(stack, x) if found[0].__name__ in _JOINERS else stack(x) for x in args])
+        found = _unbound(function, args, kwargs)
+    if found:
         real, operands = found
         is_map = type(real) is np.ufunc or real.__name__ in ("clip", "where")
         operands = operands if is_map else (*operands[:1], *(_each(_settled_scalar, x) for x in operands[1:]))

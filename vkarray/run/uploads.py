@@ -27,11 +27,11 @@ _sightings: Table[Any, int] = Table(f"{__name__}._sightings", 4096)
 register(f"{__name__}._copies", _copies.__len__, _copies.clear)
 
 
-def _have_same_bits(a: NDArray[Any], b: NDArray[Any]) -> bool:
+def have_same_bits(a: NDArray[Any], b: NDArray[Any]) -> bool:
     if a.nbytes <= _SHORT:
         return a.tobytes() == b.tobytes()
     if a.itemsize > 8:
-        return _have_same_bits(a.real, b.real) and _have_same_bits(a.imag, b.imag)
+        return have_same_bits(a.real, b.real) and have_same_bits(a.imag, b.imag)
     return np.array_equal(a.view(f"u{a.itemsize}"), b.view(f"u{a.itemsize}"))
 
 
@@ -49,7 +49,7 @@ def uploaded(host: NDArray[Any], threshold: float) -> Any:
     kind = host.shape, host.strides, host.dtype
     key = kind, host.flat[:: -(-host.size // _SAMPLES)].tobytes()
     known = _copies.pop(key, None)
-    if known and _have_same_bits(known[0], host):
+    if known and have_same_bits(known[0], host):
         _copies[key] = known
         return known[1]
     device, count = device_of(), _sighted(key)

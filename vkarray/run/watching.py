@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable
 
 from .provenance import UFUNCS, is_known_direct
-from .syntax import FOLLOWED, LONGEST_DISPLAY, Names, Scope, in_place_of, last_name, operands, root_name
+from .syntax import FOLLOWED, LONGEST_DISPLAY, Names, Scope, has_effects, in_place_of, last_name, operands, root_name
 
 OPERATORS: dict[type, str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod",
@@ -71,6 +71,10 @@ class Steps:
             return False
         return self._names.may_be_array(node.value) and not _has_star([node.slice])
 
+    def _is_table(self, name: str, key: ast.Name) -> bool:
+        """What came from a library may well be an ndarray, as in `sizes[labels]`."""
+        return name in self._scope.libraries and self._may_be_array(key)
+
     def _is_followed(self, node: ast.Call) -> bool:
         name, path = last_name(node.func), self._names.path(node.func)
         if (
@@ -83,17 +87,35 @@ class Steps:
             return path == "builtins.abs" or (path.startswith("numpy.") and is_known_direct(path))
         return root_name(node) not in self._scope.libraries and not any(type(x) is ast.GeneratorExp for x in node.args)
 
-    def _value(self, node: ast.expr) -> ast.expr:
+    def _factor(self, node: ast.expr, product: ast.BinOp) -> ast.expr:
+        """The left operand of a product, which may be a sparse matrix that is transposed or scaled.
+
+        Its scaling is put off, so the other operand must have no chance to change the matrix.
+        """
         match node:
+            case ast.Attribute(ast.Name() | ast.Attribute() as target, "T") if isinstance(product.op, ast.Mult):
+                return self._new(ast.Call(self._hook("transposed"), [target], []), node)
+            case ast.BinOp(op=ast.Mult() | ast.Div()) | ast.UnaryOp(ast.USub()) if not has_effects(product.right):
+                return self._value(node, "scale")
+        return self._value(node)
+
+    def _value(self, node: ast.expr, step: str = "operate") -> ast.expr:
+        match node:
+            case ast.BinOp(a, ast.Mult() | ast.MatMult() as op, b) if self._may_be_array(node):
+                self._cover(node, a, b)
+                return self._step(step, node, ast.Constant(OPERATORS[type(op)]), self._factor(a, node), self._value(b))
             case ast.BinOp(a, op, b) | ast.Compare(a, [op], [b]) if type(op) in OPERATORS and self._may_be_array(node):
                 self._cover(node, a, b)
-                return self._step("operate", node, ast.Constant(OPERATORS[type(op)]), self._value(a), self._value(b))
+                return self._step(step, node, ast.Constant(OPERATORS[type(op)]), self._value(a), self._value(b))
             case ast.UnaryOp(op, a) if type(op) in OPERATORS and self._may_be_array(a):
                 self._cover(node)
-                return self._step("operate", node, ast.Constant(OPERATORS[type(op)]), self._value(a))
+                return self._step(step, node, ast.Constant(OPERATORS[type(op)]), self._value(a))
             case ast.Subscript(target, key, ast.Load()) if self._is_subscript(node):
                 self._cover(node, target, key)
                 return self._step("index", node, self._value(target), self._key(key, self._value))
+            case ast.Subscript(ast.Name(name) as target, ast.Name() as key, ast.Load()) if self._is_table(name, key):
+                self._cover(node, target, key)
+                return self._step("index", node, self._new(ast.Call(self._hook("holder"), [target], []), node), key)
             case ast.Attribute(target, "T", ast.Load()) if isinstance(target, ast.Call | ast.BinOp | ast.Subscript):
                 self._cover(node)
                 return self._new(ast.Attribute(self._value(target), "T", ast.Load()), node)

@@ -1,4 +1,4 @@
-"""Constants of erf and erfc. Written by `python -m tools.coefficients`."""
+"""Constants of erf, erfc and erfcx. Written by `python -m tools.coefficients`."""
 
 from ...types import F32, F64, Type
 
@@ -113,5 +113,24 @@ ERFC: dict[Type, tuple[float, ...]] = {
         -7.84734533025507e-09,
         -1.366937027605888e-08,
         -1.8061689534343857e-09,
+    ),
+}
+
+# erfcx(x) = p(1 / x**2) / x for x >= ERFC_LIMIT.
+# Error: 0.89 * 2**-24 and 0.12 * 2**-53.
+ERFCX: dict[Type, tuple[float, ...]] = {
+    F32: (
+        0.564189612865448,
+        -0.28209397196769714,
+        0.4227270483970642,
+        -0.9890971183776855,
+    ),
+    F64: (
+        0.5641895835477563,
+        -0.28209479177386426,
+        0.42314218754054056,
+        -1.0578550873199613,
+        3.7019456678790816,
+        -16.297120063649196,
     ),
 }

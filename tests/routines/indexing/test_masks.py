@@ -61,6 +61,10 @@ def test_repeat_takes_counts_from_the_device(shape):
     agree(np.repeat, sample("f4", shape), sample("u1", shape) % 4)
 
 
+def test_repeat_takes_huge_counts_of_empty_rows():
+    assert np.repeat(vk.zeros((2, 0)), vk.asarray([2**31 + 5, 7]), 0).shape == (2**31 + 12, 0)
+
+
 def test_repeat_refuses_counts_whose_sum_wraps():
     with pytest.raises(ValueError, match="add up"):
         np.repeat(vk.arange(3), vk.asarray([2**63 - 1, 2**63 - 1, 5]))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy import linalg
 from support import LINE, MATRIX, agree, assert_same, sample
+from tuning import tuned
 
 import vkarray as vk
 from vkarray import thresholds
@@ -103,6 +104,11 @@ def test_qr_has_lapacks_signs_in_every_mode(dtype, shape, storage):
     modes, axes = ("reduced", "complete", "r", "raw"), [MATRIX, MATRIX, MATRIX, [MATRIX, LINE]]
     a = sample(dtype, shape)
     agree(lambda a: [linalg.qr(a, mode) for mode in modes], a, storage=storage, close=10, normwise=axes)
+
+
+def test_qr_of_panels_that_widen_as_they_shorten():
+    with tuned(shrunk=["RESIDENT_PANEL"]):
+        agree(lambda a: linalg.qr(a, "raw"), sample("f8", (2, 77, 43)), close=10, normwise=[MATRIX, LINE])
 
 
 def test_qr_of_wide_and_of_very_tall_matrices():

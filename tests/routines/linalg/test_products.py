@@ -76,7 +76,9 @@ def test_larger_products_load_vectors_in_either_order(inner):
     exact(lambda a, b: (a @ b.T, a.T[:64] @ b), *whole("f4", (68, inner), (68, inner)))
 
 
-@pytest.mark.parametrize(("dtype", "number"), [("f4", 0), ("f4", 1), ("f8", 0), ("f8", 1), ("f8", 2), ("c16", 0)])
+@pytest.mark.parametrize(
+    ("dtype", "number"), [("f4", 0), ("f4", 1), ("f8", 0), ("f8", 1), ("f8", 2), ("c16", 0), ("c16", 1)]
+)
 def test_the_tiles_meant_for_gpus_give_the_same_products(force, dtype, number):
     size = np.dtype(dtype).itemsize
     tile = matmul_tiles.TILES[size][number]
@@ -89,6 +91,15 @@ def test_the_tiles_meant_for_gpus_give_the_same_products(force, dtype, number):
 def test_two_stages_of_shared_memory_give_the_same_product(force):
     force(matmul_tiles.TILES[4][-1]._replace(stages=2), 40)
     exact(operator.matmul, *whole("f4", (37, 101), (101, 41)))
+
+
+@pytest.mark.parametrize(("dtype", "rows", "storage"), [("f8", 32, "buffer"), ("c16", 16, "texture")])
+def test_a_matrix_times_its_transpose_mirrors_half_its_tiles(force, monkeypatch, storage, dtype, rows):
+    monkeypatch.setattr(thresholds, "MIRRORED_SIDE", 9)
+    tile = matmul_tiles.TILES[np.dtype(dtype).itemsize][-1]
+    force(tile._replace(rows=rows, team_rows=rows // 8), 48 if dtype == "f8" else 24)
+    for side in 9, 2 * rows, 2 * rows + 1, 4 * rows - 1:
+        exact(lambda a: (a @ a.mT, a[:1] @ a[1:].mT), *whole(dtype, (2, side, 43)), storage=storage)
 
 
 def test_a_chosen_tile_fits_the_smallest_device():

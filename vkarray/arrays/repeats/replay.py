@@ -44,6 +44,12 @@ REPEATABLE = {
     np.vstack,
     np.broadcast_to, np.diag, np.diagonal, np.expand_dims, np.flip, np.moveaxis, np.ravel, np.reshape, np.squeeze,
     np.meshgrid, np.swapaxes, np.transpose,
+    np.amax, np.amin, np.around, np.corrcoef, np.cov, np.cumulative_prod, np.cumulative_sum, np.ediff1d, np.fix, np.i0,
+    np.nancumprod, np.nancumsum, np.nanprod, np.packbits, np.unpackbits, np.unwrap, np.vander,
+    np.isneginf, np.isposinf, np.lexsort, np.sort_complex, np.block, np.diagflat, np.resize, np.rot90,
+    np.polyadd, np.polyder, np.polyint, np.polysub, np.polyval,
+    np.linalg.cross, np.linalg.matmul, np.linalg.matrix_norm, np.linalg.matrix_power, np.linalg.multi_dot,
+    np.linalg.outer, np.linalg.tensordot, np.linalg.trace, np.linalg.vecdot, np.linalg.vector_norm,
 }  # fmt: skip
 
 

@@ -41,6 +41,7 @@ class Call(NamedTuple):
     options: tuple[Any, ...]
     slots: list[int]
     shifts: list[int]
+    scalars: list[int]  # As parameters of the plan.
     results: list[int | None]
     prologue: Expression | None
     epilogue: Expression | None
@@ -163,6 +164,7 @@ def _launches_of(device: Device, call: Call, needs: list[Any], moves: dict[int, 
     needs += [launcher.supplies.get(n, launcher.sizes[n]) for n in range(len(call.slots), len(slots))]
     moves.update((node, slots[n]) for node, n in zip(call.results, results) if node is not None)
     addresses: list[Any] = [_Shifted(slot, shift) if shift else slot for slot, shift in zip_longest(slots, call.shifts)]
+    addresses += reversed(call.scalars)  # So that `~n` picks the algorithm's scalar numbered n.
     inlined = {n: x for n, x in ((0, prologue), (results[0], epilogue)) if x}
     for launch in launcher.launches:
         expressions = [inlined[n] for n in (*launch.reads, *launch.writes) if n in inlined]

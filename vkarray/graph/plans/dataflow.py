@@ -111,7 +111,7 @@ class Dataflow:
         known: defaultdict[int, list[int]] = defaultdict(list)
         for spec, operands in zip(self.specs, self.operands):
             for i, n in enumerate(operands) if isinstance(spec, Custom) and not spec.overwrites else ():
-                if (view := self._copied(n)) and not self.interests[n]:
+                if n >= 0 and (view := self._copied(n)) and not self.interests[n]:
                     copies, layout = known[self.operands[n][0]], self.layouts[n]
                     same = (m for m in copies if self.layouts[m].is_like(layout) and self._copied(m) == view)
                     operands[i] = next(same, n)

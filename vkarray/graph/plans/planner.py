@@ -158,7 +158,7 @@ class Planner:
             if isinstance(part, Part) and flow.operands[m] == [n]:
                 results[part.number] = m
         self.steps.append(step := CustomStep(n, spec, self._stage(n), results))
-        first, *others = loaded = flow.operands[n]
+        first, *others = loaded = flow.inputs(n)
         if (
             spec.algorithm.prologue
             and self.layouts[first].size >= thresholds.WORTH_INLINING

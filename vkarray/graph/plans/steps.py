@@ -90,10 +90,12 @@ def _call(flow: Dataflow, step: CustomStep) -> Call:
             operand = dtype, view._replace(offset=int(view.offset - start))
             shifts.append(start * dtype.itemsize)
         operands.append(operand)
-    slots, results = [*map(flow.home, flow.operands[step.number])], [] if step.epilogue else step.results
+    slots, results = [*map(flow.home, flow.inputs(step.number))], [] if step.epilogue else step.results
+    scalars = [n for n in flow.operands[step.number] if n < 0]
     return Call(
-        spec.algorithm.launch, tuple(operands), spec.options, slots, shifts, results, step.prologue, step.epilogue
-    )
+        spec.algorithm.launch, tuple(operands), spec.options, slots, shifts, scalars, results, step.prologue,
+        step.epilogue,
+    )  # fmt: skip
 
 
 def _touched(step: Step) -> list[int]:

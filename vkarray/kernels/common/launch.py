@@ -65,6 +65,13 @@ class Record(NamedTuple):
     members: tuple[object, ...]
 
 
+class Numbers(NamedTuple):
+    """The scalar operand of the algorithm's node. It reaches a body as a list of so many device values."""
+
+    length: int
+    dtype: DType
+
+
 class Supply(NamedTuple):
     """Memory that is filled before any launch, by `make(device, argument)`."""
 
@@ -137,6 +144,9 @@ class _Packed:
                 (self.writes if type(x) is Out else self.reads).append(x.slot)
                 self._append(x.slot, x.inlined.words if x.inlined else 2)
                 key.append(("buffer", x.dtype, x.inlined))
+            elif isinstance(x, Numbers):
+                self._append(~0, x.length * x.dtype.itemsize // 4)
+                key.append(x)
             else:
                 key.append(self.add(x.members) if type(x) is Record else x)
         return tuple(key)
@@ -162,5 +172,8 @@ def _received(k: Kernel, arguments: Sequence[Any], words: Iterator[int]) -> Iter
         elif isinstance(x, In):
             word = next(words)
             yield x.inlined.open(k, word, x.dtype) if x.inlined else Buffer(k.parameter(U64, word), x.dtype)
+        elif isinstance(x, Numbers):
+            word = next(words)
+            yield [parameter(k, word + i * x.dtype.itemsize // 4, x.dtype) for i in range(x.length)]
         else:
             yield x.make(*_received(k, x.members, words)) if type(x) is Record else x

@@ -35,12 +35,12 @@ def each(function: Callable[..., _E], models: Sequence[_E], *others: Sequence[El
     return (cast(_E, result.load()) for result in results)
 
 
-def folded(function: Callable[..., _E], operands: Sequence[_E], start: _E) -> _E:
-    """`reduce(function, operands, start)`, as a loop if `start` is emulated."""
+def folded(function: Callable[..., _E], operands: Sequence[_E], start: _E, *others: Sequence[Element]) -> _E:
+    """`reduce(function, operands, start)`, as a loop if `start` is emulated. `others` give further arguments."""
     if len(operands) < 2 or not is_emulated(start):
-        return reduce(function, operands, start)
+        return reduce(lambda total, terms: function(total, *terms), zip(operands, *others), start)
     total = Local(start)
-    with _turns(parts(start)[0].k, [operands]) as (_, picked):
+    with _turns(parts(start)[0].k, [operands, *others]) as (_, picked):
         total.store(function(total.load(), *picked))
     return cast(_E, total.load())
 

@@ -71,11 +71,12 @@ class Team:
 
         def match(label: Value) -> Value:
             mask = masks.at((self.index << bits) + label)
-            mask.atomic_add(own)
+            mask.atomic_or(own)
             self.barrier()
             invocations = mask.load()
             self.barrier()
-            mask.atomic_add(-own)
+            with k.when(invocations >> self.invocation == 1):
+                mask.store(0)
             return invocations
 
         return match
@@ -129,7 +130,7 @@ class GroupScan:
                 results[i] = self._extend(results[i], prefix, reach)
         return results
 
-    def continued(self, stripe: int, x: Element, reach: Value) -> Element:
+    def continued(self, stripe: int, x: Element, reach: Value | None = None) -> Element:
         """What the last `run` would have made of another element in the slot of this stripe."""
         for prefix in self._prefixes[stripe]:
             x = self._extend(x, prefix, reach)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from operator import add
 
-from spirv import Complex, Value, fma
+from spirv import Complex, Value, fma, minimum, select
 
 from ..common.access import Buffer
 from ..common.casts import cast
@@ -24,6 +24,13 @@ def store(buffer: Buffer, offset: Value | int, z: Complex) -> None:
     """Rounded to the buffer's dtype. A real buffer takes the real part."""
     z = z.partwise(lambda part: part.to(REGISTER[buffer.dtype]))
     buffer[offset] = z if buffer.dtype.kind == "c" else z.real
+
+
+def from_half(read: Callable[[Value], Complex], point: Value, n: Value) -> Complex:
+    """A point of the whole spectrum of n real numbers, of which `read` gives the first half."""
+    z = read(minimum(point, n - point))
+    imag = select(point + point > n, -z.imag, z.imag)
+    return Complex(z.real, select((point == 0) | (point + point == n), z.imag.like(0), imag))
 
 
 def times(z: Complex, w: Complex) -> Complex:

@@ -8,10 +8,10 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spirv import U32, Complex, Kernel, Value, compose, minimum, vector
 
+from ...caches import cached
 from ..common.elements import DType, decode, encode, parts
 from .plan import Stage, Tile
 
@@ -72,28 +72,27 @@ class _Layout(NamedTuple):
         return address
 
 
+@cached(256)
 def _choose_layout(tile: Tile, writer: Stage, reader: Stage, word_bytes: int) -> _Layout:
     """The smallest of the layouts with the fewest conflicts, found by trying them on the first butterflies."""
     banks, block = _BANK_ROW_BYTES // word_bytes, writer.done * writer.radix
     threads = np.arange(-(-tile.lines * tile.threads_per_line // banks) * banks).reshape(-1, banks)[:8]
     line, seat = _seat(threads, tile, writer)
-    accesses = [(line, _first_output(seat, writer)), _seat(threads, tile, reader)]
-
-    def turns(addresses: NDArray[np.intp]) -> int:
-        return int((addresses[..., None] % banks == np.arange(banks)).sum(1).max(1).sum())
-
+    lines, points = np.concatenate([(line, _first_output(seat, writer)), _seat(threads, tile, reader)], axis=1)
+    room = min(tile.shared_bytes // word_bytes // tile.lines, tile.length * 3 // 2)
     # A period is whole blocks, so that no gap parts the outputs of a butterfly.
     paddings = [(block, 0), *((block << i, gap) for i in range(4) for gap in {1, 2, 4, 8, writer.done % banks} if gap)]
     layouts = [
-        _Layout(tile.length + (tile.length - 1) // period * gap + spare, period, gap)
+        _Layout(pitch, period, gap)
         for period, gap in paddings
-        for spare in range(banks if tile.lines > 1 else 1)
+        for least in [tile.length + (tile.length - 1) // period * gap]
+        for pitch in range(least, min(least + (banks if tile.lines > 1 else 1), room + 1))
     ]
-    room = min(tile.shared_bytes // word_bytes // tile.lines, tile.length * 3 // 2)
-    return min(
-        (layout for layout in layouts if layout.pitch <= room),
-        key=lambda layout: (sum(turns(layout.address(*access)) for access in accesses), layout.pitch, layout.gap),
-    )
+    pitch, period, gap = np.array(layouts).T[..., None, None]
+    hit = (lines * pitch + points + points // period * gap) % banks  # By layout, access and thread.
+    accesses = np.arange(0, hit.size, banks).reshape(len(layouts), -1, 1)
+    turns = np.bincount((hit + accesses).ravel(), minlength=hit.size).reshape(hit.shape).max(2).sum(1)
+    return layouts[int(np.lexsort([gap.ravel(), pitch.ravel(), turns])[0])]
 
 
 class Exchange:

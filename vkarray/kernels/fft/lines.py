@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..common.elements import REGISTER, DType
-from ..common.launch import In, Launcher
+from ..common.launch import In, Launcher, Record
 from ..common.tiles import index_dtype
 from .plan import Budget, thread_budget
 from .tables import Table
@@ -26,6 +26,12 @@ class _Pass(NamedTuple):
     size: int  # Of its result.
     arguments: tuple[object, ...]
     rereads: bool = False  # It loads each element many times.
+
+
+def _supplied(launcher: Launcher, x: object) -> object:
+    if isinstance(x, Record):
+        return Record(x.make, tuple([_supplied(launcher, member) for member in x.members]))
+    return x.supplied(launcher) if isinstance(x, Table) else x
 
 
 class Lines(NamedTuple):
@@ -81,7 +87,7 @@ class Lines(NamedTuple):
     def compute(self, launcher: Launcher, source: In) -> In:
         """These lines in new memory, from the first."""
         for body, groups, group_size, reads, writes, size, arguments, _ in self.passes:
-            given = [x.supplied(launcher) if isinstance(x, Table) else x for x in arguments]
+            given = [_supplied(launcher, x) for x in arguments]
             out = launcher.allocate(size, writes)
             launcher.launch(body, groups, source.seen_as(reads), out, *given, group_size=group_size)
             source = In(*out)

@@ -12,7 +12,7 @@ from spirv import Complex, Kernel, Value, minimum, select
 from ..common.access import Buffer
 from ..common.elements import DType
 from . import tables
-from .butterflies import load, split_root, store, times, untangled
+from .butterflies import from_half, load, split_root, store, times, untangled
 from .lines import Lines
 
 _BLOCK = 16  # Terms are added in blocks, so that rounding errors grow more slowly than in one running sum.
@@ -28,10 +28,7 @@ class _Line:
         return load(self._buffer, self._start + point * self._stride, self._precision)
 
     def hermitian(self, point: Value, n: Value) -> Complex:
-        """A point of the whole spectrum of n real numbers, of which this line is the first half."""
-        z = self[minimum(point, n - point)]
-        imag = select(point + point > n, -z.imag, z.imag)
-        return Complex(z.real, select((point == 0) | (point + point == n), z.imag.like(0), imag))
+        return from_half(self.__getitem__, point, n)
 
 
 def _compute(formula: Callable[..., Complex], x: Lines, length: int, dtype: DType, *arguments: object) -> Lines:
@@ -102,34 +99,6 @@ class _Sum:
     def add(self, z: Complex) -> None:
         self._real.store(self._real.load() + z.real)
         self._imag.store(self._imag.load() + z.imag)
-
-
-def modulated(x: Lines, length: int, factors: tables.Table, scale: float = 1) -> Lines:
-    """Each point times its factor, in lines that are cut or padded with zeros to `length`."""
-    return _compute(_modulate, x, length, x.dtype, factors, x.factor(scale))
-
-
-def _modulate(line: _Line, point: Value, factors: Buffer, scale: Value) -> Complex:
-    within = minimum(point, line.length - 1)
-    return times(line[within], load(factors, within)).scaled(scale).unless(point != within, 0, 0)
-
-
-def converted(x: Lines, dtype: DType) -> Lines:
-    """Real lines as complex ones, or the real parts of complex ones."""
-    return _compute(_copy, x, x.length, dtype)
-
-
-def _copy(line: _Line, point: Value) -> Complex:
-    return line[point]
-
-
-def hermitian(x: Lines, n: int, length: int) -> Lines:
-    """The first `length` points of the spectrum of n real numbers, from at least its first half."""
-    return _compute(_extend, x, length, x.dtype, n)
-
-
-def _extend(line: _Line, point: Value, n: Value) -> Complex:
-    return line.hermitian(point, n)
 
 
 def transposed(x: Lines, rows: int, columns: int) -> Lines:

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
 
-from spirv import U64, Kernel, Value
+from spirv import Kernel, Value
 
 from ... import thresholds
 from ...layout.views import View, dense
 from ..common.access import Buffer
 from ..common.casts import cast
 from ..common.elements import DType, Local, choose, constant
-from ..common.launch import Launcher
-from ..common.tiles import real
-from ..common.walks import Indexer, Strided, along_first, first_row, visit
+from ..common.launch import Launcher, Record
+from ..common.walks import Indexer, Strided, along_first, first_row, locate, visit
 from ..ops import Call
 from .cells import deposit
 from .forms import MOST_TERMS, Form, form_for
-from .terms import row_number
+from .terms import Sink, row_number
 
 
 def _component(dtype: DType) -> DType:
@@ -51,25 +51,24 @@ def accumulate(
     form, at_once = form_for(merge.op.name, dtype), min(MOST_TERMS, thresholds.RANKED_ROWS)
     assert form
     for first in range(0, numbers.view.size, at_once):
-        part = (x._replace(view=x.view.indexed([slice(first, first + at_once)])) for x in (numbers, terms))
-        launcher.launch(
-            _finish, launcher.groups_for(rows.view.size), form, merge, is_new and not first, rows.written,
-            deposit(launcher, form, rows.view.shape[0], *part),
-            *Indexer(rows.view).walk(rows.view, dense(rows.view.shape)),
-        )  # fmt: skip
+        chosen, given = (x._replace(view=x.view.indexed([slice(first, first + at_once)])) for x in (numbers, terms))
+        walk = Indexer(rows.view).walk(dense(rows.view.shape), rows.view)
+        sink = Record(_finisher, (form, merge, is_new and not first, rows.written, *walk))
+        deposit(launcher, form, rows.view.shape[0], chosen, given, sink)
     return target
 
 
-def _finish(k: Kernel, form: Form, merge: Call, is_new: bool, target: Buffer, cells: Buffer, *walk: Value) -> None:
-    with visit(k, walk, 2) as (place, number):
-        cell = [*map(real, cells.load_run(number.to(U64) * form.words, form.words))]
-        has_total = reduce(operator.or_, cell) != 0
+def _finisher(form: Form, merge: Call, is_new: bool, target: Buffer, *walk: Value) -> Sink:
+    def finish(number: Value, cell: Sequence[Value]) -> None:
+        k, place, has_total = number.k, locate(number.to(walk[0].type), walk, 2)[1], reduce(operator.or_, cell) != 0
         if is_new:
             target[place] = choose(has_total, form.total(cell), constant(k, 0, form.dtype))
         else:
             with k.when(has_total):
                 merged = merge(cast(target[place], target.dtype, form.dtype), form.total(cell))
                 target[place] = cast(merged, form.dtype, target.dtype)
+
+    return finish
 
 
 def apply_in_order(launcher: Launcher, target: Strided, numbers: Strided, terms: Strided | None, step: Call) -> Strided:

@@ -18,26 +18,33 @@ from spirv import U32, U64, Kernel, Pointer, Value, minimum, select
 from ... import thresholds
 from ...layout.views import dense
 from ..common.access import Buffer
-from ..common.launch import In, Launcher
-from ..common.tiles import WORD, real, zeros
+from ..common.launch import In, Launcher, Record
+from ..common.tiles import WORD, index_dtype, real, zeros
 from ..common.walks import Strided
 from .buckets import merge_by_buckets, suits_buckets
 from .forms import Form, Pass
-from .terms import IN_FLIGHT, Term, Terms, merge_words
+from .terms import IN_FLIGHT, Sink, Term, Terms, merge_words
 
 _SMALL_WINDOW = 1024
 _SAMPLED_CELLS = 512
+_TERMS_PER_CELL = 4  # At least, in a workgroup: handing a private cell on takes atomics in memory.
+_IDLE_TURNS = 16  # Cells for each thread of a launch that seldom has work, so that it has few workgroups.
 _MOST_SHARED_BYTES = 48 << 10
 
 
-def deposit(launcher: Launcher, form: Form, length: int, numbers: Strided, values: Strided | None) -> In:
-    """The cells of `length` rows, with these `Terms` merged in. The numbers are 1-D, from `-length` to `length`."""
+def deposit(
+    launcher: Launcher, form: Form, length: int, numbers: Strided, values: Strided | None, sink: Record | None = None
+) -> In:
+    """The cells of `length` rows, with these `Terms` merged in. The numbers are 1-D, from `-length` to `length`.
+
+    If there is a `Sink`, it gets each cell, and what is returned is undefined.
+    """
     given = (values or numbers).view
     grid = dense((length, *given.shape[1:]))
     terms = Terms.argument(form.dtype, grid, numbers, values)
     shares = [_shares(launcher, each, grid.size, given.size) for each in form.passes]
     if not shares[-1][1] and suits_buckets(launcher, form, grid.size, given.size):
-        cells, crowded = merge_by_buckets(launcher, form, terms, grid.size, given.size)
+        cells, crowded = merge_by_buckets(launcher, form, terms, grid.size, given.size, sink)
     else:
         cells, crowded = zeros(launcher, grid.size * form.words, WORD), None
     for each, (private, windows, parts) in zip(form.passes, shares):
@@ -45,7 +52,21 @@ def deposit(launcher: Launcher, form: Form, length: int, numbers: Strided, value
             _deposit, parts * max(windows, 1), form, each, private, not windows, cells, terms, crowded,
             np.uint32(windows), np.uint32(parts), nbytes=32 * given.size * max(windows, 1),
         )  # fmt: skip
+    if sink:
+        turns = _IDLE_TURNS if crowded else 1
+        sizes = map(index_dtype(grid.size).type, (grid.size, turns))
+        launcher.launch(_hand_on, launcher.groups_for(-(-grid.size // turns)), form, In(*cells), sink, crowded, *sizes)
     return In(*cells)
+
+
+def _hand_on(
+    k: Kernel, form: Form, cells: Buffer, sink: Sink, is_needed: Buffer | None, count: Value, turns: Value
+) -> None:
+    start = k.group.to(count.type) * turns * k.group_size
+    stop = minimum(start + turns * k.group_size, count)
+    stop = select(real(is_needed[0]) != 0, stop, 0) if is_needed else stop
+    with k.loop(start + k.thread.to(count.type), stop, k.group_size) as cell:
+        sink(cell, [*map(real, cells.load_run(cell.to(U64) * form.words, form.words))])
 
 
 def _shares(launcher: Launcher, each: Pass, cells: int, terms: int) -> tuple[int, int, int]:
@@ -57,7 +78,7 @@ def _shares(launcher: Launcher, each: Pass, cells: int, terms: int) -> tuple[int
         private, windows, busy = _SAMPLED_CELLS, 0, 8 * thresholds.BUSY_GROUPS
     else:  # No more workgroups than fill the device, since each has its cells to clear and to hand on.
         busy = thresholds.BUSY_GROUPS * (2 if 2 * private <= largest else 1) // windows
-    parts = min(terms // (2 * max(per_turn, min(private, cells))), 8 if launcher.software else busy)
+    parts = min(terms // max(2 * per_turn, _TERMS_PER_CELL * min(private, cells)), 8 if launcher.software else busy)
     return private, windows, max(parts, -(-terms // (per_turn * thresholds.COUNTING_TURNS)))
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ...device.logical import Device
 
 _FLAGS = 16  # For each thread: one access to the mask.
+_PACKED = 2048  # Positions in shared memory. Those of a whole tile would not fit on every device.
 
 
 def tile_count(device: Device, size: int) -> int:
@@ -41,6 +42,16 @@ def keep(launcher: Launcher, mask: Strided, ends: Strided, source: Strided | Non
     """The elements of a dense `source` where the mask is true, or else their offsets. `ends` is from `count_tiles`."""
     out, size = launcher.allocate(result.size, source.dtype if source else INDEX), np.uint64(mask.view.size)
     launcher.launch(_keep, ends.view.size, mask.read, size, ends.read, source and source.read, out)
+    return In(*out)
+
+
+def keep_indices(launcher: Launcher, mask: Strided, ends: Strided, result: View) -> In:
+    """The indices of the true elements, with a row of the `result` for each axis of the mask."""
+    out, size = launcher.allocate(result.size, INDEX), mask.view.size
+    launcher.launch(
+        _keep_indices, ends.view.size, mask.read, np.uint64(size), ends.read, out, np.uint64(result.shape[1]),
+        *map(index_dtype(size).type, mask.view.shape),
+    )  # fmt: skip
     return In(*out)
 
 
@@ -86,3 +97,26 @@ def _keep(k: Kernel, mask: Buffer, size: Value, ends: Buffer, source: Buffer | N
     for entry, is_kept, x in zip(entries, kept, elements):
         with k.when(is_kept):
             out[(entry >> _FLAGS) + bit_count(entry & _lowest(bit))] = x
+
+
+def _keep_indices(
+    k: Kernel, mask: Buffer, size: Value, ends: Buffer, out: Buffer, count: Value, *extents: Value
+) -> None:
+    counts, positions = Offsets(k, WORD), k.shared(U32, _PACKED)
+    flags, rank = _scan_flags(k, counts, mask, size)
+    total, type = real(counts.total), extents[0].type
+    out = out.shifted(real(ends[k.group]).to(U64) - total.to(U64))
+    # The positions are packed first, so that no thread idles while others divide.
+    with k.loop(0, total, _PACKED) as first:
+        for bit in range(_FLAGS):
+            place = rank + bit_count(flags & (1 << bit) - 1) - first
+            with k.when((flags >> bit & 1 != 0) & (place < _PACKED)):
+                positions[place] = counts.slots[0] * _FLAGS + bit
+        k.barrier()
+        with k.loop(first + k.thread, minimum(first + _PACKED, total), k.group_size) as place:
+            rest = _tile_start(k).to(type) + positions[place - first].to(type)
+            for axis in range(len(extents) - 1, 0, -1):
+                above = rest // extents[axis]
+                out.shifted(count * axis)[place], rest = (rest - above * extents[axis]).to(I64), above
+            out[place] = rest.to(I64)
+        k.barrier()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from spirv import U32, Pointer, Value, minimum, select
 
@@ -17,6 +17,8 @@ from ..common.walks import Indexer, Strided, along_first, first_row, locate
 from .forms import Pass
 
 IN_FLIGHT = 4  # Terms that a thread loads before it uses the first.
+
+Sink: TypeAlias = Callable[[Value, Sequence[Value]], None]  # It takes the number of a finished cell, and its words.
 
 
 def row_number(numbers: Buffer, at: Value, length: Value) -> Value:

@@ -5,21 +5,22 @@ from __future__ import annotations
 from spirv import Kernel, Value, minimum
 from spirv import math as real
 
-from ..common.elements import Shared, choose
+from ..common.elements import Local, Shared, choose
 from .blocks import (
-    Strip,
     block_width,
-    count_strips,
+    count_shallow,
     count_tiles,
     mirror,
     pieces,
-    solve_lower,
     subtract_product,
+    subtract_tile,
+    terms_in_flight,
     tile_position,
 )
-from .scalars import conjugate, divide_by_real, like, multiply_add, real_part
+from .scalars import conjugate, divide_by_real, like, minus, multiply_add, real_part
 from .stacks import PANEL, Matrix, Stack, new_flag, on_stacks, raise_flag, run
 from .teams import LARGEST, Columns, Team, run_teams
+from .triangular import Strip, count_strips, substitute
 
 
 @on_stacks
@@ -44,7 +45,7 @@ def _factor(a: Stack, flag: Stack) -> None:
         corner, upper = a.block(start, stop, start, stop), a.block(start, stop, stop, n)
         lower = a.block(stop, n, start, stop)
         _factor(corner, flag)
-        solve_lower(corner, upper, unit=False)
+        substitute(corner, upper, lower=True, unit=False)
         mirror(lower, upper)
         subtract_product(a.block(stop, n, stop, n), lower, upper)
 
@@ -54,22 +55,47 @@ def _factor_by_panels(a: Stack, flag: Stack) -> None:
     n = a.rows
     corners = a.new(n, PANEL)
     for start, stop in pieces(0, n, PANEL):
-        band = a.block(start, stop, start, n)
-        run(_factor_band, count_strips(band), a.block(start, n, start, n).out, corners.band(start, stop).out, flag.out,
-            stop - start, n - start)  # fmt: skip
-        subtract_product(
-            a.block(stop, n, stop, n), a.block(stop, n, start, stop), a.block(start, stop, stop, n), upper=True
-        )
+        last = max(0, start - PANEL)
+        strips = count_strips(a.block(start, stop, start, n))
+        tiles = count_shallow(a.block(stop, n, stop, n)) if start else 0
+        run(_advance, strips + tiles, a.block(last, n, last, n).out, corners.band(start, stop).out, flag.out,
+            start - last, stop - start, n - start, strips)  # fmt: skip
     run(_place_corners, count_tiles(corners), a.out, corners, n)
 
 
-def _factor_band(k: Kernel, a: Matrix, corners: Matrix, flag: Matrix, rows: Value, columns: Value) -> None:
-    """The first rows of U, and their mirror. Each workgroup factors the corner for itself, beside its own columns."""
+def _advance(
+    k: Kernel, a: Matrix, corners: Matrix, flag: Matrix, depth: Value, rows: Value, columns: Value, strips: Value
+) -> None:
+    """The first `depth` rows and columns of `a` are factors whose product is still to be subtracted from the rest.
+
+    The first workgroups do that for the next `rows`, and factor them. Meanwhile the others do it for all below.
+    """
+    with k.when(k.group < strips):
+        _factor_band(k, a, corners, flag, depth, rows, columns)
+    with k.when(k.group >= strips):
+        rest, side = depth + rows, columns - rows
+        blocks = a.starting_at(rest, rest), a.starting_at(rest, 0), a.starting_at(0, rest)
+        subtract_tile(k, *blocks, side, side, depth, upper=True, skipped=strips)
+
+
+def _factor_band(
+    k: Kernel, a: Matrix, corners: Matrix, flag: Matrix, depth: Value, rows: Value, columns: Value
+) -> None:
+    """Some rows of U, and their mirror. Each workgroup factors the corner for itself, beside its own columns."""
     strip, width = Strip(k, rows, columns), k.group_size // PANEL
-    a, y, x, stride = a.member(strip.member), k.thread // width, k.thread % width, PANEL + width
+    a, y, x, stride = a.member(strip.member), strip.y, strip.x, PANEL + width
+    left, above, a = a.starting_at(depth, 0), a.starting_at(0, depth), a.starting_at(depth, depth)
     tile, places = Shared(k, a.dtype, PANEL * stride), [x + n for n in range(0, stride, width)]
-    for place, column in zip(places, [*(minimum(place, rows - 1) for place in places[:-1]), strip.column]):
-        tile[y * stride + place] = a.load(minimum(strip.row, column), column)
+    own_columns = [*(minimum(place, rows - 1) for place in places[:-1]), strip.column]
+    elements = [a.load(minimum(strip.row, column), column) for column in own_columns]
+    totals, count = [Local(a.zero) for _ in places], terms_in_flight(a)
+    with k.loop(0, depth, count) as first:
+        for t in (first + n for n in range(count)):
+            of_left = left.load(strip.row, t)
+            for column, total in zip(own_columns, totals):
+                total.store(multiply_add(of_left, above.load(t, column), total.load()))
+    for place, element, total in zip(places, elements, totals):
+        tile[y * stride + place] = minus(element, total.load())
     with k.loop(0, rows) as j:
         k.barrier()
         with k.when(y > j):

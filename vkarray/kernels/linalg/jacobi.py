@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from spirv import BOOL, U32, Kernel, Pointer, Value, maximum, minimum, select
 
-from ..common.elements import REGISTER, DType, Element, Local, Shared, choose, constant
+from ..common.elements import REGISTER, DType, Element, Shared, choose, constant
 from .rotations import Block, Rotation, hermitian_rotation, peak, polar, singular_rotations, turn_columns
 from .scalars import real_part
 
@@ -88,20 +88,29 @@ class Jacobi:
         self._shared = [Shared(k, dtype, 4 * k.group_size) for _ in range(1 + sides)]
         self.rotated = k.variable(k.value(BOOL, False))  # Whether this thread found a rotation in the last sweep.
         self._zero = constant(k, 0, dtype)
-        identity = [choose(row == column, constant(k, 1, dtype), self._zero) for row, column in self.places]
-        self._held = [[Local(x) for x in identity] for _ in self._shared]
+        self._identity = [choose(row == column, constant(k, 1, dtype), self._zero) for row, column in self.places]
 
     def start(self, block: Block) -> None:
-        for held, x in zip(self._held[0], block):
-            held.store(x)
+        matrix, *vectors = self._shared
+        for slot, x, one in zip(self._own, block, self._identity):
+            matrix[slot] = x
+            for shared in vectors:
+                shared[slot] = one
 
     def blocks(self) -> list[Block]:
         """This thread's block of the matrix, of the left vectors and, unless they are the same, of the right ones."""
-        return [[x.load() for x in held] for held in self._held]
+        return [[shared[slot] for slot in self._own] for shared in self._shared]
 
     def diagonal(self, index: Value) -> Element:
         """Any diagonal entry of this thread's matrix, after a sweep."""
         return self._shared[0][self._slot(index, index)]
+
+    def replace_diagonal(self, entries: list[Element]) -> None:
+        """For `diagonal` to give. Each thread has those of its two columns. It has barriers."""
+        self._k.barrier()
+        with self._k.when(self.on_diagonal):
+            self._shared[0][self._own[0]], self._shared[0][self._own[3]] = entries
+        self._k.barrier()
 
     def sweep(self, tolerance: Tolerance) -> None:
         """Visit every pair once, which brings all rows and columns back to their places. It has barriers."""
@@ -111,9 +120,10 @@ class Jacobi:
             solved = k.variable(k.value(BOOL, False))
             with k.when(self.on_diagonal):
                 self._post_rotations(tolerance, solved)
+            blocks = self.blocks()  # Only now, so that they take no registers while rotations are found.
             k.barrier()
             turns = [rotations[self._pair - self._i + self._j] for rotations in self._rotations]
-            matrix, *vectors = turn_columns([turns[-1], *turns], self.blocks())
+            matrix, *vectors = turn_columns([turns[-1], *turns], blocks)
             matrix = self._rotations[0][self._pair].of_rows(matrix)
             # What rounding leaves there is as large as the tolerance, and would be rotated for ever.
             matrix[1:3] = [choose(solved.load(), self._zero, x) for x in matrix[1:3]]
@@ -121,15 +131,12 @@ class Jacobi:
                 for slot, x in zip(self._next, block):
                     shared[slot] = x
             k.barrier()
-            for shared, held in zip(self._shared, self._held):
-                for slot, local in zip(self._own, held):
-                    local.store(shared[slot])
 
     def _post_rotations(self, tolerance: Tolerance, solved: Pointer) -> None:
         """Share the rotations for a block on the diagonal, and note in `solved` if they clear its other entries."""
         for rotations in self._rotations:
             rotations[self._pair] = Rotation(real_part(self._zero), self._zero)
-        a, b, c, d = block = self.blocks()[0]
+        a, b, c, d = block = [self._shared[0][slot] for slot in self._own]
         coupling, smaller = peak(b, c), minimum(peak(a), peak(d))
         cluster = minimum(smaller * 0.25, tolerance.cluster)
         wanted = (coupling > tolerance.absolute) & (coupling > smaller * tolerance.relative)

@@ -16,7 +16,7 @@ from ..common.launch import Launcher, Out
 from ..common.rolled import each
 from ..common.walks import Strided
 from .compact import scaled, times
-from .jacobi import NARROWEST, Jacobi, Tolerance, sort_key, thread_count
+from .jacobi import NARROWEST, Jacobi, Tolerance, thread_count
 from .rotations import Block, negligible, polar
 from .scalars import conjugate, like, real_part
 
@@ -51,17 +51,21 @@ def _decompose(k: Kernel, count: Value, n: Value, half: Value, a: Buffer, values
     sound = _converge(k, jacobi, Tolerance(negligible(real_part(block[0])), FORMATS[type].roundoff, 0)) & finite
 
     columns = [column for _, column in jacobi.places[:2]]
-    diagonal, ranks = [jacobi.diagonal(column) for column in columns], [k.variable(k.value(U32, 0)) for _ in columns]
-    keys = [real_part(key) for key in each(lambda x: like(x, sort_key(x, hermitian)), diagonal)]
+    diagonal, (_, left, *right) = [jacobi.diagonal(column) for column in columns], jacobi.blocks()
+    if not hermitian:  # The phases move from the diagonal to the left vectors.
+        phases = list(each(lambda x: polar(x)[1], diagonal))
+        turned = list(each(times, [*left, *diagonal], [*phases, *phases, *map(conjugate, phases)]))
+        left, diagonal = turned[:4], turned[4:]
+    keys = [real_part(x) if hermitian else -abs(real_part(x)) for x in diagonal]
+    ranks = [k.variable(k.value(U32, 0)) for _ in columns]
+    jacobi.replace_diagonal([like(x, key) for x, key in zip(diagonal, keys)])
     with k.loop(0, n) as other:
-        rival = sort_key(jacobi.diagonal(other), hermitian)
+        rival = real_part(jacobi.diagonal(other))
         for column, own, ahead in zip(columns, keys, ranks):
             ahead.store(ahead.load() + ((rival < own) | ((rival == own) & (other < column))).to(U32))
 
-    _, left, *right = jacobi.blocks()
-    if not hermitian:
-        left = list(each(times, left, [*each(lambda x: polar(x)[1], diagonal)] * 2))
-    found = [select(sound, (key if hermitian else -key) * power_of_two(exponent, type), math.nan) for key in keys]
+    restored = each(lambda key: (key if hermitian else -key) * power_of_two(exponent, type), keys)
+    found = [select(sound, value, math.nan) for value in restored]
     for corner, (row, column) in enumerate(jacobi.places):
         with k.when(inside[corner]):
             rank = ranks[corner % 2].load()

@@ -14,11 +14,12 @@ from spirv import Kernel, Value, minimum, select
 
 from ..common.elements import Element, Local, choose
 from . import lu_unrolled
-from .blocks import block_width, pieces, solve_lower, solve_upper, subtract_product
-from .lu_panels import exchange_rows, factor_panel, share_for
+from .blocks import block_width, pieces, subtract_product
+from .lu_panels import exchange_rows, factor_panel, panel_width
 from .scalars import divide, is_zero, multiplier, multiply_add, pivot_size
-from .stacks import PANEL, Matrix, Stack, new_flag, on_stacks, raise_flag
+from .stacks import Matrix, Stack, new_flag, on_stacks, raise_flag
 from .teams import LARGEST, Columns, Team, run_teams
+from .triangular import substitute
 
 
 @on_stacks
@@ -29,9 +30,9 @@ def solve(a: Stack, b: Stack) -> tuple[Stack, Stack]:
     """
     if a.rows > LARGEST:
         factors = _Factors(a)
-        exchange_rows(b, factors.exchanges, 0, a.rows)
-        solve_lower(a, b, unit=True)
-        solve_upper(a, b)
+        exchange_rows(b, factors.exchanges)
+        substitute(a, b, lower=True, unit=True)
+        substitute(a, b, lower=False, unit=False)
         return b, factors.flag
     x, flag, shares = b.new(b.rows, b.columns), new_flag(a), -(-b.columns // a.rows)
     if lu_unrolled.suits(a):
@@ -39,6 +40,22 @@ def solve(a: Stack, b: Stack) -> tuple[Stack, Stack]:
     else:
         run_teams(_solve_small, a.number * shares, a.rows, a, b, x.out, flag.out, b.columns)
     return x, flag
+
+
+@on_stacks
+def factor(a: Stack) -> tuple[Stack, Stack, Stack]:
+    """As LAPACK's `getrf`, for any shape: L and U in place, the exchanges, and a flag for a zero pivot."""
+    factors, n = _Factors(a), a.rows
+    if a.columns > n:
+        substitute(a.block(0, n, 0, n), a.block(0, n, n, a.columns), lower=True, unit=True)
+    return a, factors.exchanges, factors.flag
+
+
+@on_stacks
+def exchanged(b: Stack, exchanges: Stack) -> Stack:
+    """Repeat a factorisation's exchanges of rows, in place. Each must name a row of `b`."""
+    exchange_rows(b, exchanges)
+    return b
 
 
 def signed_pivots(a: Stack) -> Stack:
@@ -125,18 +142,17 @@ class _Factors:
 
     def __init__(self, a: Stack) -> None:
         self._a, self.flag = a, new_flag(a)
-        self.exchanges, self.pivots = a.new(1, a.rows, np.dtype(np.uint32)), a.new(1, a.rows)
-        self._factor(0, a.rows)
+        steps = min(a.rows, a.columns)
+        self.exchanges, self.pivots = a.new(1, steps, np.dtype(np.uint32)), a.new(1, steps)
+        self._factor(0, steps)
 
     def _factor(self, left: int, right: int) -> None:
         a, n = self._a, self._a.rows
-        share = share_for(a, n - left)
-        width = share.columns if share else PANEL
-        if right - left <= width:
-            factor_panel(a, self.exchanges, self.pivots, self.flag, left, right)
-            return
-        for start, stop in pieces(left, right, block_width(n - left, right - left, width)):
-            self._factor(start, stop)
+        for start, stop in pieces(left, right, block_width(n - left, right - left, panel_width(a, left))):
             upper = a.block(start, stop, stop, right)
-            solve_lower(a.block(start, stop, start, stop), upper, unit=True)
+            if stop - start <= panel_width(a, start):
+                factor_panel(a, self.exchanges, self.pivots, self.flag, start, stop, right)
+            else:
+                self._factor(start, stop)
+                substitute(a.block(start, stop, start, stop), upper, lower=True, unit=True)
             subtract_product(a.block(stop, n, stop, right), a.block(stop, n, start, stop), upper)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from spirv import U32, U64, Kernel, Value, minimum, select
 
-from ... import thresholds
-from ..common.elements import REGISTER, Element, Local, Shared, choose
+from ..common.elements import Element, Local, Shared, choose
 from ..common.rolled import is_emulated
 from .scalars import is_zero, multiplier, multiply_add, pivot_size, real_part
-from .stacks import PANEL, Matrix, Stack, panel_position, raise_flag, run, sweep
+from .stacks import PANEL, Matrix, Share, Stack, panel_position, raise_flag, register_room, run, sweep
 
 _FAN = 16  # Candidates for a pivot that one thread compares.
 _MOVES = 2 * PANEL  # The most rows that a panel's exchanges touch.
@@ -19,67 +17,99 @@ _MOVES = 2 * PANEL  # The most rows that a panel's exchanges touch.
 Candidate = tuple[Value, Value]  # A key that rises with an element's size, and its row.
 
 
-class Share(NamedTuple):
-    """The part of a panel that a thread holds in registers."""
-
-    rows: int
-    columns: int
-
-
-def share_for(a: Stack, height: int) -> Share | None:
+def _share_for(a: Stack, height: int) -> Share | None:
     """The widest panel of this height that fits a workgroup's registers. Few shapes are used, to save compiling."""
-    device = a.device
-    if device.adapter.target.emulates(REGISTER[a.dtype]):  # That arithmetic needs the registers for itself.
-        return None
-    room = min(3 * device.limits.registers // a.dtype.itemsize, thresholds.RESIDENT_PANEL)
-    if device.software:  # There, long code is slow to compile.
-        room = min(room, PANEL)
+    room, device = register_room(a, quarters=3), a.device
     shares = [Share(1, PANEL), *(Share(room // width, width) for width in (PANEL, PANEL // 2, PANEL // 4))]
     return next((x for x in shares if x.rows * x.columns <= room and height <= x.rows * device.limits.group_size), None)
 
 
-def factor_panel(a: Stack, exchanges: Stack, pivots: Stack, flag: Stack, left: int, right: int) -> None:
-    """The columns from `left` to `right`, which are no more than `share_for` allows, or `PANEL` without a share."""
+def panel_width(a: Stack, left: int) -> int:
+    """The most columns from `left` that `factor_panel` takes."""
+    share = _share_for(a, a.rows - left)
+    return share.columns if share else PANEL
+
+
+def factor_panel(a: Stack, exchanges: Stack, pivots: Stack, flag: Stack, left: int, right: int, end: int) -> None:
+    """Factor the columns from `left` to `right`, exchange rows in all others, and find its rows of U up to `end`."""
     arguments = a.out, exchanges.out, pivots.out, flag.out, a.rows, left, right
-    if share := share_for(a, a.rows - left):
+    if share := _share_for(a, a.rows - left):
         run(_factor_in_registers, a.number, *arguments, share)
     else:
         run(_factor_in_memory, a.number, *arguments)
-    exchange_rows(a, exchanges, left, right, skipped=right - left)
+    others = a.columns - (right - left)
+    run(_follow_panel, _count_groups(a, others), a.out, exchanges, left, right, others, end)
 
 
-def exchange_rows(a: Stack, exchanges: Stack, start: int, stop: int, skipped: int = 0) -> None:
-    """Repeat these steps' exchanges in all columns but the `skipped` ones from `start`."""
-    columns, width = a.columns - skipped, a.device.limits.group_size // _MOVES
-    run(_exchange, a.number * -(-columns // width), a.out, exchanges, start, stop, columns, skipped)
+def exchange_rows(b: Stack, exchanges: Stack) -> None:
+    """Repeat all of a factorisation's exchanges."""
+    run(_exchange, _count_groups(b, b.columns), b.out, exchanges, exchanges.columns, b.columns)
 
 
-def _exchange(
-    k: Kernel, a: Matrix, exchanges: Matrix, start: Value, stop: Value, columns: Value, skipped: Value
-) -> None:
-    """Each thread takes a row that a panel's exchanges touch, and follows them back to the row that ends up there."""
-    k.share_buffers()
-    width = k.group_size // _MOVES
-    groups, move = (columns + (width - 1)) // width, k.thread // width
-    a, exchanges = a.member(k.group // groups), exchanges.member(k.group // groups)
-    counted = k.group % groups * width + k.thread % width
-    within = minimum(counted, columns - 1)
-    column = select(within < start, within, within + skipped)
+def _count_groups(a: Stack, columns: int) -> int:
+    """The workgroups for `_Movers`."""
+    return a.number * -(-columns // (a.device.limits.group_size // _MOVES))
 
-    def partner(j: Value) -> Value:
-        return select(j < stop, real_part(exchanges.load(0, minimum(j, stop - 1))), j)
 
-    with k.loop(start, stop, PANEL) as first:
-        step = minimum(first + move % PANEL, stop - 1)
-        source = to = select(move < PANEL, step, partner(step))
-        for j in (first + t for t in reversed(range(PANEL))):
-            other = partner(j)
+class _Movers:
+    """A workgroup's `width` columns from `first`. In each, it has a thread for every row that a panel may move."""
+
+    def __init__(self, k: Kernel, columns: Value) -> None:
+        k.share_buffers()
+        self._k, self.width = k, k.group_size // _MOVES
+        groups = (columns + (self.width - 1)) // self.width
+        self.member, self.first = k.group // groups, k.group % groups * self.width
+        self.y, self.x = k.thread // self.width, k.thread % self.width
+        self.inside, self.column = self.first + self.x < columns, minimum(self.first + self.x, columns - 1)
+
+    def exchange(self, a: Matrix, column: Value, exchanges: Matrix, start: Value, stop: Value) -> None:
+        """Up to `PANEL` steps. Each thread follows them back to the row that ends up in its own. Has barriers."""
+        k, partners = self._k, self._k.shared(U32, PANEL)
+        with k.when(k.thread < PANEL):  # Loads of shared buffers may bypass the nearest cache, so each is made once.
+            j = start + k.thread
+            partners[k.thread] = select(j < stop, real_part(exchanges.load(0, minimum(j, stop - 1))), j)
+        k.barrier()
+        step = minimum(self.y % PANEL, stop - 1 - start)
+        source = to = select(self.y < PANEL, start + step, partners[step])
+        for t in reversed(range(PANEL)):
+            j, other = start + t, partners[t]
             source = select(source == j, other, select(source == other, j, source))
         x = a.load(source, column)
         k.barrier(buffers=True)
-        with k.when((counted < columns) & (source != to)):  # Threads with the same row store the same element.
+        with k.when(self.inside & (source != to)):  # Threads with the same row store the same element.
             a.store(to, column, x)
         k.barrier(buffers=True)
+
+
+def _exchange(k: Kernel, b: Matrix, exchanges: Matrix, steps: Value, columns: Value) -> None:
+    movers = _Movers(k, columns)
+    with k.loop(0, steps, PANEL) as start:
+        movers.exchange(b.member(movers.member), movers.column, exchanges.member(movers.member), start, steps)
+
+
+def _follow_panel(
+    k: Kernel, a: Matrix, exchanges: Matrix, left: Value, right: Value, others: Value, end: Value
+) -> None:
+    """In the columns other than the panel's, which nobody writes, so that all may read its triangle."""
+    movers, rows = _Movers(k, others), right - left
+    a, y, width = a.member(movers.member), movers.y, movers.width
+    column = select(movers.column < left, movers.column, movers.column + rows)
+    movers.exchange(a, column, exchanges.member(movers.member), left, right)
+    corner, known = Shared(k, a.dtype, PANEL * PANEL), Shared(k, a.dtype, PANEL * width)
+    with k.when((right < end) & (movers.first + width > left) & (movers.first + rows < end)):
+        for i in (k.thread + n for n in range(0, PANEL * PANEL, k.group_size)):
+            corner[i] = a.load(left + minimum(i // PANEL, rows - 1), left + minimum(i % PANEL, rows - 1))
+        row = minimum(y, rows - 1)
+        remainder = Local(a.load(left + row, column))
+        with k.loop(0, rows - 1) as t:
+            with k.when(y == t):
+                known[k.thread] = remainder.load()
+            k.barrier()
+            with k.when(y > t):
+                remainder.store(multiply_add(-corner[row * PANEL + t], known[t * width + movers.x], remainder.load()))
+        k.barrier(buffers=True)
+        with k.when(movers.inside & (y < rows) & (column >= right) & (column < end)):
+            a.store(left + y, column, remainder.load())
 
 
 def _key(size: Value) -> Value:
@@ -117,13 +147,13 @@ def _factor_in_registers(
 
     After each step the registers rotate, so that the column to be eliminated is always the first.
     """
-    k.share_buffers()
     a, exchanges, pivots = (x.member(k.group) for x in (a, exchanges, pivots))
     places = [k.variable(left + k.thread + r * k.group_size) for r in range(share.rows)]
     rows = [
         [Local(a.load(minimum(place.load(), n - 1), minimum(left + c, right - 1))) for c in range(share.columns)]
         for place in places
     ]
+    k.share_buffers()  # Only now, so that a row's loads share a line of the nearest cache. The first step uses them.
     heads = Shared(k, a.dtype, share.columns)
     with k.loop(left, right) as j:
         old, values = [place.load() for place in places], [[x.load() for x in row] for row in rows]

@@ -11,10 +11,14 @@ from spirv import Kernel, Value, minimum, select
 from ... import thresholds
 from ..common.access import Buffer
 from ..common.elements import Element, Local, Shared, choose
-from .blocks import Strip, count_strips, mirror, product_parts, subtract_product, sum_parts
+from ..common.rolled import is_emulated
+from .blocks import mirror, pieces, product_parts, subtract_product, sum_parts
+from .compact import minus, multiply_add, plus, times
 from .householder import find_reflector
-from .scalars import conjugate, like, minus, multiply_add, plus, real_part, times
+from .qr_registers import factor_in_registers, share_for
+from .scalars import conjugate, like, real_part
 from .stacks import PANEL, Matrix, Stack, on_stacks, panel_position, run, sweep
+from .triangular import Solution, Strip, count_strips
 
 _MOST_SLABS = 512
 
@@ -35,17 +39,23 @@ def factor_large(a: Stack, v: Stack, q: Stack | None) -> tuple[Stack, Stack, Sta
 class _Reflectors:
     def __init__(self, a: Stack, v: Stack) -> None:
         m, n, self._v = a.rows, a.columns, v
-        self.couplings = a.new(v.columns, PANEL)  # Those of each panel, one below another.
+        self.couplings = a.new(v.columns, PANEL)  # Those of each panel, with the `tau` of step j in column j % PANEL.
         self._adjoint = a.new(m, PANEL).transposed if a.dtype.kind == "c" else None
-        self._panels = [(start, min(start + PANEL, v.columns)) for start in range(0, v.columns, PANEL)]
+        self._panels = []
+        for start, stop in pieces(0, v.columns, PANEL):
+            share = share_for(a, m - start)
+            self._panels += pieces(start, stop, share.columns if share else PANEL)
         for start, stop in self._panels:
-            _factor(a.block(start, m, start, stop), v.block(start, m, start, stop), self.couplings.band(start, stop))
+            _factor(a.block(start, m, start, stop), v.block(start, m, start, stop), self._couplings(start, stop))
             self._reflect(a.block(start, m, stop, n), start, stop, backwards=False)
 
     def form_q(self, identity: Stack) -> None:
         """Turn the first columns of the identity into those of Q."""
         for start, stop in reversed(self._panels):
             self._reflect(identity.block(start, identity.rows, start, identity.columns), start, stop, backwards=True)
+
+    def _couplings(self, start: int, stop: int) -> Stack:
+        return self.couplings.block(start, stop, start % PANEL, start % PANEL + stop - start)
 
     def _reflect(self, c: Stack, start: int, stop: int, *, backwards: bool) -> None:
         if not c.columns:
@@ -55,7 +65,7 @@ class _Reflectors:
         if self._adjoint:
             mirror((adjoint := self._adjoint.block(0, width, 0, v.rows)).transposed, v.transposed)
         (along, count), x = product_parts(adjoint, c), c.new(width, c.columns)
-        stacks = [x.out, along, self.couplings.block(start, stop, 0, width)]
+        stacks = [x.out, along, self._couplings(start, stop)]
         if backwards:
             stacks = [y.upside_down() for y in (*stacks[:2], stacks[2].upside_down().transposed)]
         run(_weigh, count_strips(x), *stacks, count, c.number, width, c.columns, int(backwards))
@@ -74,11 +84,14 @@ def _weigh(k: Kernel, x: Matrix, along: Matrix, couplings: Matrix, *sizes: Value
 
     tau = conjugate(coupling(strip.row))
     total = sum_parts(k, along, count, number, strip.member, strip.row, strip.column)
-    strip.substitute(x.member(strip.member), total, coupling, lambda remainder: times(tau, remainder))
+    Solution(strip, x.dtype).extend(x.member(strip.member), rows.like(0), total, coupling, lambda y: times(tau, y))
 
 
 def _factor(a: Stack, v: Stack, couplings: Stack) -> None:
     m, width = a.rows, a.columns
+    if share := share_for(a, m):
+        run(factor_in_registers, a.number, a.out, v.out, couplings.out, m, width, share)
+        return
     if m <= thresholds.TALLEST_PANEL:
         run(_factor_panel, a.number, a.out, v.out, couplings.out, m, width)
         return
@@ -113,7 +126,7 @@ class _Step:
     def measure(self) -> Element:
         """This thread's share of the inner product of column `j` with its own, below row `j`."""
         total = Local(self._a.zero)
-        with sweep(self._k, *self._rows) as rows:
+        with sweep(self._k, *self._rows, emulated=is_emulated(self._a.zero)) as rows:
             part = self._a.zero
             for i, real in rows:
                 term = conjugate(self._a.load(i, self._j)), self._own.load(i, self._column)
@@ -150,7 +163,7 @@ class _Step:
                 self._v.store(j, j, like(tau, 1))
         # Column `j` stays as it is for the others to read. Its threads fill in the vector, which is zero so far.
         to, factor = _either(x == j, self._v, a), choose(x == j, like(tau, 1), -change)
-        with k.when((x >= j) & (x < self._width)), sweep(k, *self._rows) as rows:
+        with k.when((x >= j) & (x < self._width)), sweep(k, *self._rows, emulated=is_emulated(tau)) as rows:
             to.store_rows(rows, x, [multiply_add(times(a.load(i, j), scale), factor, to.load(i, x)) for i, _ in rows])
 
 

@@ -5,6 +5,7 @@ The arithmetic is the device's own: a rotation of sine s only has to be unitary 
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple, TypeAlias
@@ -17,7 +18,7 @@ from spirv.values import extended
 from ..common.elements import Element, choose, join, parts, partwise
 from ..common.rolled import each, folded, is_emulated
 from .compact import multiply_add, scaled, times
-from .scalars import conjugate, largest_part, like
+from .scalars import conjugate, largest_part, like, real_part
 
 Block: TypeAlias = list[Element]  # A 2 x 2 matrix, row by row.
 
@@ -26,10 +27,15 @@ def negated(x: Element) -> Element:
     return partwise(Value.__neg__, x)
 
 
+def sum_of_products(xs: Sequence[Value], ys: Sequence[Value]) -> Value:
+    """Where arithmetic is emulated, a loop takes the first term too."""
+    first, start = (0, xs[0].like(0)) if len(xs) > 1 and is_emulated(xs[0]) else (1, xs[0] * ys[0])
+    return folded(lambda total, x, y: fma(x, y, total), xs[first:], start, ys[first:])
+
+
 def squared_norm(*elements: Element) -> Value:
-    first, *others = (part for x in elements for part in parts(x))
-    terms, start = ([first, *others], first.like(0)) if others and is_emulated(first) else (others, first * first)
-    return folded(lambda total, part: fma(part, part, total), terms, start)
+    terms = [part for x in elements for part in parts(x)]
+    return sum_of_products(terms, terms)
 
 
 def peak(*elements: Element) -> Value:
@@ -57,7 +63,8 @@ class Rotation(NamedTuple):
         """The one whose first column is along (x, y), for x >= 0."""
         length = extended(Glsl.Sqrt, squared_norm(x, y))
         inverse = 1 / (length * (length + x))
-        return cls(-squared_norm(y) * inverse, scaled(y, (length + x) * inverse))
+        less_one, factor = each(lambda term: term * inverse, [-squared_norm(y), length + x])
+        return cls(less_one, scaled(y, factor))
 
     def of_columns(self, m: Block) -> Block:
         """m @ self."""
@@ -72,10 +79,7 @@ def turn_columns(rotations: Sequence[Rotation], blocks: Sequence[Block]) -> list
     """Each block times its rotation. It goes part by part, so that emulated arithmetic makes one short loop."""
 
     def turned(own: Value, cosine_less_one: Value, *factors: Value) -> Value:
-        change = own * cosine_less_one
-        for x, y in zip(factors[::2], factors[1::2]):
-            change = fma(x, y, change)
-        return own + change
+        return own + sum_of_products([own, *factors[::2]], [cosine_less_one, *factors[1::2]])
 
     operands = [
         (own, cosine_less_one, *factors)
@@ -118,13 +122,16 @@ def singular_rotations(m: Block, cluster: Value) -> tuple[Rotation, Rotation, Va
     """
     unit = 1 / peak(*m)
     a, b, c, d = m = list(each(lambda x: scaled(x, unit), m))
-    first, second = squared_norm(a, c), squared_norm(b, d)
+    first, second, beside = map(real_part, each(lambda x, y: like(x, squared_norm(x, y)), [a, b, b], [c, d, c]))
     inner = multiply_add(conjugate(a), b, times(conjugate(c), d))
     split = squared_norm(first - second, inner)
-    exact = (4 * split > squared_norm(b, c)) & (split > squared_norm(unit * cluster))
+    least = each(operator.mul, [beside, width := unit * cluster], [beside.like(0.25), width])
+    exact = split > maximum(*least)
     right = hermitian_rotation(first, choose(exact, inner, like(inner, 0)), second)
     # The columns are now orthogonal. The longer one, which has kept its direction best, is turned onto its axis.
     a, b, c, d = right.of_columns(m)
     x, y = choose(first >= second, a, conjugate(d)), choose(first >= second, c, negated(conjugate(b)))
-    magnitude, phase = polar(x)
-    return Rotation.towards(magnitude, times(y, conjugate(phase))), right, exact
+    # Multiplying that column by `conj(x)` makes its first entry real, and needs no root or quotient.
+    is_tiny = peak(x) < negligible(first)
+    along, across = select(is_tiny, 0, squared_norm(x)), choose(is_tiny, y, times(y, conjugate(x)))
+    return Rotation.towards(along, across), right, exact

@@ -11,9 +11,10 @@ import numpy as np
 
 from spirv import Kernel, Value, minimum
 
+from ... import thresholds
 from ...layout.views import View
 from ..common.access import Buffer
-from ..common.elements import DType, Element, constant
+from ..common.elements import REGISTER, DType, Element, constant
 from ..common.launch import In, Launcher, Out, Record, Supply
 from ..common.tiles import WORD, index_dtype
 from ..common.walks import Strided
@@ -102,6 +103,9 @@ class Matrix(NamedTuple):
     def member(self, number: Value) -> Matrix:
         return self._replace(offset=self.offset + number.to(self.step.type) * self.step)
 
+    def starting_at(self, row: Value | int, column: Value | int) -> Matrix:
+        return self._replace(offset=self._locate(row, column))
+
     def load(self, row: Value | int, column: Value | int) -> Element:
         return self.buffer[self._locate(row, column)]
 
@@ -172,6 +176,22 @@ def _zeroed(device: Device, nbytes: int) -> Memory:
 def raise_flag(k: Kernel, flag: Matrix, condition: Value) -> None:
     with k.when(condition):
         flag.store(0, 0, k.thread.like(1))
+
+
+class Share(NamedTuple):
+    """A panel that is held in registers: the rows of it that each thread has a part in, and its columns."""
+
+    rows: int
+    columns: int
+
+
+def register_room(a: Stack, quarters: int) -> int:
+    """The elements of a panel that a thread can hold in so many quarters of its registers."""
+    device = a.device
+    if device.adapter.target.emulates(REGISTER[a.dtype]):  # That arithmetic needs the registers for itself.
+        return 0
+    room = min(quarters * device.limits.registers // a.dtype.itemsize, thresholds.RESIDENT_PANEL)
+    return min(room, PANEL) if device.software else room  # There, long code is slow to compile.
 
 
 def panel_position(k: Kernel) -> tuple[Value, Value, int]:

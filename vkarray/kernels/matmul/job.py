@@ -30,6 +30,7 @@ class Variant(NamedTuple):
     b: Reading
     ragged: bool  # The inner axis may end within a step.
     aligned_result: bool
+    symmetric: bool = False  # `b` is the transpose of `a`, so one of each two mirrored tiles is enough.
 
 
 class Operand(NamedTuple):
@@ -58,19 +59,25 @@ class Job:
     def __init__(self, k: Kernel, variant: Variant, a: Buffer, b: Buffer, numbers: Sequence[Value]) -> None:
         rows, columns, inner, part_length, a_outer, a_inner, b_outer, b_inner, *walk = numbers
         self._k, self._depth, tile = k, variant.tile.depth, variant.tile
-        matrix, top, left = _find_tile(k, tile, rows, columns)
+        matrix, top, left = (
+            _find_unmirrored_tile(k, tile, rows) if variant.symmetric else _find_tile(k, tile, rows, columns)
+        )
         self._corner, self.start, a_corner, b_corner = locate(matrix, walk, 4)
         self.stop = minimum(self.start + part_length, inner)
         self.edge = self.stop if variant.ragged else None  # Terms from here on count as zeros.
         self.a = Operand(a, variant.a, a_corner, rows, a_outer, a_inner, top, tile.rows)
         self.b = Operand(b, variant.b, b_corner, columns, b_outer, b_inner, left, tile.columns)
 
+    @property
+    def is_off_diagonal(self) -> Value:
+        return self.b.first // self.a.width != self.a.first // self.a.width
+
     @contextmanager
-    def storing(self, row: Value, column: Value) -> Iterator[Value]:
+    def storing(self, row: Value, column: Value, *, mirrored: bool = False) -> Iterator[Value]:
         """The offset in the result of an element of the tile. The block runs only if there is one."""
         r, c = (x.first + n.to(x.first.type) for x, n in ((self.a, row), (self.b, column)))
         with self._k.when((r < self.a.outer) & (c < self.b.outer)):
-            yield self._corner + r * self.b.outer + c
+            yield self._corner + c * self.b.outer + r if mirrored else self._corner + r * self.b.outer + c
 
     def within(self, step: Value) -> Value:
         """Where to fetch a step from, which may lie past the end. If there is an edge, each load minds it instead."""
@@ -98,3 +105,15 @@ def _find_tile(k: Kernel, tile: Tile, rows: Value, columns: Value) -> tuple[Valu
     height = minimum(down - top, _BAND)
     matrix, row, column = (n.to(rows.type) for n in (matrix, top + within % height, within // height))
     return matrix, row * tile.rows, column * tile.columns
+
+
+def _find_unmirrored_tile(k: Kernel, tile: Tile, rows: Value) -> tuple[Value, Value, Value]:
+    """As `_find_tile`, for a symmetric result, which is cut into squares of one or more tiles.
+
+    Squares are counted along diagonals that wrap round. The first half of them has one of every mirrored pair.
+    """
+    side, abreast = ((rows + (tile.rows - 1)) // tile.rows).to(U32), tile.rows // tile.columns
+    square, squares = k.group // abreast, side * (side + 1) // 2
+    diagonal, row = square % squares // side, square % squares % side
+    column = (row + diagonal) % side * abreast + k.group % abreast
+    return (square // squares).to(rows.type), row.to(rows.type) * tile.rows, column.to(rows.type) * tile.columns

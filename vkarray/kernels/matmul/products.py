@@ -31,30 +31,41 @@ class Split(NamedTuple):
     run: int  # How many neighbouring results are stored at a time.
 
 
-def split_product(device: Device, dtype: DType, a: View, b: View) -> Split:
-    *batch, rows, inner = _batch_into_rows(a, b)[0].shape
+def is_worth_mirroring(dtype: DType, a: View) -> bool:
+    """Whether `a @ a.mT` should compute half its tiles. Mirrored stores are scattered, and matrix units have none."""
+    return dtype != HALF and min(a.shape[-2:]) >= thresholds.MIRRORED_SIDE
+
+
+def split_product(device: Device, dtype: DType, a: View, b: View, symmetric: bool = False) -> Split:
+    *batch, rows, inner = (a if symmetric else _batch_into_rows(a, b)[0]).shape
     summed, unit = scalar.accumulator_dtype(dtype), device.adapter.matrix_unit if dtype == HALF else None
-    tile, part_length = choose_tile(device, summed, unit, math.prod(batch), rows, b.shape[-1], inner)
+    tile, part_length = choose_tile(device, summed, unit, math.prod(batch), rows, b.shape[-1], inner, symmetric)
     parts, run = -(-inner // part_length), _vector(tile, dtype)
     aligned = b.shape[-1] % run == 0 and not _is_small(a, b)
     return Split(tile, part_length, parts, summed if dtype == HALF and parts > 1 else dtype, run if aligned else 1)
 
 
-def partial_products(launcher: Launcher, a: Strided, b: Strided) -> Strided:
+def symmetric_products(launcher: Launcher, a: Strided) -> Strided:
+    """`partial_products` of `a` and its transpose."""
+    return partial_products(launcher, a, a._replace(view=transposed(a.view)), symmetric=True)
+
+
+def partial_products(launcher: Launcher, a: Strided, b: Strided, *, symmetric: bool = False) -> Strided:
     """An array (parts, *batch, M, N) whose sum over the first axis is `a @ b`.
 
     The operands are (*batch, M, K) and (*batch, K, N), of one dtype and not empty.
     """
-    tile, part_length, parts, dtype, stored = split_product(launcher.device, a.dtype, a.view, b.view)
+    tile, part_length, parts, dtype, stored = split_product(launcher.device, a.dtype, a.view, b.view, symmetric)
     (*batch, rows, inner), columns = a.view.shape, b.view.shape[-1]
-    left, right = _batch_into_rows(a.view, b.view)
-    right = right.permuted([*range(len(right.shape) - 2), -1, -2])
+    left, right = (a.view, b.view) if symmetric else _batch_into_rows(a.view, b.view)
+    right = transposed(right)
     count, tall, run = math.prod(left.shape[:-2]), left.shape[-2], _vector(tile, a.dtype)
     result = Strided.empty(launcher, (parts, *batch, rows, columns), dtype)._replace(inlined=launcher.epilogue)
     if _is_small(a.view, b.view):
-        variant = Variant(tile, Reading(True, False), Reading(False, False), True, False)
+        variant = Variant(tile, Reading(True, False), Reading(False, False), True, False, symmetric)
     else:
-        variant = Variant(tile, _reading(left, run), _reading(right, run), inner % tile.depth > 0, stored == run)
+        readings = _reading(left, run), _reading(right, run)
+        variant = Variant(tile, *readings, inner % tile.depth > 0, stored == run, symmetric)
     # Each part is one more matrix of the batch, which starts further along the inner axis.
     starts = View(0, (parts, *left.shape[:-2]), (part_length,) + (0,) * (len(left.shape) - 2))
     matrices = dense((*starts.shape, tall * columns))
@@ -64,10 +75,14 @@ def partial_products(launcher: Launcher, a: Strided, b: Strided) -> Strided:
     numbers += index.walk(View(0, starts.shape, matrices.strides[:-1]), starts, *corners)
     moved = left.footprint + right.footprint + result.view.size + a.view.size * columns // _TERM_BYTES_PER_BYTE
     launcher.launch(
-        cooperative.multiply if tile.unit else scalar.multiply, parts * count * tile.needed(tall, columns),
+        cooperative.multiply if tile.unit else scalar.multiply, parts * count * tile.needed(tall, columns, symmetric),
         variant, a.read, b.read, result.written, *numbers, group_size=tile.threads, nbytes=moved * a.dtype.itemsize,
     )  # fmt: skip
     return result
+
+
+def transposed(view: View) -> View:
+    return view.permuted([*range(len(view.shape) - 2), -1, -2])
 
 
 def _vector(tile: Tile, dtype: DType) -> int:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import product
 
 import numpy as np
 
-from spirv import U32, Complex, Kernel, Value, compose, fma, vector
+from spirv import U32, Kernel, Value, compose, fma, vector
 
 from ..common.access import Buffer
 from ..common.casts import HALF, cast
@@ -26,16 +27,18 @@ class _Panel:
     """Shared memory holds vectors along the outer axis, of which a thread multiplies those at `places`.
 
     A thread carries patches of one vector by `span` terms, so an operand whose inner axis is the near one is
-    transposed in registers.
+    transposed in registers. If the panel is `interleaved`, it is neighbouring vectors that hold neighbours along the
+    outer axis, so that accesses to single elements coalesce.
     """
 
-    def __init__(self, k: Kernel, tile: Tile, operand: Operand, places: Sequence[Value]) -> None:
+    def __init__(self, k: Kernel, tile: Tile, operand: Operand, places: Sequence[Value], interleaved: bool) -> None:
         self._operand, self._places, inner_is_near = operand, places, operand.reading.inner_is_near
         self._dtype = accumulator_dtype(operand.buffer.dtype)
         self._run = VECTOR_BYTES // self._dtype.itemsize
         self._vectors = operand.width // self._run
         carried = self._vectors * tile.depth // tile.threads
-        self._span = min(carried, self._run) if inner_is_near else 1
+        self._span = math.gcd(carried, self._run) if inner_is_near and operand.reading.aligned else 1
+        self._interleaved = interleaved
         spans, numbers = tile.depth // self._span, [k.thread + i * tile.threads for i in range(carried // self._span)]
         # Neighbouring threads load neighbouring elements. Each patch is its first term and its vector.
         if inner_is_near:
@@ -51,16 +54,20 @@ class _Panel:
         zero = constant(k, 0, operand.buffer.dtype)
         self._held = [[[Local(zero) for _ in range(self._run)] for _ in range(self._span)] for _ in numbers]
 
+    def position(self, factor: int) -> Value:
+        """Where one of a thread's factors is along the tile's side."""
+        return self._position(self._places[factor // self._run], factor % self._run)
+
     def fetch(self, start: Value, stop: Value | None) -> None:
         """Load a step's terms into registers."""
         operand = self._operand
         inner_is_near, aligned = operand.reading
-        wide = self._run if aligned and not inner_is_near else 1
+        wide = self._run if aligned and not inner_is_near and not self._interleaved else 1
         deep = self._span if aligned and inner_is_near else 1
         for (term, place), held in zip(self._patches, self._held):
             for t, component in product(range(0, self._span, deep), range(0, self._run, wide)):
                 offset = operand.offset(
-                    place * self._run + component, start + (term + t).to(start.type), stop, wide * deep
+                    self._position(place, component), start + (term + t).to(start.type), stop, wide * deep
                 )
                 for n, x in enumerate(self._load(offset, wide * deep)):
                     held[t + n % deep][component + n % wide].store(x)
@@ -81,6 +88,9 @@ class _Panel:
         vectors = [self._shared[self._row(stage, term) + place] for place in self._places]
         return [x for v in vectors for x in _elements(v, self._run)]
 
+    def _position(self, place: Value, component: int) -> Value:
+        return place + component * self._vectors if self._interleaved else place * self._run + component
+
     def _load(self, offset: Value, count: int) -> list[Element]:
         buffer = self._operand.buffer
         if count < self._run or buffer.dtype != self._dtype:
@@ -96,42 +106,39 @@ def _elements(v: Value, count: int) -> list[Element]:
     return [join([v[i + j] for j in range(size)]) for i in range(0, v.type.components, size)]
 
 
-def _multiply_add(x: Element, y: Element, total: Element) -> Element:
-    if isinstance(x, Value) and isinstance(y, Value) and isinstance(total, Value):
-        return fma(x, y, total) if x.type.kind == "f" else x * y + total
-    assert isinstance(x, Complex) and isinstance(y, Complex) and isinstance(total, Complex)
-    real, imag = fma(x.real, y.real, total.real), fma(x.real, y.imag, total.imag)
-    return Complex(fma(-x.imag, y.imag, real), fma(x.imag, y.real, imag))
+def _add_products(tile: Tile, sums: list[list[Element]], of_a: Sequence[Element], of_b: Sequence[Element]) -> None:
+    """Add one term to every sum. Complex factors count as two real ones, so that long runs share a factor."""
+    xs, ys = ([(i, p, x) for i, z in enumerate(side) for p, x in enumerate(parts(z))] for side in (of_a, of_b))
+    pairs = [(x, y) for n, y in enumerate(ys) for x in xs[:: -1 if n % 2 else 1]] if tile.snaking else product(xs, ys)
+    for (i, p, x), (j, q, y) in pairs:
+        total = list(parts(sums[i][j]))
+        total[p ^ q] = fma(-x if p & q else x, y, total[p ^ q]) if x.type.kind == "f" else x * y + total[0]
+        sums[i][j] = join(total)
+
+
+def _refill(k: Kernel, tile: Tile, job: Job, panels: Sequence[_Panel], step: Value) -> Value:
+    """Post a step's terms, and return their stage. The next step's loads travel while this one multiplies."""
+    stage = (step // tile.depth).to(U32) % tile.stages
+    if tile.stages == 1:
+        k.barrier()
+    for panel in panels:
+        panel.post(stage, step, job.edge)
+    if not tile.fetches_early:
+        k.barrier()
+    for panel in panels:
+        panel.fetch(job.within(step + tile.depth), job.edge)
+    if tile.fetches_early:
+        k.barrier()
+    return stage
 
 
 def _accumulate(k: Kernel, tile: Tile, job: Job, panels: Sequence[_Panel], totals: list[list[Local]]) -> None:
-    order = list(product(range(tile.team_rows), range(tile.team_columns)))
-    if tile.snaking:
-        order.sort(key=lambda ij: (ij[1], -ij[0] if ij[1] % 2 else ij[0]))
-
-    def fetch(step: Value) -> None:
-        for panel in panels:
-            panel.fetch(job.within(step), job.edge)
-
-    fetch(job.start)
     with k.loop(job.start, job.stop, tile.depth) as step:
-        stage = (step // tile.depth).to(U32) % tile.stages
-        for panel in panels:
-            panel.post(stage, step, job.edge)
-        # The next step's loads travel while this one multiplies.
-        if tile.fetches_early:
-            fetch(step + tile.depth)
-        k.barrier()
-        if not tile.fetches_early:
-            fetch(step + tile.depth)
+        stage = _refill(k, tile, job, panels, step)
         turns = nullcontext(k.value(U32, 0)) if tile.unrolled else k.loop(0, tile.depth)
         with turns as first, summing(totals) as sums:
             for term in range(tile.depth if tile.unrolled else 1):
-                of_a, of_b = (panel.read(stage, first + term) for panel in panels)
-                for i, j in order:
-                    sums[i][j] = _multiply_add(of_a[i], of_b[j], sums[i][j])
-        if tile.stages == 1:
-            k.barrier()
+                _add_products(tile, sums, *(panel.read(stage, first + term) for panel in panels))
 
 
 def multiply(k: Kernel, variant: Variant, a: Buffer, b: Buffer, result: Buffer, *numbers: Value) -> None:
@@ -143,9 +150,20 @@ def multiply(k: Kernel, variant: Variant, a: Buffer, b: Buffer, result: Buffer, 
     a_places = [y + i * down for i in range(tile.team_rows // run)]
     b_places = [x + i * across for i in range(tile.team_columns // run)]
     totals = [[Local(constant(k, 0, dtype)) for _ in range(tile.team_columns)] for _ in range(tile.team_rows)]
-    _accumulate(k, tile, job, [_Panel(k, tile, job.a, a_places), _Panel(k, tile, job.b, b_places)], totals)
+    panels = of_a, of_b = (
+        _Panel(k, tile, job.a, a_places, False),
+        _Panel(k, tile, job.b, b_places, not variant.aligned_result),
+    )
+    for panel in panels:
+        panel.fetch(job.within(job.start), job.edge)
+    _accumulate(k, tile, job, panels, totals)
 
-    stored = run if variant.aligned_result else 1
-    for (i, row), j in product(enumerate(totals), range(0, tile.team_columns, stored)):
-        with job.storing(a_places[i // run] * run + i % run, b_places[j // run] * run + j % run) as offset:
-            result.store_run(offset, [cast(total.load(), dtype, result.dtype) for total in row[j : j + stored]])
+    def store(count: int, mirrored: bool) -> None:
+        for (i, row), j in product(enumerate(totals), range(0, tile.team_columns, count)):
+            with job.storing(of_a.position(i), of_b.position(j), mirrored=mirrored) as offset:
+                result.store_run(offset, [cast(total.load(), dtype, result.dtype) for total in row[j : j + count]])
+
+    store(run if variant.aligned_result else 1, mirrored=False)
+    if variant.symmetric:
+        with k.when(job.is_off_diagonal):
+            store(1, mirrored=True)

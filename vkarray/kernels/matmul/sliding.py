@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ...device.logical import Device
 
 _THREADS = 128
+_RUN, _COMPLEX_RUN = 11, 5  # Odd, so that neighbouring threads use different banks.
 _TURNS = 24  # Of as many taps as a run is long, for each filling of shared memory.
 
 
@@ -51,7 +52,7 @@ def slide(launcher: Launcher, signal: Strided, taps: Strided, padding: View, res
     The first result has `padding.size - 1` taps before the start of the signal. Those outside it are left out.
     """
     (shares, count), length = result.shape, taps.view.size
-    run = 5 if taps.dtype.kind == "c" else 11  # Odd, so that neighbouring threads use different banks.
+    run = _COMPLEX_RUN if taps.dtype.kind == "c" else _RUN
     tiles, out = -(-count // (_THREADS * run)), Strided.empty(launcher, result.shape, taps.dtype)
     each = -(-min(-(-length // shares), thresholds.LONGEST_INNER_PART) // run) * run
     index = Indexer(signal.view, taps.view, result, dense((2 * (count + length),)))

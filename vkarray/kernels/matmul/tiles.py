@@ -26,10 +26,10 @@ _MOST_WAVES = 4  # Beyond these, a last one that is half empty matters little.
 
 
 class Tile(NamedTuple):
-    """A workgroup computes `rows` by `columns` results, `depth` terms at a time. All sizes are powers of two.
+    """A workgroup computes `rows` by `columns` results, `depth` terms at a time.
 
     A team is one thread or, on matrix units, a subgroup. Its share must be whole vectors along both sides, and each
-    panel at least one vector a thread. Threads come in blocks of 4 by 8.
+    panel a whole number of vectors a thread. Threads come in blocks of 4 by 8.
     """
 
     rows: int
@@ -67,7 +67,10 @@ class Tile(NamedTuple):
         values = self.team_rows * self.team_columns + self.team_rows + self.team_columns
         return values * itemsize // (4 * (self.unit.subgroup_size if self.unit else 1))
 
-    def needed(self, rows: int, columns: int) -> int:
+    def needed(self, rows: int, columns: int, symmetric: bool) -> int:
+        if symmetric:
+            side = -(-rows // self.rows)
+            return side * (side + 1) // 2 * (self.rows // self.columns)
         return -(-rows // self.rows) * -(-columns // self.columns)
 
 
@@ -86,6 +89,7 @@ TILES = {
     ),
     16: (
         Tile(64, 64, 8, 4, 4, stages=2),
+        Tile(32, 32, 8, 4, 4, stages=2, fetches_early=True, snaking=True, speed=0.95),
         Tile(32, 32, 8, 2, 2, stages=2, fetches_early=True, speed=0.8),
         Tile(16, 16, 8, 2, 2, unrolled=False, speed=0.4),
     ),
@@ -109,28 +113,32 @@ def _fitting(limits: Limits, itemsize: int, unit: MatrixUnit | None) -> Iterator
 
 
 def choose_tile(
-    device: Device, dtype: DType, unit: MatrixUnit | None, batch: int, rows: int, columns: int, inner: int
-) -> tuple[Tile, int]:
+    device: Device, dtype: DType, unit: MatrixUnit | None, batch: int, rows: int, columns: int, inner: int,
+    symmetric: bool = False,
+) -> tuple[Tile, int]:  # fmt: skip
     """The tile that should finish first, and the terms in each part of the inner axis.
 
     A device runs a wave of workgroups at a time, and the last takes as long whether it is full or not.
     """
     # A CPU's matrix units are emulated, and slower than its plain arithmetic.
     fitting = list(_fitting(device.limits, dtype.itemsize, None if device.software else unit))
+    if symmetric:
+        fitting = [tile for tile in fitting if tile.rows % tile.columns == 0]
     # A larger tile would take longer to compile than it saves: on a CPU, and where arithmetic outlasts any load.
     is_light = device.software and batch * rows * columns * inner < _WORTH_COMPILING
     if is_light or device.adapter.target.emulates(REGISTER[dtype]):
         fitting = fitting[-1:]
     enough, options = 8 if device.software else thresholds.BUSY_TILES, []
+    processors = enough // 2
     for tile in fitting:
-        tiles, area = batch * tile.needed(rows, columns), tile.rows * tile.columns
+        tiles, area = batch * tile.needed(rows, columns, symmetric), tile.rows * tile.columns
         shortest = thresholds.SHORTEST_COOPERATIVE_PART if tile.unit else thresholds.SHORTEST_INNER_PART
         # Workgroups fill a processor with their threads or with their sums, whichever comes first.
         wave = max(1, enough * min(device.limits.group_size * area // tile.threads, _FILLING // dtype.itemsize) // area)
         for waves in range(_MOST_WAVES + 1):
             parts = max(min(waves * wave // tiles, inner // shortest), -(-inner // thresholds.LONGEST_INNER_PART))
             terms = inner / parts + (_PART_COST * tile.speed if parts > 1 else 0)
-            share = tiles * parts / wave
+            share = -(-tiles * parts // processors) * processors / wave  # The busiest processor sets the time.
             turns = math.ceil(share) if share > 1 else max(share, _LEAST_SHARE)
             options.append((turns * wave * area * terms / tile.speed, tile, parts))
     _, tile, parts = min(options, key=itemgetter(0))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from spirv import Value, isinf, isnan, math, maximum, select
+from spirv import U32, Value, isinf, isnan, math, maximum, select
 from spirv.math.bits import flip_sign, iszero, magnitude
 
 from .table import define
@@ -75,15 +75,22 @@ def _integer_power(x: Value, exponent: Value) -> Value:
     return result.load()
 
 
+def _euclid(a: Value, b: Value, goes_on: Callable[[Value, Value], Value]) -> tuple[Value, Value]:
+    larger, smaller = a.k.variable(a), a.k.variable(b)
+    with a.k.loop_while(lambda: (smaller.load() != 0) & goes_on(larger.load(), smaller.load())):
+        left = larger.load() % smaller.load()
+        larger.store(smaller.load())
+        smaller.store(left)
+    return larger.load(), smaller.load()
+
+
 def _gcd(x: Value, y: Value) -> Value:
-    """Euclid's algorithm, which takes at most 92 steps on 64 bits."""
-    k = x.k
-    a, b = k.variable(_size(x)), k.variable(_size(y))
-    with k.loop_while(lambda: b.load() != 0):
-        left = a.load() % b.load()
-        a.store(b.load())
-        b.store(left)
-    return a.load().to(x.type)
+    """Euclid's algorithm, which takes at most 92 steps on 64 bits. Those on 32 are several times as quick."""
+    a, b = _size(x), _size(y)
+    if a.type.nbytes == 8:
+        a, b = _euclid(a, b, lambda a, b: (a | b) >> 32 != 0)
+    found, _ = _euclid(a.to(U32), b.to(U32), lambda a, b: b != 0)
+    return select(b == 0, a, found.to(a.type)).to(x.type)
 
 
 def _lcm(x: Value, y: Value) -> Value:

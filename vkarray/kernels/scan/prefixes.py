@@ -9,8 +9,10 @@ grouped in levels, and an element takes one carry from each level.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -21,7 +23,7 @@ from ... import thresholds
 from ...layout.views import dense
 from ..common.access import Buffer
 from ..common.casts import cast
-from ..common.elements import DType, Element, Local, choose, constant
+from ..common.elements import DType, Element, Local, Shared, choose, constant
 from ..common.launch import In, Launcher, Out
 from ..common.subgroups import GroupScan
 from ..common.tiles import index_dtype
@@ -94,7 +96,14 @@ def _in_two_passes(launcher: Launcher, call: Call, parts: Around, out: Out, walk
     if dtype.kind not in "fc" or call.op.name not in ("add", "multiply"):
         walk(out, None, parts.length, scan(launcher, Strided(totals.slot, dtype, dense(parts)), call.op.name, dtype))
         return
-    fan = thresholds.SCAN_FAN
+    fan, root = thresholds.SCAN_FAN, math.isqrt(parts.length - 1) + 1
+    has_few_lines = parts.outer * parts.inner <= thresholds.BUSY_GROUPS and not launcher.software
+    if has_few_lines and fan < parts.length and root <= min(4 * fan, launcher.limits.group_size):
+        lower, upper = (launcher.allocate(parts._replace(length=n).size, dtype) for n in (parts.length, root))
+        sizes = map(index_dtype(parts.size).type, (parts.length, parts.inner, root))
+        launcher.launch(_two_levels, parts.outer * parts.inner, call, In(*totals), lower, upper, *sizes)
+        walk(out, None, root, In(*lower), In(*upper))
+        return
     while not carries or level.length > 1:
         above = level._replace(length=-(-level.length // fan))
         below, prefixes, totals = (
@@ -105,6 +114,44 @@ def _in_two_passes(launcher: Launcher, call: Call, parts: Around, out: Out, walk
         _walk(launcher, call, below, level, fan, prefixes, totals)
         level, carries = above, [*carries, In(*prefixes)]
     walk(out, None, fan, *carries)
+
+
+def _two_levels(
+    k: Kernel, call: Call, totals: Buffer, lower: Buffer, upper: Buffer, parts: Value, inner: Value, fan: Value
+) -> None:
+    """A workgroup finds all the carries of one row or column. Each thread takes `fan` parts, and then one carry."""
+    group, thread, board = k.group.to(parts.type), k.thread.to(parts.type), Shared(k, call.output, k.group_size)
+    matrix, column, blocks = group // inner, group % inner, (parts + fan - 1) // fan
+    top, start = matrix * parts * inner + column, thread * fan
+    with k.when(thread < blocks):
+        stop, total = minimum(start + fan, parts), Local(totals[top + start * inner])
+
+        def keep(part: Value) -> None:
+            lower[top + part * inner] = total.load()
+
+        keep(start)
+        _walk_on(k, call, total, start + 1, stop, lambda part: totals[top + part * inner], keep)
+        board[k.thread] = total.load()
+    k.barrier()
+    with k.when(thread < blocks):
+        total = Local(board[k.value(U32, 0)])
+        with k.loop(0, k.thread) as block:
+            total.store(call(total.load(), board[block + 1]))
+        upper[(matrix * blocks + thread) * inner + column] = total.load()
+
+
+def _walk_on(
+    k: Kernel, call: Call, total: Local, start: Value, stop: Value, load: Callable[[Value], Element],
+    keep: Callable[[Value], None],
+) -> None:  # fmt: skip
+    """Fold these rows into `total` in sequence, and `keep` it after each."""
+    batch = 4 if call.cost <= _CHEAP else 1
+    with k.loop(start, stop, batch) as row:
+        # A batch is loaded before any of it is stored, so that the loads overlap.
+        for i, x in enumerate([load(minimum(row + i, stop - 1)) for i in range(batch)]):
+            with k.when(row + i < stop):
+                total.store(call(total.load(), x))
+                keep(row + i)
 
 
 def _carrying(
@@ -145,7 +192,9 @@ def _scan_rows(launcher: Launcher, call: Call, source: In, out: Out, shape: Arou
     band = max(1, (chunk - slack) // length) * length
     parts = -(-(band + slack) // chunk)
     groups = -(-shape.size // band) * parts
-    sizes = *map(np.int64, (shape.size, band)), *map(np.uint32, (length if parts == 1 else _ENDLESS, chunk, parts))
+    is_unbroken = parts > 1 and (rows == 1 or length % run == 0)  # Then no part has anything of another row.
+    period = None if is_unbroken else np.uint32(length if parts == 1 else _ENDLESS)
+    sizes = np.int64(shape.size), np.int64(band), period, np.uint32(chunk), np.uint32(parts)
 
     def walk(out: Out | None, totals: Out | None, fan: int = 1, *levels: In) -> None:
         launcher.launch(_rows, groups, call, source, out, totals, *sizes, np.uint32(fan), *levels)
@@ -158,9 +207,9 @@ def _scan_rows(launcher: Launcher, call: Call, source: In, out: Out, shape: Arou
 
 def _rows(
     k: Kernel, call: Call, source: Buffer, out: Buffer | None, totals: Buffer | None,
-    size: Value, band: Value, length: Value, chunk: Value, parts: Value, fan: Value, *levels: Buffer,
+    size: Value, band: Value, length: Value | None, chunk: Value, parts: Value, fan: Value, *levels: Buffer,
 ) -> None:  # fmt: skip
-    """Scan a part tile by tile, starting afresh at each row. Write the results to `out`, or its total."""
+    """Scan a part tile by tile, starting afresh at each row if they have a `length`. Write to `out`, or its total."""
     stripes, run = _tile_shape(call, source.dtype)
     tile, part = stripes * run * k.group_size, k.group % parts
     begin = (k.group // parts).to(I64) * band
@@ -169,12 +218,7 @@ def _rows(
     start = begin - skew.to(I64) + part.to(I64) * chunk.to(I64)
     first = select(part == 0, skew, 0)
     stop = maximum(minimum(minimum(begin + band, size) - start, chunk.to(I64)), 0).to(U32)
-    phase = select(part == 0, length * run - skew, 0)
     source, out = source.shifted(start), out and out.shifted(start)
-
-    def preceding(offset: Value) -> Value:
-        """How many elements of its row come before this one in its part."""
-        return (offset + phase) % length
 
     so_far, carry = Local(constant(k, 0, call.output)), _carrying(call, levels, k.group // parts, part, parts, fan)
     group = GroupScan(k, call.output, call.__call__, stripes)
@@ -182,27 +226,50 @@ def _rows(
         offsets = [base + slot * run for slot in group.slots]
         loaded = [source.load_run(select(offset < stop, offset, 0), run) for offset in offsets]
         runs = [[cast(x, source.dtype, call.output) for x in elements] for elements in loaded]
-        columns = [_columns_from(preceding(offset), length, run) for offset in offsets]
-        continues = (group.slots[0] == 0) & (columns[0][0] > 0)
-        runs[0][0] = choose(continues, call(so_far.load(), runs[0][0]), runs[0][0])
-        for elements, column in zip(runs, columns):
-            for i in range(1, run):
-                elements[i] = choose(column[i] > 0, call(elements[i - 1], elements[i]), elements[i])
-        # How many earlier slots are in the row of each run's first element, and in that of its last.
-        heads = [minimum((column[0] + run - 1) // run, slot) for slot, column in zip(group.slots, columns)]
-        tails = [minimum(column[-1] // run, slot) for slot, column in zip(group.slots, columns)]
-        ends = group.run([elements[-1] for elements in runs], tails, group.slots[0] - heads[0])
+        if length is None:
+            results = _scan_tile(call, group, runs, so_far.load(), base > 0)
+        else:
+            phase = select(part == 0, length * run - skew, 0)
+            columns = [_columns_from((offset + phase) % length, length, run) for offset in offsets]
+            results = _scan_broken_tile(call, group, runs, so_far.load(), columns)
         so_far.store(group.total)
         if out:
-            for stripe, (elements, column) in enumerate(zip(runs, columns)):
-                results = [
-                    choose(column[i] > i, group.continued(stripe, x, heads[stripe]), x)
-                    for i, x in enumerate(elements[:-1])
-                ]
-                _store_within(k, out, offsets[stripe], [*map(carry, [*results, ends[stripe]])], first, stop)
+            for offset, elements in zip(offsets, results):
+                _store_within(k, out, offset, [*map(carry, elements)], first, stop)
     if totals:
         with k.when(k.thread == 0):
             totals[k.group] = so_far.load()
+
+
+def _scan_tile(
+    call: Call, group: GroupScan, runs: list[list[Element]], so_far: Element, continues: Value
+) -> Iterator[list[Element]]:
+    """The results for each run are only computed if they are asked for. The tile's total is anyway."""
+    runs[0][0] = choose((group.slots[0] == 0) & continues, call(so_far, runs[0][0]), runs[0][0])
+    runs = [[*accumulate(elements, call.__call__)] for elements in runs]
+    ends = group.run([elements[-1] for elements in runs])
+    return ([*(group.continued(stripe, x) for x in runs[stripe][:-1]), end] for stripe, end in enumerate(ends))
+
+
+def _scan_broken_tile(
+    call: Call, group: GroupScan, runs: list[list[Element]], so_far: Element, columns: list[list[Value]]
+) -> Iterator[list[Element]]:
+    """`columns` has, for each element, how many of its row come before it in its part."""
+    run = len(runs[0])
+    runs[0][0] = choose((group.slots[0] == 0) & (columns[0][0] > 0), call(so_far, runs[0][0]), runs[0][0])
+    for elements, column in zip(runs, columns):
+        for i in range(1, run):
+            elements[i] = choose(column[i] > 0, call(elements[i - 1], elements[i]), elements[i])
+    # How many earlier slots are in the row of each run's first element, and in that of its last.
+    heads = [minimum((column[0] + run - 1) // run, slot) for slot, column in zip(group.slots, columns)]
+    tails = [minimum(column[-1] // run, slot) for slot, column in zip(group.slots, columns)]
+    ends = group.run([elements[-1] for elements in runs], tails, group.slots[0] - heads[0])
+
+    def result(stripe: int, i: int) -> Element:
+        x = runs[stripe][i]
+        return choose(columns[stripe][i] > i, group.continued(stripe, x, heads[stripe]), x)
+
+    return ([*(result(stripe, i) for i in range(run - 1)), end] for stripe, end in enumerate(ends))
 
 
 def _columns_from(first: Value, length: Value, count: int) -> list[Value]:
@@ -261,19 +328,15 @@ def _columns(
         def load(row: Value) -> Element:
             return cast(source[top + row * inner], source.dtype, call.output)
 
+        def keep(row: Value) -> None:
+            if out:
+                out[top + row * inner] = carry(total.load())
+
         total = Local(load(start))
-        if out:
-            if not (totals or levels):
-                with k.when(start > 0):
-                    total.store(call(out[top + (start - 1) * inner], total.load()))
-            out[top + start * inner] = carry(total.load())
-        batch = 4 if call.cost <= _CHEAP else 1
-        with k.loop(start + 1, stop, batch) as row:
-            # A batch is loaded before any of it is stored, so that the loads overlap.
-            for i, x in enumerate([load(minimum(row + i, stop - 1)) for i in range(batch)]):
-                with k.when(row + i < stop):
-                    total.store(call(total.load(), x))
-                    if out:
-                        out[top + (row + i) * inner] = carry(total.load())
+        if out and not (totals or levels):
+            with k.when(start > 0):
+                total.store(call(out[top + (start - 1) * inner], total.load()))
+        keep(start)
+        _walk_on(k, call, total, start + 1, stop, load, keep)
         if totals:
             totals[walker] = total.load()

@@ -10,7 +10,7 @@ import numpy as np
 from spirv import BOOL, U32, Kernel, Pointer, Value, bit_count, minimum, select
 
 from ... import thresholds
-from ...layout.views import dense
+from ...layout.views import View, dense
 from ..common.access import Buffer
 from ..common.elements import REGISTER, DType
 from ..common.launch import In, Launcher
@@ -43,6 +43,14 @@ def search(
         )  # fmt: skip
     else:
         launcher.launch(_bisect, launcher.groups_for(count), *entries, needles.read, np.bool(right), out, *walk)
+    return In(*out)
+
+
+def find_owners(launcher: Launcher, ends: Strided, result: View, dtype: DType) -> In:
+    """For each position of the result, which of the stretches with these `ends` it lies in."""
+    out, index = launcher.allocate(result.size, dtype), Indexer(ends.view, result)
+    entries = ends.read, None, *index(ends.view.offset, *ends.view.strides, ends.view.size)
+    launcher.launch(_bisect, launcher.groups_for(result.size), *entries, None, np.True_, out, *index(result.size))
     return In(*out)
 
 
@@ -85,17 +93,19 @@ def _descend(
 
 def _bisect(
     k: Kernel, table: Buffer, sorter: Buffer | None, offset: Value, stride: Value, length: Value,
-    needles: Buffer, right: Value, out: Buffer, *walk: Value,
+    needles: Buffer | None, right: Value, out: Buffer, *walk: Value,
 ) -> None:  # fmt: skip
+    """Without `needles`, each is its own index."""
     count = walk[0]
     index = k.group.to(count.type) * k.group_size + k.thread.to(count.type)
-    needle = sort_key(needles[locate(minimum(index, count - 1), walk, 2)[1]], needles.dtype)
+    at = minimum(index, count - 1)
+    needle = sort_key(needles[locate(at, walk, 2)[1]] if needles else at.to(REGISTER[table.dtype]), table.dtype)
     entry = partial(_entry, table, sorter, offset, stride)
 
     # The answer is among this many places from `low`. That number is the same in a team, so none diverges.
     low, places = k.variable(length.like(0)), k.variable(length + 1)
     if k.target.subgroup:
-        _close_in(Team(k), needle, needles.dtype, right, entry, low, places)
+        _close_in(Team(k), needle, table.dtype, right, entry, low, places)
     with k.when(index < count):
         with k.loop_while(lambda: places.load() > 1):
             half = places.load() >> 1

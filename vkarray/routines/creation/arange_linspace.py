@@ -45,8 +45,8 @@ def arange(
     first, second = (np.array(x if count > i else 0, dtype) for i, x in enumerate((start, start + step)))
     exact = np.float32 if dtype == np.float16 else dtype
     with np.errstate(all="ignore"):
-        difference = np.subtract(second, first, dtype=exact) if count > 1 else np.zeros((), exact)
-    formula = cast(VkArray(graph.positions(target, count)), exact) * difference + first.astype(exact)
+        difference = np.subtract(second, first, dtype=exact) if count > 1 else np.zeros((), exact)[()]
+    formula = cast(VkArray(graph.positions(target, count)), exact) * difference + first.astype(exact)[()]
     return placed(formula, dtype, storage)
 
 
@@ -79,7 +79,9 @@ def linspace(
     samples = cast(counter, exact)
     if intervals <= 0:
         samples = samples * delta + start
-    else:  # A step may underflow where the whole span does not.
+    elif not isinstance(step, VkArray):  # A step may underflow where the whole span does not.
+        samples = (samples * step if step else samples / intervals * delta) + start
+    else:
         samples = np.where(np.any(step == 0), samples / intervals * delta, samples * step) + start
     if endpoint and num > 1:
         samples = np.where(counter == intervals, stop, samples)

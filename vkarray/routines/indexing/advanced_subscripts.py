@@ -72,8 +72,8 @@ def _order_of_indices(subscript: tuple[Any, ...]) -> list[int] | None:
 @implements(np.ndarray.__getitem__)
 def read(array: VkArray, subscript: tuple[Any, ...]) -> VkArray:
     is_mask = len(subscript) == 1 and type(only := subscript[0]) is VkArray and only.dtype.kind == "b"
-    if is_mask and only.shape == array.shape and _can_wait(array, only):  # The commonest mask needs no parsing.
-        return selection(_select, array, only, 0)
+    if is_mask and only.shape == array.shape[: only.ndim] and _can_wait(array, only):
+        return selection(_select, array, only, 0)  # The commonest masks need no parsing.
     if array.ndim == len(subscript) and (order := _order_of_indices(subscript)):
         in_order = tuple(x.transpose(order) if getattr(x, "ndim", 0) else x for x in subscript)
         return read(array, in_order).transpose(np.argsort(order).tolist())._detached()

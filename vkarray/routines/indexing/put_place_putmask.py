@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ...arrays import VkArray, as_array, assign, implements
+from ...arrays.repeats.replay import repeated
 from ...arrays.ufuncs import select
 from ..creation.common import positions
 from .advanced_subscripts import as_values, cycled, destination, write_chosen
@@ -32,12 +33,22 @@ def write_through_flat(array: VkArray, key: Any, value: Any) -> None:
             assign(array, flat.reshape(array.shape))
 
 
+def _write_cycled(array: VkArray, indices: Any, values: VkArray) -> None:
+    _write_flat(array, indices.astype(np.intp, copy=False), cycled(values, indices.shape))
+
+
+def _write_along(array: VkArray, indices: VkArray, values: VkArray, axis: int) -> None:
+    grid = [positions(array, n)[(..., *[None] * (array.ndim - a - 1))] for a, n in enumerate(array.shape)]
+    grid[axis] = indices
+    write_chosen(array, Key(array, tuple(grid)).resolve(checked=True), values)
+
+
 @implements(np.put)
 def put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
     a = destination(a, "put")
     indices, values = checked_indices(ind, a, a.size, 0, mode), as_values(v, a)
     if values.size:
-        _write_flat(a, indices.astype(np.intp, copy=False), cycled(values, indices.shape))
+        repeated(_write_cycled, a, indices, values)
 
 
 @implements(np.put_along_axis)
@@ -50,11 +61,9 @@ def put_along_axis(arr: Any, indices: Any, values: Any, axis: int | None) -> Non
     if indices.dtype.kind not in "iu":
         raise IndexError("`indices` must be an integer array")
     if axis is None:
-        _write_flat(arr, checked_indices(indices, arr, arr.size, 0), as_values(values, arr))
-        return
-    grid = [positions(arr, n)[(..., *[None] * (arr.ndim - a - 1))] for a, n in enumerate(arr.shape)]
-    grid[axis] = checked_indices(indices, arr, arr.shape[axis], axis)
-    write_chosen(arr, Key(arr, tuple(grid)).resolve(checked=True), as_values(values, arr))
+        repeated(_write_flat, arr, checked_indices(indices, arr, arr.size, 0), as_values(values, arr))
+    else:
+        repeated(_write_along, arr, checked_indices(indices, arr, arr.shape[axis], axis), as_values(values, arr), axis)
 
 
 def _mask_and_values(name: str, array: VkArray, mask: Any, values: Any) -> tuple[VkArray, VkArray]:

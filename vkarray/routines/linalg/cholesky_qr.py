@@ -11,6 +11,7 @@ from ...arrays import VkArray, as_array, cast, implements, new_array
 from ...arrays.algorithms import computed_together, layout_for
 from ...errors import warn_at_user
 from ...graph import Algorithm
+from ...kernels.common.elements import DType
 from ...kernels.linalg import cholesky as cholesky_kernels
 from ...kernels.linalg import householder
 from ...kernels.linalg.qr import factor_large
@@ -32,14 +33,19 @@ def cholesky(a: Any, /, *, upper: bool = False) -> Any:
     dtype = common_dtype(a)
     if not a.size:
         return new_array(a, a.shape, dtype)
+    factors, has_failed = cholesky_factors(a, dtype, upper=upper)
+    if has_failed:
+        raise LinAlgError("Matrix is not positive definite")
+    return (np.triu if upper else np.tril)(factors)
+
+
+def cholesky_factors(a: VkArray, dtype: DType, *, upper: bool) -> list[Any]:
+    """Both triangular factors in one matrix, from one triangle of `a`, and a flag that is raised for a failure."""
     work, layouts = (
         stack(a if upper else adjoint(a), dtype, spoilt=True),
         [layout_for([a], a.shape, dtype), flag_layout(a)],
     )
-    factors, has_failed = computed_together(Algorithm(cholesky_kernels.factor, overwrites=(0,)), [work], layouts)
-    if has_failed:
-        raise LinAlgError("Matrix is not positive definite")
-    return (np.triu if upper else np.tril)(factors)
+    return computed_together(Algorithm(cholesky_kernels.factor, overwrites=(0,)), [work], layouts)
 
 
 def _column_factors(a: Any) -> Any:

@@ -8,20 +8,21 @@ import numpy as np
 
 from ...arrays import new_array
 from ...arrays.algorithms import computed, computed_together, layout_for
+from ...arrays.repeats.replay import repeated
 from ...graph import Algorithm
 from ...kernels.linalg.bisection import largest_eigenvalues
 from ...kernels.linalg.condensed import BETAS, DIAGONAL, NOTES, TAUS, bidiagonalise, headroom, tridiagonalise
 from ...kernels.linalg.inverse_iteration import solve_shifted
 from ..creation.common import positions
-from .common import adjoint, identity, stack
+from .common import adjoint, stack
+from .triangular import substituted
 
 _BLOCK = 128  # Reflectors that act together.
 
 
 def eigenvalues(a: Any) -> Any:
     """Both triangles are read."""
-    notes, _ = _tridiagonal(a, kept=2)
-    return _largest(_row(notes, DIAGONAL), _row(notes, BETAS), a.shape[-1])
+    return repeated(_values, _tridiagonal(a, kept=2)[0])
 
 
 def eigenpairs(a: Any) -> tuple[Any, Any]:
@@ -29,19 +30,26 @@ def eigenpairs(a: Any) -> tuple[Any, Any]:
 
     Each is found alone, so those of close values are far from orthogonal, and may even be alike or zero.
     """
-    n = a.shape[-1]
-    notes, reflectors = _tridiagonal(a, kept=n)
+    notes, reflectors = _tridiagonal(a, kept=a.shape[-1])
+    values = repeated(_values, notes)
+    return values, repeated(_vectors, notes, reflectors, values)
+
+
+def _values(notes: Any) -> Any:
+    return _largest(_row(notes, DIAGONAL), _row(notes, BETAS), notes.shape[-1])
+
+
+def _vectors(notes: Any, reflectors: Any, values: Any) -> Any:
     diagonal, beside = _row(notes, DIAGONAL), _row(notes, BETAS)
-    values = _largest(diagonal, beside, n)
-    z: Any = np.broadcast_to(_noise(values), a.shape)
+    z: Any = np.broadcast_to(_noise(values), reflectors.shape)
     for _ in range(2):
         operands = [
             stack(z, z.dtype, spoilt=True),
             *(stack(x, z.dtype) for x in (diagonal, beside, values[..., None, :])),
         ]
-        z = computed(Algorithm(solve_shifted, overwrites=(0,)), operands, layout_for([a], a.shape, z.dtype))
+        z = computed(Algorithm(solve_shifted, overwrites=(0,)), operands, layout_for([notes], z.shape, z.dtype))
         z = z / np.linalg.norm(z, axis=-2, keepdims=True)
-    return values, _reflected(np.where(np.isfinite(z), z, 0), np.triu(reflectors, 1), notes[..., TAUS, :])
+    return _reflected(np.where(np.isfinite(z), z, 0), np.triu(reflectors, 1), notes[..., TAUS, :])
 
 
 def singular_values(a: Any) -> Any:
@@ -93,8 +101,7 @@ def _reflected(z: Any, reflectors: Any, taus: Any) -> Any:
     rows, weights = (new_array(z, (*batch, count * size, columns), taus.dtype, 0) for columns in (n, 1))
     rows[..., :n, :], weights[..., :n, 0] = reflectors, taus
     v, tau = rows.reshape(*batch, count, size, n).mT, weights.reshape(*batch, count, size, 1)
-    couplings = tau * np.triu(adjoint(v) @ v, 1) + identity(z, (size, size), taus.dtype)
-    weighted = np.linalg.solve(couplings, tau * adjoint(v))
+    weighted = substituted(tau * (adjoint(v) @ v), tau * adjoint(v), lower=False, unit=True)
     for block in reversed(range(count)):
         z = z - v[..., block, :, :] @ (weighted[..., block, :, :] @ z)
     return z

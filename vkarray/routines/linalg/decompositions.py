@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import VkArray
+from ...arrays.repeats.replay import repeated
 from ...kernels.linalg.jacobi import widest
 from . import condensed, jacobi
 from .common import MATRIX, adjoint, identity
@@ -19,11 +20,10 @@ def decompose_hermitian(a: VkArray, *, with_vectors: bool) -> list[Any]:
     """As `eigh`, from the lower triangles. Vectors that are not asked for may be None."""
     if a.shape[-1] <= widest(a.device, a.dtype, hermitian=True):
         return jacobi.in_one_dispatch(a, sides=1)
-    below = np.tril(a, -1)
-    scaled, scale = _normalised(np.where(jacobi.on_diagonal(a), np.real(a), below + adjoint(below)))
+    scaled, scale = _normalised(repeated(_mirrored, a))
     if not with_vectors:
         return [condensed.eigenvalues(scaled) * scale, None]
-    if below.any():
+    if np.tril(a, -1).any():
         values, vectors = condensed.eigenpairs(scaled)
         vectors, is_rough = jacobi.refined(scaled, values, jacobi.orthonormal(vectors))
         if not is_rough:
@@ -61,13 +61,34 @@ def decompose_general(a: VkArray, mode: str) -> list[Any]:
     return [values * scale, u, vh]
 
 
+def _mirrored(a: Any) -> Any:
+    """The Hermitian matrices with these lower triangles."""
+    below = np.tril(a, -1)
+    return np.where(jacobi.on_diagonal(a), np.real(a), below + adjoint(below))
+
+
 def _normalised(a: Any) -> tuple[Any, Any]:
     """Matrices whose largest parts are near 1, and the powers of two that restore their values.
 
     One that is not finite becomes zero, and its factor NaN.
     """
+    peak = repeated(_peak, a)
+    return repeated(_divided, a, peak), repeated(_factor, peak)[..., 0]
+
+
+def _peak(a: Any) -> Any:
     size = np.maximum(abs(a.real), abs(a.imag)) if a.dtype.kind == "c" else abs(a)
-    peak = size.max(MATRIX, keepdims=True)
-    finite, limit = np.isfinite(peak), -np.finfo(a.dtype).minexp
-    exponent, one = np.frexp(peak)[1].clip(-limit, limit), np.ones_like(peak)
-    return np.where(finite, a * np.ldexp(one, -exponent), 0), np.where(finite, np.ldexp(one, exponent), np.nan)[..., 0]
+    return size.max(MATRIX, keepdims=True)
+
+
+def _exponent(peak: Any) -> Any:
+    limit = -np.finfo(peak.dtype).minexp
+    return np.frexp(peak)[1].clip(-limit, limit)
+
+
+def _divided(a: Any, peak: Any) -> Any:
+    return np.where(np.isfinite(peak), a * np.ldexp(np.ones_like(peak), -_exponent(peak)), 0)
+
+
+def _factor(peak: Any) -> Any:
+    return np.where(np.isfinite(peak), np.ldexp(np.ones_like(peak), _exponent(peak)), np.nan)

@@ -10,6 +10,7 @@ from numpy.linalg import LinAlgError
 
 from ...arrays import VkArray
 from ...arrays.algorithms import computed, computed_together, contiguous, layout_for
+from ...arrays.repeats.replay import repeated
 from ...graph import Algorithm
 from ...kernels.linalg.jacobi_blocks import sweep_blocks
 from ...kernels.linalg.jacobi_small import decompose_small
@@ -41,14 +42,31 @@ def refined(a: Any, values: Any, v: Any) -> tuple[Any, Any]:
 
     Rotations whose angles have negligible squares commute, so one product makes them all.
     """
-    misfit = adjoint(v) @ (a @ v - v * values[..., None, :])
+    misfit = repeated(_misfit, a, values, v)
+    return repeated(_turned, v, misfit, values), repeated(_is_rough, a, misfit, values)
+
+
+def _misfit(a: Any, values: Any, v: Any) -> Any:
+    return adjoint(v) @ (a @ v - v * values[..., None, :])
+
+
+def _couplings(misfit: Any, values: Any) -> tuple[Any, Any, Any]:
+    """Those of each pair of vectors, the gaps between their values, and whether the angles are slight."""
     below, gaps = np.tril(misfit, -1), values[..., None, :] - values[..., None]
     couplings = below + adjoint(below)
-    is_slight = abs(couplings) < abs(gaps) * math.sqrt(np.finfo(a.dtype).eps / a.shape[-1])
+    return couplings, gaps, abs(couplings) < abs(gaps) * math.sqrt(np.finfo(values.dtype).eps / values.shape[-1])
+
+
+def _turned(v: Any, misfit: Any, values: Any) -> Any:
+    couplings, gaps, is_slight = _couplings(misfit, values)
+    return v + v @ np.where(is_slight, couplings / gaps, 0)
+
+
+def _is_rough(a: Any, misfit: Any, values: Any) -> Any:
+    couplings, _, is_slight = _couplings(misfit, values)
     # The diagonal has the rounding errors of the values too, so it is allowed more.
     remaining = np.where(on_diagonal(a), misfit * 0.25, np.where(is_slight, 0, couplings))
-    is_rough = (np.linalg.matrix_norm(remaining, keepdims=True) > 2 * _rounding(a)).any()
-    return v + v @ np.where(is_slight, couplings / gaps, 0), is_rough
+    return (np.linalg.matrix_norm(remaining, keepdims=True) > 2 * _rounding(a)).any()
 
 
 def in_blocks(a: Any, vectors: list[Any]) -> list[Any]:
@@ -85,11 +103,11 @@ def _diagonalised(work: Any, allowed: Any, *, hermitian: bool) -> tuple[Any, Any
 
 def orthonormal(v: Any) -> Any:
     """Orthonormal columns in the place of any others. Those that are nearly so move little."""
-    excess = adjoint(v) @ v - on_diagonal(v)
-    distance = float(np.linalg.matrix_norm(excess).max())
+    excess = repeated(_excess, v)
+    distance = float(repeated(_largest_norm, excess))
     if distance > 0.5:
         return _orthonormalised(np.linalg.qr(v).Q)
-    v = v - v @ excess * 0.5
+    v = repeated(_corrected, v, excess)
     while (distance := distance**2) > np.finfo(v.dtype).eps:
         v = _orthonormalised(v)
     return v
@@ -97,4 +115,16 @@ def orthonormal(v: Any) -> Any:
 
 def _orthonormalised(v: Any) -> Any:
     """A Newton-Schulz step, which squares the distance to the nearest unitary matrix."""
-    return v - v @ (adjoint(v) @ v - on_diagonal(v)) * 0.5
+    return repeated(_corrected, v, repeated(_excess, v))
+
+
+def _excess(v: Any) -> Any:
+    return adjoint(v) @ v - on_diagonal(v)
+
+
+def _largest_norm(a: Any) -> Any:
+    return np.linalg.matrix_norm(a).max()
+
+
+def _corrected(v: Any, excess: Any) -> Any:
+    return v - v @ excess * 0.5

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -19,7 +19,13 @@ from ...arrays.ufuncs import call
 from ...graph.nodes import CHEAP
 from ...graph.specs import LONGEST_UNROLLED
 from ...kernels.common.elements import DType
-from ...kernels.matmul.products import partial_products, split_product
+from ...kernels.matmul.products import (
+    is_worth_mirroring,
+    partial_products,
+    split_product,
+    symmetric_products,
+    transposed,
+)
 from ...kernels.ops import Call
 from ...kernels.ops.moves import COPY
 from ...kernels.ops.table import define
@@ -64,15 +70,23 @@ def matrix_product(a: VkArray, b: VkArray) -> VkArray:
     if inner <= LONGEST_UNROLLED or min(rows, columns) <= 2 or rows * columns <= thresholds.FEW_RESULTS:
         result = sum_of_products(a[..., None], b[..., None, :, :], -2)
         return result if result._view.c_contiguous else result.copy()
-    (left, of_a), (right, of_b) = strided(a), strided(b)
-    if not alike:
-        of_a, of_b = (view.broadcast((*batch, *view.shape[-2:])) for view in (of_a, of_b))
-    split, operands = split_product(a.device, a.dtype, of_a, of_b), [(left, of_a), (right, of_b)]
+    if a._base is b._base and is_worth_mirroring(a.dtype, a._view) and b._view == transposed(a._view):
+        launch: Callable[..., Any] = symmetric_products
+        operands = [(_, of_a)] = [strided(a)]
+        split = split_product(a.device, a.dtype, of_a, transposed(of_a), symmetric=True)
+        epilogue = 0  # It would be compiled twice.
+    else:
+        (left, of_a), (right, of_b) = strided(a), strided(b)
+        if not alike:
+            of_a, of_b = (view.broadcast((*batch, *view.shape[-2:])) for view in (of_a, of_b))
+        launch, operands = partial_products, [(left, of_a), (right, of_b)]
+        split = split_product(a.device, a.dtype, of_a, of_b)
+        epilogue = 0 if split.tile.unit else split.run
     if split.parts == 1:
-        algorithm = graph.Algorithm(partial_products, epilogue=0 if split.tile.unit else split.run)
+        algorithm = graph.Algorithm(launch, epilogue=epilogue)
         return computed(algorithm, operands, layout_for((a, b), (*batch, rows, columns), a.dtype))
     layout = layout_for((a, b), (split.parts, *batch, rows, columns), split.dtype)
-    return cast(reduce(np.add, computed(graph.Algorithm(partial_products), operands, layout), 0, split.dtype), a.dtype)
+    return cast(reduce(np.add, computed(graph.Algorithm(launch), operands, layout), 0, split.dtype), a.dtype)
 
 
 def contract(a: VkArray, b: VkArray, batch: int, inner: int) -> VkArray:

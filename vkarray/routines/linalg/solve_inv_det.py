@@ -31,13 +31,19 @@ def _solve(a: VkArray, b: Any, dtype: DType, shape: Shape, *, checked: bool = Tr
         if n and all(batch):  # A singular matrix is an error even so.
             _solve(a, new_array(a, (*batch, n, 1), dtype), dtype, (*batch, n, 1))
         return new_array(a, shape, dtype)
-    stretched: Any = a if a.shape[:-2] == b.shape[:-2] else np.broadcast_to(cast(a, dtype), (*batch, n, n))
-    operands = [stack(x, dtype, spoilt=n > LARGEST) for x in (stretched, b)]
-    algorithm = Algorithm(lu.solve, overwrites=(0, 1) if n > LARGEST else ())
-    x, is_singular = computed_together(algorithm, operands, [layout_for([a, b], shape, dtype), flag_layout(a)])
+    x, is_singular = eliminated(a, b, dtype, shape)
     if checked and is_singular:
         raise LinAlgError("Singular matrix")
     return x
+
+
+def eliminated(a: VkArray, b: VkArray, dtype: DType, shape: Shape) -> list[Any]:
+    """`_solve` for a `b` that is not empty, without a wait: the solution, and a flag for a zero pivot."""
+    *batch, n, _ = b.shape
+    stretched: Any = a if a.shape[:-2] == b.shape[:-2] else np.broadcast_to(cast(a, dtype), (*batch, n, n))
+    operands = [stack(x, dtype, spoilt=n > LARGEST) for x in (stretched, b)]
+    algorithm = Algorithm(lu.solve, overwrites=(0, 1) if n > LARGEST else ())
+    return computed_together(algorithm, operands, [layout_for([a, b], shape, dtype), flag_layout(a)])
 
 
 @implements(np.linalg.solve)

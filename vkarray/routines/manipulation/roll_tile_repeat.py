@@ -9,13 +9,17 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ... import graph
-from ...arrays import VkArray, as_array, implements
+from ...arrays import VkArray, as_array, implements, new_array
+from ...arrays.algorithms import computed, layout_for, strided
 from ...arrays.repeats.replay import repeated
-from ...layout.views import View
-from ..creation.common import positions
+from ...graph import Algorithm
+from ...kernels.common.tiles import index_dtype
+from ...kernels.sort.search import find_owners
+from ...layout.views import View, dense
 from ..indexing.take import take_unchecked
 from ..math.cumsum_cumprod import along, cumsum
-from ..sorting.searchsorted import count_not_above
+
+_CAP = 1 << 31  # Fewer than 2^32 counts of at most this have a total that fits an int64.
 
 
 @implements(np.roll)
@@ -66,20 +70,31 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
             raise ValueError("repeats may not contain negative values.")
         copies: Any = np.broadcast_to(np.expand_dims(a, axis + 1), (*before, length, each, *after))
         return copies.copy().reshape(*before, length * each, *after)
-    counts = as_array(counts, a)
-    ends = repeated(cumsum, counts)
-    lowest, total = repeated(_summary, counts, ends).tolist()
-    if lowest < 0:
-        raise ValueError("repeats may not contain negative values, nor add up to more than an int64 holds.")
+    ends, total = _ends(as_array(counts, a))
     # As the length of an array, the total is a size that a template can follow.
     return repeated(_expanded, a, ends, ends._with_view(View(0, (total,), (0,))), axis)
 
 
-def _summary(counts: VkArray, ends: VkArray) -> Any:
-    """The least count, and the total. One that overflows is negative where it first does, which counts as least."""
-    return np.stack([np.minimum(counts, ends).min(), ends[-1]])
+def _ends(counts: Any) -> tuple[VkArray, int]:
+    """The running total of the counts, and its last element. That alone shows whether all of them are ordinary."""
+    ends = repeated(_capped_ends, counts)
+    total = int(graph.download((ends._base, View(ends.size - 1, (), ()))))
+    if total < _CAP and ends.size < 1 << 32:
+        return ends, total
+    ends = cumsum(counts)
+    if np.minimum(counts, ends).min() < 0:  # A total that overflows is negative where it first does.
+        raise ValueError("repeats may not contain negative values, nor add up to more than an int64 holds.")
+    return ends, int(ends[-1])
+
+
+def _capped_ends(counts: Any) -> Any:
+    return cumsum(np.where(counts < 0, _CAP, np.minimum(counts, _CAP)))
 
 
 def _expanded(a: VkArray, ends: VkArray, total: VkArray, axis: int) -> VkArray:
     """Only the length of `total` matters."""
-    return take_unchecked(a, count_not_above(ends, positions(a, total.size)), axis)
+    if not (a.size and total.size):
+        return new_array(a, (*a.shape[:axis], total.size, *a.shape[axis + 1 :]), a.dtype)
+    layout = layout_for([a], total.shape, index_dtype(ends.size))
+    owners = computed(Algorithm(find_owners), [strided(ends)], layout, dense(total.shape), layout.dtype)
+    return take_unchecked(a, owners, axis)

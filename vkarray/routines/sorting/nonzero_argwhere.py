@@ -14,7 +14,7 @@ from ...graph import Algorithm, download, new_layout
 from ...graph.backlog import backlog
 from ...graph.evaluation import select_unsized
 from ...kernels.common.tiles import index_dtype
-from ...kernels.indexing.compact import count_tiles, keep, tile_count
+from ...kernels.indexing.compact import count_tiles, keep, keep_indices, tile_count
 from ...layout.views import Shape, View, dense
 from ..math.sum_prod_max_min import sum_
 
@@ -31,17 +31,18 @@ def _counted(mask: VkArray) -> VkArray:
     return computed(Algorithm(count_tiles), [contiguous(mask, (size,))], layout)
 
 
-def _kept(mask: VkArray, flags: VkArray, ends: VkArray, source: VkArray | None, count: VkArray) -> VkArray:
+def _kept(mask: VkArray, source: VkArray | None, flags: VkArray, ends: VkArray, count: VkArray) -> VkArray:
     """Only the length of `count` matters."""
     operands = [contiguous(flags, (mask.size,)), ends._read(), None if source is None else contiguous(source)]
     like, dtype, below = ([mask], np.intp, mask.size) if source is None else ([source, mask], source.dtype, 0)
     return computed(Algorithm(keep), operands, layout_for(like, count.shape, dtype), dense(count.shape), below=below)
 
 
-def select_elements(source: VkArray | None, mask: VkArray) -> VkArray:
-    """`source[mask]`, for arrays of one size, or else the offsets of the true elements.
+def _count(mask: VkArray) -> tuple[VkArray, VkArray, VkArray] | None:
+    """The flags, the ends of their tiles, and an array as long as the count, unless that is zero.
 
-    A mask that selects from several arrays is counted, and waited for, only once.
+    As the length of an array, the count is a size that a template can follow. A mask that selects from several arrays
+    is counted, and waited for, only once.
     """
     select_unsized()  # Those that were put off may count this very mask.
     facts, count, flags = mask._base.node.facts, 0, _flags(mask)
@@ -52,10 +53,14 @@ def select_elements(source: VkArray | None, mask: VkArray) -> VkArray:
         count = int(download((ends._base, View(ends.size - 1, (), ()))))
         if mask._key:
             facts.selection = mask._view, (ends, count)
-    if not count:
+    return (flags, ends, ends._with_view(View(0, (count,), (0,)))) if count else None
+
+
+def select_elements(source: VkArray | None, mask: VkArray) -> VkArray:
+    """`source[mask]`, for arrays of one size, or else the offsets of the true elements."""
+    if not (counted := _count(mask)):
         return new_array(mask, (0,), np.intp) if source is None else new_array(source, (0,), source.dtype)
-    # As the length of an array, the count is a size that a template can follow.
-    kept: VkArray = repeated(_kept, mask, flags, ends, source, ends._with_view(View(0, (count,), (0,))))
+    kept: VkArray = repeated(_kept, mask, source, *counted)
     if source is not None:
         backlog.store_soon(kept._base.node)  # Left pending, it would keep all of its source alive.
     return kept
@@ -83,8 +88,10 @@ def _unravelled(flat: VkArray, shape: Shape) -> tuple[VkArray, ...]:
     return tuple(cast(flat // math.prod(shape[axis + 1 :]) % n, np.intp) for axis, n in enumerate(shape))
 
 
-def _coordinates(flat: VkArray, shape: Shape) -> Any:
-    return np.stack(_unravelled(flat, shape)).T
+def _indices(mask: VkArray, flags: VkArray, ends: VkArray, count: VkArray) -> Any:
+    rows = dense((mask.ndim, count.size))
+    layout, operands = layout_for([mask], rows.shape, np.intp), [contiguous(flags), ends._read()]
+    return np.transpose(computed(Algorithm(keep_indices), operands, layout, rows, below=mask.size))
 
 
 @implements(np.argwhere)
@@ -92,7 +99,8 @@ def argwhere(a: Any) -> Any:
     a = as_array(a)
     if not a.ndim:
         return argwhere(a[None])[:, :0]
-    return repeated(_coordinates, flatnonzero(a), a.shape) if a.size else np.stack(nonzero(a)).T
+    counted = _count(a)
+    return repeated(_indices, a, *counted) if counted else np.transpose(new_array(a, (a.ndim, 0), np.intp))
 
 
 @implements(np.count_nonzero)

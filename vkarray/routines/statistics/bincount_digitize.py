@@ -52,7 +52,7 @@ def tally(labels: VkArray, bins: int, weights: VkArray | None = None, dtype: Any
 
 def _decreases(bins: Any) -> bool:
     """The first neighbours that differ set the direction. Like NumPy, this takes a NaN for a step down."""
-    rise, fall, differ, rise_first = steps_of(bins)
+    rise, fall, differ, rise_first, _ = steps_of(bins)
     if rise and (fall or not rise_first):
         raise ValueError("bins must be monotonically increasing or decreasing")
     return bool(differ and not rise)

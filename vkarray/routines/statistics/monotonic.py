@@ -11,17 +11,19 @@ from ...arrays.repeats.replay import repeated
 
 
 class Steps(NamedTuple):
-    """What is true of some pair of neighbours, and whether the first pair that differs rises."""
+    """What is true of some pair of neighbours, whether the first that differs rises, and whether all go one way."""
 
     rise: bool = False
     fall: bool = False
     differ: bool = False
     rise_first: bool = False
+    strict: bool = True
 
 
 def _summary(edges: Any) -> Any:
     rises, falls, differs = edges[:-1] < edges[1:], edges[:-1] > edges[1:], edges[:-1] != edges[1:]
-    return np.stack([rises.any(), falls.any(), differs.any(), rises.argmax() == differs.argmax()])
+    strict = rises.all() | falls.all()
+    return np.stack([rises.any(), falls.any(), differs.any(), rises.argmax() == differs.argmax(), strict])
 
 
 def steps_of(edges: Any) -> Steps:

@@ -1,0 +1,1 @@
+"""Regions of binary images: erosion and dilation, connected components, and nearest points."""

@@ -1,0 +1,1 @@
+"""Recursive filters, and finite filters that change the rate of a signal."""

@@ -19,12 +19,13 @@ from .matrices import is_sparse
 from .namespace import stand_in, stand_in_all
 from .placement import NUMBERS, adopt, in_numpy, on_host
 from .provenance import Treatment, is_library, is_library_attribute, is_library_class, own_files, treatment
-from .scipy_calls import Factor, served, sparse_product, unwrapped
+from .scipy_calls import served
+from .sparse_products import Factor, sparse_product, unwrapped
 from .tracebacks import trim
 
 __all__ = [
     "LENDABLE", "OWN_CLASSES", "ScriptArray", "callee", "declare", "handed", "holder", "original", "prepare", "product",
-    "receive", "same", "stand_in", "stand_in_all", "transposed", "transposed_for_dot", "trim", "type", "type_of",
+    "receive", "same", "stand_in", "stand_in_all", "transposed", "trim", "type", "type_of",
 ]  # fmt: skip
 
 type = type  # The script may have a variable of this name.
@@ -225,19 +226,5 @@ def product(a: Any, b: Any) -> Any:
 
 
 def transposed(x: Any) -> Any:
-    """`x.T`, as an operand of `product`."""
+    """`x.T`, as an operand of `product` or in `x.T.dot(y)`."""
     return x.T if type(x) is ndarray or not is_sparse(x) else Factor(x, lambda: x.T)
-
-
-class _Transposed:
-    def __init__(self, matrix: Any) -> None:
-        self._matrix = matrix
-
-    def dot(self, x: Any) -> Any:
-        ready = sparse_product(transposed(self._matrix), x)
-        return ready() if ready else callee(self._matrix.T.dot)(x)
-
-
-def transposed_for_dot(x: Any) -> Any:
-    """`x.T`, in `x.T.dot(y)`."""
-    return x.T if type(x) is ndarray or not is_sparse(x) else _Transposed(x)

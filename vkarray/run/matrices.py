@@ -22,6 +22,7 @@ _ARRAYS = {
     "coo": ("data", "coords"),
     "dia": ("data", "offsets"),
 }
+_ENTRIES = 8  # Of a sparse matrix, which take SciPy about as long as one element of a large array takes NumPy.
 _REPAYING = 8  # Products, which take SciPy about as long as making a copy does.
 
 _untouched: set[int] = set()  # The ids of attributes that nobody else held, and nobody has asked for since.
@@ -32,6 +33,11 @@ def is_sparse(x: Any) -> bool:
     """Whether it is of one of SciPy's own classes, in a format that is made of arrays of numbers."""
     is_scipys = str(type(x).__module__).startswith("scipy.sparse.")
     return is_scipys and getattr(x, "format", None) in _ARRAYS and x.ndim == 2 and vars(x)["data"].dtype in NUMERIC
+
+
+def sparse_size(matrix: Any) -> int:
+    """`nnz` would ask the matrix for an array, which could then have been changed."""
+    return int(max(*matrix.shape, vars(matrix)["data"].size // _ENTRIES))
 
 
 def _telling(name: str) -> property:

@@ -9,6 +9,7 @@ from typing import Any
 from .. import profiling
 from ..arrays import VkArray
 from .lending import Args, Kwargs
+from .matrices import is_sparse
 from .mirror import Mirrored
 from .provenance import Treatment, is_library_class, treatment
 
@@ -32,7 +33,7 @@ def note_call(function: Any, args: Args, kwargs: Kwargs, threshold: float) -> No
     name = getattr(function, "__qualname__", type(function).__name__)
     if treatment(function) in (Treatment.LEND, Treatment.EXPOSE):
         note(f"{name} is a library's, and gets an ndarray")
-    elif (function is operator.matmul or name.endswith("sparse_matmul")) and is_library_class(type(args[0])):
+    elif args and (is_sparse(args[0]) or (function is operator.matmul and is_library_class(type(args[0])))):
         note(f"this product with a {type(args[0]).__name__} is its library's")
     elif any(type(base) is Mirrored and base.mirror.is_shared() for base in bases):
         note(SHARED)

@@ -87,7 +87,7 @@ class _Rewriter(ast.NodeTransformer):
         self._bound: set[ast.AST] = set()  # The values of confined variables.
         self._plain: set[ast.AST] = set()  # Parts of a site, and what else is not to become one.
         self._steps: set[ast.AST] = set()
-        self._factors: dict[ast.AST, str] = {}  # The operands of matrix products, each with the hook for its `T`.
+        self._factors: set[ast.AST] = set()  # The operands of matrix products.
         self._done: dict[ast.AST, Any] = {}  # What is not a step is shared by both forms of a site.
 
     def visit(self, node: ast.AST) -> Any:
@@ -167,7 +167,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         if isinstance(node.op, ast.MatMult):
-            self._factors[node.left] = self._factors[node.right] = "transposed"
+            self._factors |= {node.left, node.right}
         self.generic_visit(node)
         return self._helper("product", node, node.left, node.right) if isinstance(node.op, ast.MatMult) else node
 
@@ -186,7 +186,7 @@ class _Rewriter(ast.NodeTransformer):
         direct = path == OWN or (path != "" and is_known_direct(path))
         leaves = root_name(node) in self._scope.libraries or path.startswith("numpy.") or name in _EVALUATORS
         if name == "dot" and isinstance(node.func, ast.Attribute) and _has_plain_arguments(node, 1):
-            self._factors[node.func.value] = "transposed_for_dot"
+            self._factors.add(node.func.value)
         self.generic_visit(node)
         if path == "builtins.type" and _has_plain_arguments(node, 1):
             return self._helper("type_of", node, *node.args)
@@ -246,7 +246,7 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         self.generic_visit(node)
         if node.attr == "T" and node in self._factors:
-            return self._helper(self._factors[node], node, node.value)
+            return self._helper("transposed", node, node.value)
         if isinstance(node.ctx, ast.Store) and (self._in_subclass or not is_self(node.value)):
             hooked = self._helper("holder", node.value, node.value)
             node.value = _either(self._may_be_foreign(node.value, node.value), hooked, node.value)

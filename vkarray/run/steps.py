@@ -30,8 +30,8 @@ from .lending import NUMERIC, Args, Function, Kwargs, needs_loan, twin
 from .mirror import Mirrored
 from .placement import IN_PLACE, REFUSALS, is_large, is_suited, settle
 from .provenance import DISPATCHER, UFUNCS
-from .scipy_calls import scaled, sparse_product, unwrapped
 from .sites import SITES, Site
+from .sparse_products import scaled, sparse_product, unwrapped
 from .syntax import FOLLOWED, LONGEST_DISPLAY
 
 __all__ = ["SITES", "bind", "call", "fetch", "finish", "index", "key", "operate", "scale", "store", "update"]

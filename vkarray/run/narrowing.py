@@ -52,7 +52,7 @@ _ON_DTYPES = {"can_cast", "common_type", "min_scalar_type", "result_type"}
 
 
 class NeedsNumPy(Exception):
-    """The call means something else in single precision. Nothing has been written, and NumPy is to make it."""
+    """The call would mean something else on the device. Nothing has been written, and NumPy is to make it."""
 
 
 def in_single(function: Function, routine: Function | None, args: list[Any], kwargs: Kwargs, threshold: float) -> Any:

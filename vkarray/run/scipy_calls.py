@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ..arrays import as_array
+from ..arrays import VkArray, as_array
 from ..caches import cached
-from . import placement, precision
+from . import placement, precision, sizes
 from .array import ScriptArray
 from .attempts import ready_call, refusing
 from .lending import Args, Function, Kwargs
@@ -24,6 +24,7 @@ from .matrices import device_copy, is_sparse, sparse_size
 from .narrowing import NeedsNumPy
 from .placement import is_suited
 from .sparse_products import sparse_product
+from .syntax import REAL_TRANSFORMS
 from .transforms import SAME_SIZED, transform
 
 # Not `sparse`, whose results the script must get as SciPy's own objects.
@@ -101,8 +102,23 @@ def _of_function(function: Function, module: str, args: Args, kwargs: Kwargs) ->
         given = tuple([x for x in given if not is_sparse(x)])
     elif function.__name__ in _PAIRWISE and (points := [len(x) for x in args[:2] if _size(x) > 1]):
         size = max(size, points[0] * points[-1])
+    elif module.startswith("scipy.fft.") and function.__name__.startswith("irfft") and args:
+        size = max(size, sizes.signal(args, kwargs))
     routine = _routine(function, module) if size >= placement.threshold and is_suited(given, {}) else None
     return routine and ready_call(function, routine, args, kwargs, size)
+
+
+def real_transform(function: Any, args: Args, kwargs: Kwargs) -> tuple[Function, Args] | None:
+    """For a step: what takes either a VkArray or an ndarray in the stead of `scipy.fft.rfft` or one of its kin."""
+    members = vars(sys.modules["scipy.fft"]) if "scipy.fft" in sys.modules else {}
+    if not any(members.get(name, members) is function for name in REAL_TRANSFORMS):
+        return None
+
+    def either(x: Any, /, *others: Any, **options: Any) -> Any:
+        routine = _routine(function, function.__module__) if type(x) is VkArray else None
+        return (routine or function)(x, *others, **options)
+
+    return (either, args) if args and type(args[0]) not in (list, tuple) else None
 
 
 def _of_interpolator(interpolator: Any, args: Args, kwargs: Kwargs) -> Function | None:

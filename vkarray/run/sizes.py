@@ -48,6 +48,12 @@ def _largest(args: Args, kwargs: Kwargs) -> int:
     return max(map(_size, args))
 
 
+def signal(args: Args, kwargs: Kwargs) -> int:
+    """The real array of which the first argument is the half spectrum, or the spectrum if that is larger."""
+    x = args[0]
+    return int(max(x.size, 2 * (x.size - x.size // x.shape[-1]))) if type(x) in _ARRAYS and x.size and x.ndim else 0
+
+
 def _grid(args: Args, kwargs: Kwargs) -> int:
     return 0 if kwargs.get("sparse") or not kwargs.get("copy", True) else pairs(args, kwargs)
 
@@ -104,6 +110,7 @@ _GROUPS: list[tuple[Callable[..., float], str]] = [
     (_largest, "argsort sort"),
     (_largest, "linalg.cholesky linalg.det linalg.eigh linalg.eigvalsh linalg.inv linalg.lstsq linalg.pinv"),
     (_largest, "linalg.qr linalg.solve linalg.svd"),
-    (_largest, " ".join(f"fft.{i}{r}fft{n}" for i in ("", "i") for r in ("", "r") for n in ("", "2", "n"))),
+    (_largest, " ".join(f"fft.{kind}fft{n}" for kind in ("", "i", "r") for n in ("", "2", "n"))),
+    (signal, "fft.irfft fft.irfft2 fft.irfftn"),
 ]
 ESTIMATES = {name: estimate for estimate, names in _GROUPS for name in names.split()}

@@ -28,8 +28,10 @@ from .growth import ARRAYS, GROWING, grown, growth
 from .hooks import callee, holder, product
 from .lending import NUMERIC, Args, Function, Kwargs, needs_loan, twin
 from .mirror import Mirrored
+from .narrowing import NeedsNumPy
 from .placement import IN_PLACE, REFUSALS, is_large, is_suited, settle
 from .provenance import DISPATCHER, UFUNCS
+from .scipy_calls import real_transform
 from .sites import SITES, Site
 from .sparse_products import scaled, sparse_product, unwrapped
 from .syntax import FOLLOWED, LONGEST_DISPLAY
@@ -149,13 +151,14 @@ def _keeping(site: Site, function: Function, args: Args, kwargs: Kwargs) -> Any:
 
         try:
             result = function(*[_each(plain, x) for x in args], **kwargs)
-        except (*REFUSALS, OverflowError):
+        except (*REFUSALS, NeedsNumPy, OverflowError):
             return NotImplemented
         for x in large:
             if x is not table:
                 mirror.visits.pop(id(x._base), None)
         is_selection = id(result) in backlog.unsized
-        if large and any(type(x) is Kept for x in items) and not is_selection:
+        makes_large = type(result) is VkArray and not is_selection and result.size >= placement.threshold
+        if (large or makes_large) and any(type(x) is Kept for x in items) and not is_selection:
             site.gain()
         if type(result) is not VkArray or (not is_selection and _is_the_scripts(result, pairs)):
             return settle(result, pairs)
@@ -334,11 +337,12 @@ def _stacked(site: Site, x: Any) -> Any:
 
 
 def call(site: Site, function: Any, /, *args: Any, **kwargs: Any) -> Ready:
-    found = type(function) in _KINDS_OF_FUNCTION and _unbound(function, args, kwargs)
+    unbound = _unbound if type(function) in _KINDS_OF_FUNCTION else real_transform
+    found = unbound(function, args, kwargs)
     if found and function is not abs and any(map(_is_display, args)):
         stack = partial(_stacked, site)
         args = tuple([_each(stack, x) if found[0].__name__ in _JOINERS else stack(x) for x in args])
-        found = _unbound(function, args, kwargs)
+        found = unbound(function, args, kwargs)
     if found:
         real, operands = found
         is_map = type(real) is np.ufunc or real.__name__ in ("clip", "where")

@@ -14,13 +14,15 @@ OWN = "<own>"  # The path of a function or a class that is certain to be the scr
 Earlier: TypeAlias = Mapping[str, str | None]  # The variables of a notebook, with the names of those that are modules.
 _MOST_COPIED_NODES = 64
 LONGEST_DISPLAY = 32  # Of a list or a tuple whose items may be steps.
+# Of NumPy and of SciPy. A spectrum has half as many elements as its signal, so it may be small where that is large.
+REAL_TRANSFORMS = {"irfft", "irfft2", "irfftn", "rfft", "rfft2", "rfftn"}
 # Functions and methods whose small results are worth leaving on the device, beside operators and ufuncs.
 FOLLOWED = {
     "abs", "all", "amax", "amin", "any", "argmax", "argmin", "astype", "average", "bincount", "clip", "column_stack",
     "concatenate", "conj", "copy", "count_nonzero", "cumsum", "diff", "dot", "einsum", "expand_dims", "flatten",
     "hstack", "inner", "max", "mean", "median", "min", "nanmax", "nanmean", "nanmin", "nanstd", "nansum", "norm",
     "outer", "prod", "ptp", "ravel", "repeat", "reshape", "roll", "searchsorted", "squeeze", "stack", "std", "sum",
-    "take", "tensordot", "transpose", "var", "vdot", "vstack", "where",
+    "take", "tensordot", "transpose", "var", "vdot", "vstack", "where", *REAL_TRANSFORMS,
 }  # fmt: skip
 _ARITHMETIC = ast.UnaryOp(ast.UAdd(), ast.Constant(0))
 _DISPLAYS: dict[type, str] = {ast.List: "list", ast.ListComp: "list", ast.Dict: "dict", ast.DictComp: "dict"}

@@ -6,7 +6,18 @@ import ast
 from collections.abc import Callable
 
 from .provenance import UFUNCS, is_known_direct
-from .syntax import FOLLOWED, LONGEST_DISPLAY, Names, Scope, has_effects, in_place_of, last_name, operands, root_name
+from .syntax import (
+    FOLLOWED,
+    LONGEST_DISPLAY,
+    REAL_TRANSFORMS,
+    Names,
+    Scope,
+    has_effects,
+    in_place_of,
+    last_name,
+    operands,
+    root_name,
+)
 
 OPERATORS: dict[type, str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod",
@@ -83,6 +94,8 @@ class Steps:
             or not (name in FOLLOWED or name in UFUNCS)
         ):
             return False
+        if name in REAL_TRANSFORMS and path == f"scipy.fft.{name}":
+            return True
         if path is not None:
             return path == "builtins.abs" or (path.startswith("numpy.") and is_known_direct(path))
         return root_name(node) not in self._scope.libraries and not any(type(x) is ast.GeneratorExp for x in node.args)
@@ -131,6 +144,7 @@ class Steps:
             self.combines = self.combines or last_name(function) == "repeat"
         else:
             self._cover(node, *parts)
+            self.combines = self.combines or last_name(function) in REAL_TRANSFORMS
         args = [
             self._new(type(x)([*map(self._value, x.elts)], ast.Load()), x)
             if isinstance(x, ast.List | ast.Tuple) and len(x.elts) <= LONGEST_DISPLAY

@@ -12,23 +12,14 @@ import pytest
 
 import vkarray as vk
 
+from ..shipped import ShippedTests, table
 from .binding import load
 from .checks import gathering
 
-NUMPY = Path(np.__file__).parent
+NUMPY = ShippedTests("NumPy", np)
 EXPECTED = Path(__file__).with_name("expected.toml")
 _MOST_SHOWN = 50  # Of one test's failed checks.
 COLUMNS = ("passed", "expected", "failed", "skipped")
-
-
-def short_name(path):
-    """`lib/histograms` for lib/tests/test_histograms.py."""
-    return re.sub(r"tests/test_|\.py$", "", Path(path).relative_to(NUMPY).as_posix())
-
-
-def path_of(module):
-    package, _, name = module.rpartition("/")
-    return NUMPY / package / "tests" / f"test_{name}.py"
 
 
 class Cause:
@@ -50,7 +41,7 @@ class Cause:
 
 class BoundModule(pytest.Module):
     def _getobj(self):
-        return load(self.path, "numpy_suite_" + short_name(self.path).replace("/", "_"))
+        return load(self.path, "numpy_suite_" + NUMPY.short_name(self.path).replace("/", "_"))
 
 
 class Judge:
@@ -65,7 +56,7 @@ class Judge:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item):
-        module, test = short_name(item.path), item.nodeid.partition("::")[2].replace("::", ".")
+        module, test = NUMPY.short_name(item.path), item.nodeid.partition("::")[2].replace("::", ".")
         listed = [cause for cause in self.causes if cause.lists(module, test)]
         vk.random.seed(0)  # Some tests draw without a seed.
         if any("raises" in mark.kwargs for mark in item.iter_markers("xfail")):  # NumPy expects its own exception.
@@ -89,7 +80,7 @@ class Judge:
         if report.passed and report.when != "call":
             return
         notes = dict(report.user_properties)
-        self.outcomes[short_name(NUMPY / report.fspath)]["expected" if "cause" in notes else report.outcome] += 1
+        self.outcomes[NUMPY.short_name(report.fspath)]["expected" if "cause" in notes else report.outcome] += 1
         self.fell_back += report.passed and notes.get("fell back", False)
         test = report.nodeid.partition("[")[0]
         if "cause" in notes:
@@ -101,9 +92,8 @@ class Judge:
     def pytest_terminal_summary(self, terminalreporter):
         say = terminalreporter.write_line
         terminalreporter.section(f"NumPy {np.__version__}'s tests on vkarray")
-        say(f"{'':28}" + "".join(f"{column:>10}" for column in COLUMNS))
-        for module, counts in (*sorted(self.outcomes.items()), ("total", sum(self.outcomes.values(), Counter()))):
-            say(f"{module:28}" + "".join(f"{counts[column]:10}" for column in COLUMNS))
+        for line in table(self.outcomes, COLUMNS):
+            say(line)
         say(f"{self.fell_back} of those that passed used a fallback")
         for cause, count in self.by_cause.most_common():
             say(f"expected {count:6}  {cause}")

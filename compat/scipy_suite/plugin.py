@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import re
 import threading
 import tomllib
 import zlib
@@ -18,22 +17,14 @@ from scipy._lib import _array_api
 import vkarray as vk
 from vkarray.arrays.trees import map_leaves
 
-SCIPY = Path(scipy.__file__).parent
+from ..shipped import ShippedTests, table
+
+SCIPY = ShippedTests("SciPy", scipy)
 EXPECTED = Path(__file__).with_name("expected.toml")
 COLUMNS = ("on device", "fell back", "expected", "failed")
 
 _state = threading.local()
 _calls = []
-
-
-def short_name(path):
-    """`ndimage/filters` for ndimage/tests/test_filters.py."""
-    return re.sub(r"tests/test_|\.py$", "", Path(path).relative_to(SCIPY).as_posix())
-
-
-def path_of(module):
-    package, _, name = module.rpartition("/")
-    return SCIPY / package / "tests" / f"test_{name}.py"
 
 
 def _on_host(x):
@@ -75,7 +66,7 @@ class Judge:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item):
-        test = f"{short_name(item.path)}::{item.nodeid.partition('::')[2].partition('[')[0]}"
+        test = f"{SCIPY.short_name(item.path)}::{item.nodeid.partition('::')[2].partition('[')[0]}"
         cause = next((x for x, tests in self.causes.items() if any(fnmatchcase(test, one) for one in tests)), None)
         _calls.clear()
         try:
@@ -93,15 +84,14 @@ class Judge:
         """With several workers, this is the one hook that runs in the process that prints the counts."""
         if report.failed or (report.when == "call" and report.user_properties):
             outcome, cause = ("failed", None) if report.failed else report.user_properties[-1]
-            self.outcomes[short_name(SCIPY / report.fspath)][outcome] += 1
+            self.outcomes[SCIPY.short_name(report.fspath)][outcome] += 1
             self.by_cause.update(filter(None, [cause]))
 
     def pytest_terminal_summary(self, terminalreporter):
         say = terminalreporter.write_line
         terminalreporter.section(f"SciPy {scipy.__version__}'s tests that call vkarray")
-        say(f"{'':28}" + "".join(f"{column:>10}" for column in COLUMNS))
-        for module, counts in (*sorted(self.outcomes.items()), ("total", sum(self.outcomes.values(), Counter()))):
-            say(f"{module:28}" + "".join(f"{counts[column]:10}" for column in COLUMNS))
+        for line in table(self.outcomes, COLUMNS):
+            say(line)
         for cause, count in self.by_cause.most_common():
             say(f"expected {count:6}  {cause}")
 
@@ -113,7 +103,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.pluginmanager.register(Judge(config.getoption("--every")))
     pytest.raises, pytest.warns = map(_without_wording, (pytest.raises, pytest.warns))
-    for package in {short_name(test.partition("::")[0]).rpartition("/")[0] for test in config.args}:
+    for package in {SCIPY.short_name(test.partition("::")[0]).rpartition("/")[0] for test in config.args}:
         ours, theirs = (
             importlib.import_module(f"{root}.{package.replace('/', '.')}") for root in ("vkarray.scipy", "scipy")
         )

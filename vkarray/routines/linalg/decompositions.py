@@ -20,7 +20,7 @@ def decompose_hermitian(a: VkArray, *, with_vectors: bool) -> list[Any]:
     """As `eigh`, from the lower triangles. Vectors that are not asked for may be None."""
     if a.shape[-1] <= widest(a.device, a.dtype, hermitian=True):
         return jacobi.in_one_dispatch(a, sides=1)
-    scaled, scale = _normalised(repeated(_mirrored, a))
+    scaled, scale = _normalised(repeated(hermitian, a, True))
     if not with_vectors:
         return [condensed.eigenvalues(scaled) * scale, None]
     if np.tril(a, -1).any():
@@ -61,10 +61,10 @@ def decompose_general(a: VkArray, mode: str) -> list[Any]:
     return [values * scale, u, vh]
 
 
-def _mirrored(a: Any) -> Any:
-    """The Hermitian matrices with these lower triangles."""
-    below = np.tril(a, -1)
-    return np.where(jacobi.on_diagonal(a), np.real(a), below + adjoint(below))
+def hermitian(a: Any, lower: bool) -> Any:
+    """The Hermitian matrices with one triangle of these, and the real parts of their diagonals."""
+    half = np.tril(a, -1) if lower else np.triu(a, 1)
+    return np.where(jacobi.on_diagonal(a), np.real(a), half + adjoint(half))
 
 
 def _normalised(a: Any) -> tuple[Any, Any]:
@@ -81,14 +81,15 @@ def _peak(a: Any) -> Any:
     return size.max(MATRIX, keepdims=True)
 
 
-def _exponent(peak: Any) -> Any:
+def exponent_of(peak: Any) -> Any:
+    """Clipped, so that two to its power and the reciprocal of that are both normal numbers."""
     limit = -np.finfo(peak.dtype).minexp
     return np.frexp(peak)[1].clip(-limit, limit)
 
 
 def _divided(a: Any, peak: Any) -> Any:
-    return np.where(np.isfinite(peak), a * np.ldexp(np.ones_like(peak), -_exponent(peak)), 0)
+    return np.where(np.isfinite(peak), a * np.ldexp(np.ones_like(peak), -exponent_of(peak)), 0)
 
 
 def _factor(peak: Any) -> Any:
-    return np.where(np.isfinite(peak), np.ldexp(np.ones_like(peak), _exponent(peak)), np.nan)
+    return np.where(np.isfinite(peak), np.ldexp(np.ones_like(peak), exponent_of(peak)), np.nan)

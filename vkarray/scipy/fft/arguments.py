@@ -7,10 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import VkArray, as_array, cast
+from ...arrays import VkArray, as_array, cast, supported
 from ...arrays.host import downloaded
+from ...kernels.common.elements import DType
 
 Extents = tuple[tuple[int, ...], tuple[int, ...]]  # The length along each axis that is transformed, and those axes.
+
+
+def transform_dtype(dtype: DType) -> DType:
+    """That in which such elements are transformed."""
+    return supported(np.promote_types(dtype, np.float32) if dtype.kind in "fc" else np.float64)
+
+
+def for_transform(x: VkArray) -> VkArray:
+    return cast(x, transform_dtype(x.dtype))
 
 
 def inexact(x: Any, workers: Any, plan: Any = None) -> VkArray:
@@ -19,8 +29,7 @@ def inexact(x: Any, workers: Any, plan: Any = None) -> VkArray:
         raise NotImplementedError("a transform takes no plan; vkarray makes and keeps its own")
     if workers is not None and operator.index(workers) == 0:
         raise ValueError("workers cannot be 0")
-    array = as_array(x)
-    return cast(array, np.promote_types(array.dtype, np.float32) if array.dtype.kind in "fc" else np.float64)
+    return for_transform(as_array(x))
 
 
 def one_axis(x: VkArray, n: Any, axis: Any, *, halved: bool = False) -> Extents:

@@ -12,9 +12,9 @@ from ...arrays import as_array, deliver, new_array
 from ...arrays.repeats.replay import repeated
 from ...errors import NoKernel
 from ...routines.linalg.common import adjoint
+from ...routines.linalg.decompositions import exponent_of, hermitian
 from ..serving import serves
 from .arguments import for_lapack, require_finite, require_matrices
-from .systems import hermitian
 from .triangular import both_factors, through
 
 _QR_MODES = {"full": "complete", "qr": "complete", "economic": "reduced", "r": "r", "raw": "raw"}
@@ -40,8 +40,8 @@ def norm(a: Any, ord: Any = None, axis: Any = None, keepdims: bool = False, chec
 
 def _length(x: Any) -> Any:
     """As BLAS has it, without overflow or underflow in the squares."""
-    peak, limit = abs(x).max(), -np.finfo(x.dtype).minexp
-    unit = np.ldexp(np.ones_like(peak), np.frexp(peak)[1].clip(-limit, limit))
+    peak = abs(x).max()
+    unit = np.ldexp(np.ones_like(peak), exponent_of(peak))
     return deliver(np.linalg.norm(x * (1 / unit)) * unit)
 
 

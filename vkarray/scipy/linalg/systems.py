@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...arrays import VkArray, cast, new_array
-from ...routines.linalg.common import adjoint, identity
+from ...routines.linalg.common import identity
+from ...routines.linalg.decompositions import hermitian
 from ...routines.linalg.solve_inv_det import eliminated
 from ..serving import serves
 from .arguments import for_lapack, require_finite, require_matrices, require_regular, right_sides, shaped_for
@@ -80,12 +81,6 @@ def _completed(a: Any, structure: str | None, lower: bool) -> Any:
     if structure == "symmetric":
         return np.tril(a) + np.tril(a, -1).mT if lower else np.triu(a) + np.triu(a, 1).mT
     return hermitian(a, lower) if structure == "hermitian" else a
-
-
-def hermitian(a: Any, lower: bool) -> Any:
-    """From one triangle, and the real parts of the diagonal."""
-    half = np.tril(a, -1) if lower else np.triu(a, 1)
-    return np.where(identity(a, a.shape, np.dtype(bool)), a.real, half + adjoint(half))
 
 
 @serves("linalg")

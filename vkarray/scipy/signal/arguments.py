@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import VkArray, as_array, cast, supported
+from ...arrays import VkArray, as_array
 from ...arrays.convert import holds_arrays
 from ...arrays.host import is_numeric
 from ...errors import NoKernel
-from ...kernels.common.elements import DType
 from ..constants import constant
 
 
@@ -52,15 +51,6 @@ def as_pair(in1: Any, in2: Any) -> tuple[VkArray, VkArray]:
 def require_choice(name: str, value: Any, choices: Any) -> None:
     if not isinstance(value, str | None) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-
-
-def transform_dtype(dtype: DType) -> DType:
-    """That in which `scipy.fft` takes such elements."""
-    return supported(np.promote_types(dtype, np.float32) if dtype.kind in "fc" else np.float64)
-
-
-def for_transform(x: VkArray) -> VkArray:
-    return cast(x, transform_dtype(x.dtype))
 
 
 def moved(x: Any, source: int, destination: int) -> Any:

@@ -16,8 +16,9 @@ from ...arrays import VkArray, cast, new_array
 from ...arrays.repeats.replay import repeated
 from ...kernels.fft.plan import convolution_length
 from ...routines.linalg.matmul_dot_tensordot import summing_dtype
+from ..fft.arguments import transform_dtype
 from ..serving import serves
-from .arguments import as_pair, require_choice, transform_dtype
+from .arguments import as_pair, require_choice
 
 _MODES = "full", "same", "valid"
 # A transform's error in each result is some tens of roundings of the product of the operands' norms.

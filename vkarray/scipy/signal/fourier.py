@@ -11,8 +11,9 @@ from ...arrays import new_array
 from ...arrays.repeats.replay import repeated
 from ...routines.creation.common import positions
 from ..constants import constant
+from ..fft.arguments import for_transform
 from ..serving import serves
-from .arguments import array_or_table, as_signal, for_transform, moved, require_choice
+from .arguments import array_or_table, as_signal, moved, require_choice
 from .extensions import with_zeros
 from .tapers import named_window
 

@@ -93,6 +93,13 @@ def scale():
     A.data *= 2
 def replace():
     A.data = A.data[::-1].copy()
+def through_vars():
+    vars(A)["data"][5] = 6
+def hold_vars():
+    global held
+    held = A.__dict__
+def through_held_vars():
+    held["data"][6] = 7
 def hold():
     global held
     held = A.data[10:]
@@ -101,7 +108,10 @@ def through_a_view():
 def move():
     A.indices[3] = 40
 
-for change in assign, through_a_copy, through_a_transpose, scale, replace, hold, through_a_view, move:
+for change in (
+    assign, through_a_copy, through_a_transpose, scale, replace, through_vars, hold_vars, through_held_vars, hold,
+    through_a_view, move,
+):
     for _ in range(10):
         y = A.T @ (A @ v)
     change()

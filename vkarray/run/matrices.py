@@ -1,7 +1,7 @@
 """The device's copies of SciPy's sparse matrices, which the script may change at any time.
 
 To compare a matrix with what was uploaded takes as long as a product does. But an array that only its matrix holds
-cannot change until someone asks the matrix for it, so the class is given properties that tell of that.
+cannot change until someone asks the matrix for it, so the class is made to tell of that.
 """
 
 from __future__ import annotations
@@ -22,32 +22,41 @@ _ARRAYS = {
     "coo": ("data", "coords"),
     "dia": ("data", "offsets"),
 }
+_OF_ANY_FORMAT = {name for names in _ARRAYS.values() for name in names}
 _ENTRIES = 8  # Of a sparse matrix, which take SciPy about as long as one element of a large array takes NumPy.
 _REPAYING = 8  # Products, which take SciPy about as long as making a copy does.
 
 _untouched: set[int] = set()  # The ids of attributes that nobody else held, and nobody has asked for since.
-_watched: set[type] = set()
+_quietly = object.__getattribute__
+
+
+def attributes(matrix: Any) -> dict[str, Any]:
+    """`vars(matrix)`, for a reader that changes nothing."""
+    found: dict[str, Any] = _quietly(matrix, "__dict__")
+    return found
 
 
 def is_sparse(x: Any) -> bool:
     """Whether it is of one of SciPy's own classes, in a format that is made of arrays of numbers."""
     is_scipys = str(type(x).__module__).startswith("scipy.sparse.")
-    return is_scipys and getattr(x, "format", None) in _ARRAYS and x.ndim == 2 and vars(x)["data"].dtype in NUMERIC
+    return (
+        is_scipys and getattr(x, "format", None) in _ARRAYS and x.ndim == 2 and attributes(x)["data"].dtype in NUMERIC
+    )
 
 
 def sparse_size(matrix: Any) -> int:
     """`nnz` would ask the matrix for an array, which could then have been changed."""
-    return int(max(*matrix.shape, vars(matrix)["data"].size // _ENTRIES))
+    return int(max(*matrix.shape, attributes(matrix)["data"].size // _ENTRIES))
 
 
-def _telling(name: str) -> property:
-    def get(matrix: Any) -> Any:
-        if name not in vars(matrix):
-            raise AttributeError(f"{type(matrix).__name__!r} object has no attribute {name!r}")
-        _untouched.discard(id(found := vars(matrix)[name]))
-        return found
-
-    return property(get, lambda x, value: vars(x).__setitem__(name, value), lambda x: vars(x).__delitem__(name))
+def _telling(matrix: Any, name: str) -> Any:
+    """The `__getattribute__` of a class of which the device has had a copy."""
+    found = _quietly(matrix, name)
+    if name in _OF_ANY_FORMAT:
+        _untouched.discard(id(found))
+    elif name in ("__dict__", "__getstate__"):
+        _untouched.difference_update(map(id, attributes(matrix).values()))
+    return found
 
 
 def _references(holder: Any, key: Any) -> int:
@@ -75,12 +84,10 @@ def _parts(attribute: Any) -> tuple[Any, ...]:
 class _Copy:
     def __init__(self, matrix: Any) -> None:
         names = _ARRAYS[matrix.format]
-        if type(matrix) not in _watched:
-            _watched.add(type(matrix))
-            for name in names:
-                setattr(type(matrix), name, _telling(name))
+        kind: Any = type(matrix)
+        kind.__getattribute__ = _telling
         self.on_device = importlib.import_module("vkarray.scipy.sparse").csr_array(matrix.tocsr())
-        self._shape, self._attributes = matrix.shape, {name: vars(matrix)[name] for name in names}
+        self._shape, self._attributes = matrix.shape, {name: attributes(matrix)[name] for name in names}
         self._uploaded = {name: [x.copy() for x in _parts(found)] for name, found in self._attributes.items()}
         self._trusted: set[str] = set()
         self.uses = 0
@@ -92,13 +99,13 @@ class _Copy:
         return matrix.shape == self._shape and all(self._is_unchanged(matrix, name) for name in self._attributes)
 
     def _is_unchanged(self, matrix: Any, name: str) -> bool:
-        known, identity = self._attributes, id(vars(matrix)[name])
+        known, identity = self._attributes, id(attributes(matrix)[name])
         if identity != id(known[name]):
             return False
         if name in self._trusted and identity in _untouched:
             return True
         self._trusted.discard(name)
-        if _is_private(known, name, 2):
+        if _references([attributes(matrix)], 0) == _SOLE + 1 and _is_private(known, name, 2):
             self._trusted.add(name)
             _untouched.add(identity)
         pairs = zip(_parts(known[name]), self._uploaded[name])

@@ -13,7 +13,7 @@ from . import placement, precision
 from .array import ScriptArray
 from .attempts import ready_call, refusing
 from .lending import Args, Function
-from .matrices import device_copy, is_sparse, sparse_size
+from .matrices import attributes, device_copy, is_sparse, sparse_size
 from .narrowing import NeedsNumPy
 from .placement import is_suited, on_host
 
@@ -38,7 +38,7 @@ class Factor:
 def scaled(function: Function, operands: Args) -> Factor | None:
     """`c * A`, `A * c`, `A / c` or `-A`, if to scale the product instead would only round differently."""
     matrix = operands[-1] if function is operator.mul and type(operands[0]) in _SCALES else operands[0]
-    is_double = is_sparse(matrix) and vars(matrix)["data"].dtype in (np.float64, np.complex128)
+    is_double = is_sparse(matrix) and attributes(matrix)["data"].dtype in (np.float64, np.complex128)
     if not is_double or sum(type(x) not in _SCALES for x in operands) > 1:
         return None
     return Factor(matrix, partial(function, *operands), function(*[1 if x is matrix else x for x in operands]))

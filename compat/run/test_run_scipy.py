@@ -51,6 +51,7 @@ steps("transpose", lambda x: A.T @ (A @ x) / 40 + A.T.dot(x) + B.T @ x, v)
 M = sparse.csr_matrix(A)
 steps("on the right", lambda x: x @ A + x * M + x @ B.T, v)
 steps("scaled", lambda x: 0.1 * A @ x + -A @ x + M / 3 * x + M.T * x, v)
+steps("composed", lambda x: 0.1 * A.T @ x + 0.1 * A / 2 @ x + -M.T * 0.1 * x, v)
 steps("solver", lambda x: cg(S, x, rtol=1e-13)[0], v)
 band = sparse.diags([1 / 900] * 899, range(-400, 499), (1000, 1000), format="csr")
 steps("small vector", lambda x: band @ x, v[:1000].copy())
@@ -59,7 +60,7 @@ def weighted(x):
     means = ndimage.mean(x, labels, range(4))
     return means[labels] + x + sparse.issparse(x)
 steps("labels", weighted, image)
-steps("table", lambda x: table(x[:, None]), v)
+steps("table", lambda x: (table(x[:, None]) + table(xi=(x,), method="linear")) / 2, v)
 
 out = np.zeros((2, 300, 300))
 print(ndimage.laplace(image, out[1]).base is out)
@@ -73,6 +74,17 @@ for _ in range(3):
 show(linalg.norm(v), linalg.norm(image), linalg.norm(image, 1))
 holed = np.where(image > 0.99, np.nan, image)
 show(*map(np.nan_to_num, [ndimage.uniform_filter(holed), ndimage.median_filter(input=holed, size=3)]))
+gap = np.where(np.arange(n) == 7, np.nan, v)
+print(np.isnan(signal.oaconvolve(gap, v[:30])).sum())
+print(np.isnan(ndimage.median_filter(image, 3, mode="constant", cval=np.nan)).sum())
+twice = sparse.coo_array((np.full(2 * n, 100, "i1"), (np.arange(2 * n) // 2,) * 2))
+zeros, C = sparse.diags(np.arange(n) % 7 * 1.0), A.copy()
+def doubled():
+    C.data = 2 * C.data
+    return v
+for _ in range(3):
+    print((twice @ v)[1].round(9), (zeros @ gap)[7], (C.T @ doubled())[1].round(9))
+    print((2 * A.T * 3).data[:3], (-B / 2 * v).nnz)
 for multiply in lambda: A.T @ v[1:], lambda: A.T.dot(v[1:]), lambda: A.T.dot(2).data.sum(), lambda: (A.T @ A).nnz:
     try:
         print(multiply())

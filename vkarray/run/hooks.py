@@ -227,4 +227,4 @@ def product(a: Any, b: Any) -> Any:
 
 def transposed(x: Any) -> Any:
     """`x.T`, as an operand of `product` or in `x.T.dot(y)`."""
-    return x.T if type(x) is ndarray or not is_sparse(x) else Factor(x, lambda: x.T)
+    return x.T if type(x) is ndarray or not is_sparse(x) else Factor(x, operator.attrgetter("T"), is_transposed=True)

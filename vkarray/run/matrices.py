@@ -11,7 +11,7 @@ import sys
 import weakref
 from typing import Any
 
-from numpy import ndarray
+from numpy import arange, ndarray
 
 from ..caches import register
 from .lending import NUMERIC
@@ -81,12 +81,24 @@ def _parts(attribute: Any) -> tuple[Any, ...]:
     return attribute if type(attribute) is tuple else (attribute,)
 
 
+def _upload(matrix: Any) -> Any:
+    """Each entry counts in a product, so duplicates must not be summed in their own dtype, nor zeros be dropped."""
+    ours = importlib.import_module("vkarray.scipy.sparse")
+    if matrix.format == "coo":
+        return ours.coo_array(matrix)
+    if matrix.format != "dia":
+        return ours.csr_array(matrix.tocsr())
+    places = arange(1, matrix.data.size + 1).reshape(matrix.data.shape)
+    rows = type(matrix)((places, matrix.offsets), shape=matrix.shape).tocsr()
+    return ours.csr_array((matrix.data.ravel()[rows.data - 1], rows.indices, rows.indptr), shape=matrix.shape)
+
+
 class _Copy:
     def __init__(self, matrix: Any) -> None:
         names = _ARRAYS[matrix.format]
         kind: Any = type(matrix)
         kind.__getattribute__ = _telling
-        self.on_device = importlib.import_module("vkarray.scipy.sparse").csr_array(matrix.tocsr())
+        self.on_device = _upload(matrix)
         self._shape, self._attributes = matrix.shape, {name: attributes(matrix)[name] for name in names}
         self._uploaded = {name: [x.copy() for x in _parts(found)] for name, found in self._attributes.items()}
         self._trusted: set[str] = set()

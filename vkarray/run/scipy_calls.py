@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import math
 import re
 import sys
 from functools import partial
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -33,6 +34,7 @@ _PAIRWISE = {"cdist", "pdist"}
 # What SciPy's functions of these names make of a NaN or an infinity is an accident of their methods, or an error.
 _OWN_WAY_WITH_NAN = re.compile(
     r"(maximum|median|minimum|percentile|rank|savgol|uniform)_filter|grey_|_tophat|morphological_|medfilt|detrend"
+    r"|signal\.(oaconvolve|convolve|correlate)$"
 )
 
 
@@ -55,19 +57,21 @@ def _routine(function: Function, module: str) -> Function | None:
     return refusing(partial(_solve, routine) if public.endswith("sparse.linalg") else _where_alike(routine))
 
 
+def _are_finite(*operands: Any) -> bool:
+    return all(np.isfinite(x).all() for x in operands if getattr(x, "dtype", np.dtype(float)).kind in "fc")
+
+
 def _where_alike(routine: Function) -> Function:
     """Only SciPy makes a call in which the script could see a difference that the routine is allowed."""
     names = list(inspect.signature(routine).parameters)
-    overwrites = {name: place for place, name in enumerate(names) if name.startswith("overwrite_")}
-    needs_finite = _OWN_WAY_WITH_NAN.search(routine.__name__)
+    needs_finite = _OWN_WAY_WITH_NAN.search(f"{routine.__module__}.{routine.__name__}")
 
     def checked(*args: Any, **kwargs: Any) -> Any:
-        if any(args[place] if place < len(args) else kwargs.get(name) for name, place in overwrites.items()):
+        given = dict(zip(names, args)) | kwargs
+        if any(x for name, x in given.items() if name.startswith("overwrite_")):
             raise NeedsNumPy
-        if needs_finite:
-            x = args[0] if args else kwargs[names[0]]
-            if np.result_type(x).kind in "fc" and not np.isfinite(x).all():
-                raise NeedsNumPy
+        if needs_finite and (np.isnan(given.get("cval", 0)) or not _are_finite(given[names[0]], given.get("in2", 0))):
+            raise NeedsNumPy
         return routine(*args, **kwargs)
 
     return checked
@@ -122,17 +126,18 @@ def real_transform(function: Any, args: Args, kwargs: Kwargs) -> tuple[Function,
 
 
 def _of_interpolator(interpolator: Any, args: Args, kwargs: Kwargs) -> Function | None:
-    def routine(points: Any) -> Any:
-        options = {name: getattr(interpolator, name) for name in ("method", "bounds_error", "fill_value")}
+    def routine(xi: Any, method: str | None = None) -> Any:
         values = placement.known_upload(routine, interpolator.values)
-        return importlib.import_module("vkarray.scipy.interpolate").interpn(
-            interpolator.grid, values, points, **options
-        )
+        options = method or interpolator.method, interpolator.bounds_error, interpolator.fill_value
+        return importlib.import_module("vkarray.scipy.interpolate").interpn(interpolator.grid, values, xi, *options)
 
-    is_plain = len(args) == 1 and not kwargs and type(interpolator.values) is ndarray and is_suited(args, {})
-    if not is_plain or (size := _size(args[0])) < placement.threshold:
+    xi = args[0] if args else kwargs.get("xi")
+    parts = [x for x in (xi if type(xi) is tuple else (xi,)) if type(x) is ScriptArray or type(x) is ndarray]
+    # That of their broadcast, which is left to refuse shapes that do not fit.
+    size = math.prod(map(max, zip_longest(*(x.shape[::-1] for x in parts), fillvalue=1)))
+    if size < placement.threshold or type(interpolator.values) is not ndarray or not is_suited(args, kwargs):
         return None
-    return ready_call(interpolator.__call__, refusing(routine), args, {}, size)
+    return ready_call(interpolator.__call__, refusing(routine), args, kwargs, size)
 
 
 def served(function: Any, args: Args, kwargs: Kwargs) -> Function | None:

@@ -23,38 +23,54 @@ _SCALES = {int, float, complex, np.float64, np.complex128}
 class Factor:
     """A sparse matrix that is transposed or scaled on its way into a product.
 
-    SciPy would make a new matrix each time, of which the device has no copy. `made` gives that one. Without a `scale`,
-    it is the transpose.
+    SciPy would make a new matrix each time, of which the device has no copy. `make` gives that one from the original.
     """
 
-    def __init__(self, matrix: Any, made: Function, scale: complex | None = None) -> None:
-        self.matrix, self.made, self.scale = matrix, made, scale
+    def __init__(self, matrix: Any, make: Function, scale: complex | None = None, is_transposed: bool = False) -> None:
+        self._matrix, self._then = matrix, attributes(matrix).copy()
+        self.make, self.scale, self.is_transposed = make, scale, is_transposed
+
+    @property
+    def matrix(self) -> Any:
+        """The original as it was: a call in the other operand may have given it new arrays."""
+        then, self._then = self._then, {}  # To hold the arrays any longer would keep them from being trusted.
+        if any(attributes(self._matrix).get(name) is not value for name, value in then.items()):
+            self._matrix = object.__new__(type(self._matrix))
+            attributes(self._matrix).update(then)
+        return self._matrix
 
     def dot(self, x: Any) -> Any:
         ready = sparse_product(self, x)
-        return ready() if ready else on_host(self.made().dot, (x,), {})
+        return ready() if ready else on_host(unwrapped(self).dot, (x,), {})
 
 
 def scaled(function: Function, operands: Args) -> Factor | None:
     """`c * A`, `A * c`, `A / c` or `-A`, if to scale the product instead would only round differently."""
-    matrix = operands[-1] if function is operator.mul and type(operands[0]) in _SCALES else operands[0]
-    is_double = is_sparse(matrix) and attributes(matrix)["data"].dtype in (np.float64, np.complex128)
-    if not is_double or sum(type(x) not in _SCALES for x in operands) > 1:
+    given = operands[-1] if function is operator.mul and type(operands[0]) in _SCALES else operands[0]
+    if (type(given) is not Factor and not is_sparse(given)) or sum(type(x) not in _SCALES for x in operands) > 1:
         return None
-    return Factor(matrix, partial(function, *operands), function(*[1 if x is matrix else x for x in operands]))
+    inner = given if type(given) is Factor else Factor(given, lambda matrix: matrix)
+    if attributes(inner.matrix)["data"].dtype not in (np.float64, np.complex128):
+        return None
+
+    def applied(value: Any) -> Any:
+        return function(*[value if x is given else x for x in operands])
+
+    scale = applied(1 if inner.scale is None else inner.scale)
+    return Factor(inner.matrix, lambda matrix: applied(inner.make(matrix)), scale, inner.is_transposed)
 
 
 def unwrapped(x: Any) -> Any:
-    return x.made() if type(x) is Factor else x
+    return x.make(x.matrix) if type(x) is Factor else x
 
 
 @refusing
 def _multiply(factor: Any, is_left: bool, matrix: Any, x: Any) -> Any:
-    scale = factor.scale if type(factor) is Factor else None
+    scale, is_transposed = (factor.scale, factor.is_transposed) if type(factor) is Factor else (None, False)
     copy = device_copy(matrix, at_once=False)
     if copy is None:
         raise NeedsNumPy
-    copy = copy.T if type(factor) is Factor and scale is None else copy
+    copy = copy.T if is_transposed else copy
     result = copy @ x if is_left else copy.__rmatmul__(x)
     return result if scale is None else scale * result
 

@@ -100,29 +100,33 @@ class Steps:
             return path == "builtins.abs" or (path.startswith("numpy.") and is_known_direct(path))
         return root_name(node) not in self._scope.libraries and not any(type(x) is ast.GeneratorExp for x in node.args)
 
-    def _factor(self, node: ast.expr, product: ast.BinOp) -> ast.expr:
+    def _factor(self, node: ast.expr, other: ast.expr) -> ast.expr:
         """The left operand of a product, which may be a sparse matrix that is transposed or scaled.
 
         Its scaling is put off, so the other operand must have no chance to change the matrix.
         """
+        may_wait = type(node) is ast.Attribute or not has_effects(other)
+        return self._put_off(node) if may_wait else self._value(node)
+
+    def _put_off(self, node: ast.expr) -> ast.expr:
         match node:
-            case ast.Attribute(ast.Name() | ast.Attribute() as target, "T") if isinstance(product.op, ast.Mult):
+            case ast.Attribute(ast.Name() | ast.Attribute() as target, "T"):
                 return self._new(ast.Call(self._hook("transposed"), [target], []), node)
-            case ast.BinOp(op=ast.Mult() | ast.Div()) | ast.UnaryOp(ast.USub()) if not has_effects(product.right):
+            case ast.BinOp(op=ast.Mult() | ast.Div()) | ast.UnaryOp(ast.USub()):
                 return self._value(node, "scale")
         return self._value(node)
 
     def _value(self, node: ast.expr, step: str = "operate") -> ast.expr:
+        last = self._put_off if step == "scale" else self._value
         match node:
-            case ast.BinOp(a, ast.Mult() | ast.MatMult() as op, b) if self._may_be_array(node):
-                self._cover(node, a, b)
-                return self._step(step, node, ast.Constant(OPERATORS[type(op)]), self._factor(a, node), self._value(b))
             case ast.BinOp(a, op, b) | ast.Compare(a, [op], [b]) if type(op) in OPERATORS and self._may_be_array(node):
                 self._cover(node, a, b)
-                return self._step(step, node, ast.Constant(OPERATORS[type(op)]), self._value(a), self._value(b))
+                is_product = step == "scale" or isinstance(op, ast.Mult | ast.MatMult)
+                first = self._factor(a, b) if is_product else self._value(a)
+                return self._step(step, node, ast.Constant(OPERATORS[type(op)]), first, last(b))
             case ast.UnaryOp(op, a) if type(op) in OPERATORS and self._may_be_array(a):
                 self._cover(node)
-                return self._step(step, node, ast.Constant(OPERATORS[type(op)]), self._value(a))
+                return self._step(step, node, ast.Constant(OPERATORS[type(op)]), last(a))
             case ast.Subscript(target, key, ast.Load()) if self._is_subscript(node):
                 self._cover(node, target, key)
                 return self._step("index", node, self._value(target), self._key(key, self._value))

@@ -44,6 +44,7 @@ def test_result_dtypes_are_scipys():
     """For mixed operands and those narrower than float32, SciPy's own choice differs between its releases."""
     wide = [dtype for dtype in DTYPES if np.dtype(dtype).itemsize >= 4]
     assert {vk.special.erf(vk.ones(2, dtype)).dtype.name for dtype in DTYPES if dtype not in wide} == {"float64"}
+    assert vk.special.xlogy(vk.ones(2, "u1"), 3).dtype == vk.special.xlog1py(vk.ones(2, "u1"), 3).dtype == np.float64
     for dtype in wide:
         host = np.ones(2, dtype)
         x = vk.asarray(host)

@@ -1,5 +1,6 @@
 """SciPy's signatures, and the way of all other names to the fallback door."""
 
+import importlib.util
 import pickle
 
 import numpy as np
@@ -45,6 +46,31 @@ def test_other_names_and_dtypes_go_through_the_door(monkeypatch):
     assert profile.fallbacks == [*calls]
     assert isinstance(interpolate.CubicSpline(x, vk.asarray(x)), interpolate.CubicSpline)
     assert not hasattr(ndimage, "no_such_filter")
+
+
+def test_modules_without_kernels_are_imported_as_scipys_are(monkeypatch):
+    from vkarray.scipy.optimize import nnls
+    from vkarray.scipy.signal.windows import hann
+
+    from vkarray.scipy import constants, sparse
+
+    assert hann is signal.windows.hann is scipy.signal.windows.hann and constants.c == 299_792_458
+    assert not importlib.util.find_spec("vkarray.scipy.no_such_module")
+    with pytest.raises(vk.FallbackError, match="nnls"):
+        nnls(vk.eye(2), vk.ones(2))
+    monkeypatch.setenv("VKARRAY_FALLBACK", "allow")
+    assert sparse.csgraph.connected_components(sparse.eye(3))[0] == 3
+
+
+def test_sparse_factors_take_and_give_arrays_of_the_device(monkeypatch):
+    from vkarray.scipy.sparse import eye, linalg
+
+    monkeypatch.setenv("VKARRAY_FALLBACK", "allow")
+    A = 2 * eye(3, format="csc")
+    factors = linalg.splu(A)
+    for solve in factors.solve, linalg.factorized(A), linalg.LinearOperator(A.shape, linalg.spilu(A).solve):
+        assert_same(solve(vk.ones(3)), np.full(3, 0.5))
+    assert_same((factors.L @ factors.U).toarray(), 2 * np.eye(3))
 
 
 def test_filter_design_is_scipys_own():

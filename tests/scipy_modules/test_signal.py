@@ -171,6 +171,24 @@ def test_savgol_filter_in_each_mode(mode):
     check(lambda s, x: [s.savgol_filter(x, n, 2, n % 2, 0.5, mode=mode, cval=1) for n in (7, 8)], SHORT, close=100)
 
 
+def test_savgol_filter_finds_a_derivative_beside_an_offset_in_single_precision():
+    x = (101_325 + 50 * np.sin(np.arange(700) / 500)).astype("f4")
+    check(lambda s, x: s.savgol_filter(x, 101, 2, deriv=2, mode="nearest"), x)
+
+
+def test_decimate_continues_integers_in_their_own_dtype():
+    check(lambda s, x: s.decimate(x, 4), (30_000 * np.cos(np.arange(64))).astype("i2"), close=1000)
+
+
+def test_results_are_in_c_order_where_scipys_are():
+    for library, x in (scipy, SHORT.T), (vk.scipy, vk.asarray(SHORT).T):
+        s, kernel = library.signal, SHORT[:2, :3]
+        results = [f(x, kernel, "same") for f in (s.fftconvolve, s.oaconvolve, s.convolve, s.correlate)]
+        results += [s.lfilter(B, A, x), s.sosfilt(SOS, x), s.hilbert(x), s.savgol_filter(x, 3, 1), s.detrend(x, 0)]
+        results += [s.resample(x, 4, axis=1), s.upfirdn(B, x), library.fft.fft(x), library.fft.dctn(x)]
+        assert all(y.flags.c_contiguous for y in results)
+
+
 def test_detrend():
     check(lambda s, x: [s.detrend(x, bp=[32]), s.detrend(x, type="constant")], SHORT)
     check(lambda s, x: [s.detrend(x, overwrite_data=True), x], SHORT)

@@ -237,6 +237,13 @@ def test_eigsh():
     np.testing.assert_allclose(vectors.T @ vectors, np.eye(2), rtol=0, atol=1e-13)
 
 
+def test_eigsh_of_a_complex_matrix_puts_the_most_wanted_first():
+    A = scipy.sparse.diags_array(np.r_[np.linspace(0, 1, 58), 5, 7] + 0j)
+    values, vectors = map(np.asarray, sparse.linalg.eigsh(A, 2, ncv=8))
+    np.testing.assert_allclose(values, scipy.sparse.linalg.eigsh(A, 2)[0], rtol=1e-13)
+    np.testing.assert_allclose(A @ vectors, vectors * values, rtol=0, atol=1e-12)
+
+
 @pytest.mark.parametrize("scale", [1, 1e-200])
 def test_eigsh_finds_each_copy_of_a_repeated_eigenvalue_at_any_scale(scale):
     A = scipy.sparse.diags_array(scale * np.r_[np.linspace(1, 2, 56), 3, 4, 4, 4])

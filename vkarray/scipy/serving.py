@@ -12,6 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from ..arrays import VkArray
 from ..arrays.host import is_numeric
 from ..arrays.registry import fall_back, guard, load_routines
 from ..arrays.repeats.replay import repeated
@@ -20,6 +21,8 @@ from ..errors import NoKernel
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_OF_TABLES = {"signal.windows"}  # Modules in which every function makes a small constant.
 
 load_routines()
 
@@ -71,21 +74,50 @@ def is_scipy_sparse(x: object) -> bool:
     return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(x))
 
 
+class _Factors:
+    """Those of `splu` or `spilu`. Unlike SciPy's other objects, they refuse whatever is not an ndarray."""
+
+    def __init__(self, factors: Any) -> None:
+        self._factors = factors
+
+    def __getattr__(self, name: str) -> Any:
+        return _with_our_matrices(getattr(vars(self).get("_factors"), name), None)
+
+    def solve(self, rhs: Any, trans: str = "N") -> Any:
+        return fall_back(self._factors.solve, (rhs, trans), {}, "sparse factors are on the host")
+
+
 def _with_our_matrices(result: Any, device: object) -> Any:
     if is_scipy_sparse(result):  # Asked first, since a matrix in DOK format is a dict.
         return importlib.import_module(f"{__package__}.sparse.formats").adopted(result, device)
+    if type(result).__name__ == "SuperLU":
+        return _Factors(result)
+    if type(getattr(result, "__self__", None)).__name__ == "SuperLU":  # From `factorized`.
+        return _Factors(result.__self__).solve
     if type(result) in (tuple, list):
         return type(result)([_with_our_matrices(item, device) for item in result])
     return result
 
 
-def serves(module: str, *, repeatable: bool = False) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def _in_c_order(routine: Callable[..., Any]) -> Callable[..., Any]:
+    def ordered(x: Any) -> Any:
+        return x.copy() if isinstance(x, VkArray) and not x.flags.c_contiguous else x
+
+    return functools.wraps(routine)(lambda *args, **kwargs: map_leaves(ordered, routine(*args, **kwargs)))
+
+
+def serves(
+    module: str, *, repeatable: bool = False, c_order: bool = False
+) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Stand in for the function of the same name in one of SciPy's modules, as `implements` does for NumPy's.
 
     A routine is `repeatable` if what it records depends on nothing but its arguments. See `arrays/repeats/replay.py`.
+    `c_order` lays its results out as SciPy's are, so that a write through `ravel` or `reshape` arrives.
     """
 
     def register(routine: Callable[P, R]) -> Callable[P, R]:
+        body = _in_c_order(routine) if c_order else routine
+
         @functools.wraps(routine)
         def checked(*args: P.args, **kwargs: P.kwargs) -> Any:
             for x in (*args, *kwargs.values()):
@@ -93,7 +125,7 @@ def serves(module: str, *, repeatable: bool = False) -> Callable[[Callable[P, R]
                     raise NoKernel("an argument is a masked array")
                 if type(x) is np.ndarray and not is_numeric(x.dtype) and x.dtype.kind != "U":  # Modes are text.
                     raise NoKernel(f"there is no kernel for {x.dtype}")
-            return repeated(routine, *args, **kwargs) if repeatable else routine(*args, **kwargs)
+            return repeated(body, *args, **kwargs) if repeatable else body(*args, **kwargs)
 
         served = guard(checked, Original(module, routine.__name__))
         served.__module__ = f"{__package__}.{module}"  # Where pickle finds it.
@@ -136,18 +168,25 @@ def other_names(module: str, tables: Container[str] = ()) -> Callable[[str], Any
             raise AttributeError(f"module '{__package__}.{module}' has no attribute {name!r}")
         original = Original(module, name)
         found = original.function
+        if isinstance(found, ModuleType):
+            return serve_on_host(ModuleType(f"{__package__}.{module}.{name}"))
         is_exception = isinstance(found, type) and issubclass(found, BaseException)
         return found if name in tables or is_exception or not callable(found) else _OnHost(original)
 
     return member
 
 
+def serve_on_host(module: ModuleType) -> ModuleType:
+    """Give an empty module of ours the names of SciPy's module with the same path."""
+    path = module.__name__.removeprefix(f"{__package__}.")
+    names = from_scipy(path, "").__all__
+    vars(module).update(__all__=names, __getattr__=other_names(path, names if path in _OF_TABLES else ()))
+    return module
+
+
 def other_module(name: str) -> Any:
     """One of SciPy's modules for which there are no kernels at all, such as `optimize`."""
     if name.startswith("_") or name not in from_scipy("", name).__all__:
         raise AttributeError(f"module {__package__!r} has no attribute {name!r}")
-    if not isinstance(found := getattr(from_scipy("", name), name), ModuleType):
-        return found
-    module = ModuleType(f"{__package__}.{name}")
-    vars(module)["__getattr__"] = other_names(name)
-    return module
+    found = getattr(from_scipy("", name), name)
+    return importlib.import_module(f"{__package__}.{name}") if isinstance(found, ModuleType) else found

@@ -17,7 +17,7 @@ from ...routines.fft import norm_power, resized, unwidened
 from ..serving import serves
 from .arguments import Extents, inexact, one_axis, several_axes
 
-_served = serves("fft", repeatable=True)
+_served = serves("fft", repeatable=True, c_order=True)
 _ROOT_2 = math.sqrt(2)
 
 

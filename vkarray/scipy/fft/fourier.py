@@ -11,7 +11,7 @@ from ...routines.fft import norm_power, unwidened
 from ..serving import serves
 from .arguments import Extents, inexact, one_axis, several_axes
 
-_served = serves("fft", repeatable=True)
+_served = serves("fft", repeatable=True, c_order=True)
 
 
 def _transform(x: VkArray, extents: Extents, norm: str | None, *, inverse: bool, real: bool = False) -> Any:

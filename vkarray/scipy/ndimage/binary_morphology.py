@@ -16,8 +16,8 @@ from ...arrays.repeats.replay import repeated
 from ...errors import NoKernel
 from ...graph import Algorithm
 from ...kernels.regions.erosion import Sweep, can_sweep, sweep
-from ..constants import constant
 from ..serving import serves
+from ..tables import constant
 from .arguments import chosen_axes, delivered, for_each_axis, is_array, mirrored_origin, output_dtype, require_real
 from .components import flooded, is_symmetric
 from .structures import as_image, neighbourhood

@@ -13,8 +13,8 @@ from ...arrays.algorithms import computed_together, contiguous, layout_for
 from ...errors import NoKernel
 from ...graph import Algorithm
 from ...kernels.regions.components import LABEL, number_components, seeded_components
-from ..constants import constant
 from ..serving import serves
+from ..tables import constant
 from .arguments import delivered, is_array, output_dtype
 from .structures import as_image, neighbourhood
 

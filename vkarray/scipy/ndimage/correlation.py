@@ -18,8 +18,8 @@ from ...caches import cached
 from ...kernels.common.elements import DType
 from ...kernels.filters.folds import DOUBLE, Fold, LineSum, Mean, PairedSum, WeightedSum
 from ...routines.math.real_imag_angle import from_parts
-from ..constants import constant
 from ..serving import serves
+from ..tables import constant
 from .arguments import chosen_axes, delivered, for_each_axis, mirrored_origin
 from .sweeping import along, filter_dtype, filtered, in_passes, placed, stored_as
 

@@ -17,8 +17,8 @@ from ...errors import warn_at_user
 from ...kernels.common.elements import DType, word_count
 from ...kernels.filters.borders import Border
 from ...kernels.filters.folds import BisectedRank, Extreme, RaisedExtreme, SortedRank
-from ..constants import constant
 from ..serving import serves
+from ..tables import constant
 from .arguments import chosen_axes, delivered, for_each_axis, on_all_axes
 from .sweeping import (
     along,

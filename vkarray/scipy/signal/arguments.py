@@ -11,7 +11,7 @@ from ...arrays import VkArray, as_array
 from ...arrays.convert import holds_arrays
 from ...arrays.host import is_numeric
 from ...errors import NoKernel
-from ..constants import constant
+from ..tables import constant
 
 
 def on_host(table: Any) -> NDArray[Any]:

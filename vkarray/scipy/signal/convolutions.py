@@ -124,12 +124,12 @@ def _by_transforms(in1: Any, in2: Any, mode: str, axes: Any, *, in_blocks: bool)
     return repeated(_transformed, a, b, _spans(a, b, mode, axes), axes, in_blocks)
 
 
-@serves("signal")
+@serves("signal", c_order=True)
 def fftconvolve(in1: Any, in2: Any, mode: str = "full", axes: Any = None) -> Any:
     return _by_transforms(in1, in2, mode, axes, in_blocks=False)
 
 
-@serves("signal")
+@serves("signal", c_order=True)
 def oaconvolve(in1: Any, in2: Any, mode: str = "full", axes: Any = None) -> Any:
     return _by_transforms(in1, in2, mode, axes, in_blocks=True)
 
@@ -145,7 +145,7 @@ def _rounds_exactly(a: VkArray, b: VkArray) -> bool:
     return bool(np.linalg.norm(cast(a, float)) * np.linalg.norm(cast(b, float)) < _EXACT_NORMS)
 
 
-@serves("signal")
+@serves("signal", c_order=True)
 def convolve(in1: Any, in2: Any, mode: str = "full", method: str = "auto") -> Any:
     a, b = _operands(in1, in2)
     if not a.ndim:

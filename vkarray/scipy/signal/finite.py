@@ -12,7 +12,7 @@ from ...arrays.algorithms import computed, contiguous, layout_for, strided
 from ...graph import Algorithm
 from ...kernels.signal.polyphase import Rates, polyphase
 from ...layout.views import copy_order
-from ..constants import constant
+from ..tables import constant
 from .extensions import extended, with_zeros
 
 _POLYPHASE = Algorithm(polyphase)

@@ -10,15 +10,15 @@ import numpy as np
 from ...arrays import new_array
 from ...arrays.repeats.replay import repeated
 from ...routines.creation.common import positions
-from ..constants import constant
 from ..fft.arguments import for_transform
 from ..serving import serves
+from ..tables import constant
 from .arguments import array_or_table, as_signal, moved, require_choice
 from .extensions import with_zeros
 from .tapers import named_window
 
 
-@serves("signal", repeatable=True)
+@serves("signal", repeatable=True, c_order=True)
 def hilbert(x: Any, N: int | None = None, axis: int = -1) -> Any:
     """The real part is the signal itself, so two real transforms do."""
     x = as_signal(x)
@@ -73,7 +73,7 @@ def _weights(window: Any, x: Any) -> Any:
     return constant(weights, x)
 
 
-@serves("signal")
+@serves("signal", c_order=True)
 def resample(x: Any, num: int, t: Any = None, axis: int = 0, window: Any = None, domain: str = "time") -> Any:
     require_choice("domain", domain, ("time", "freq"))
     x, num = for_transform(as_signal(x, t)), operator.index(num)

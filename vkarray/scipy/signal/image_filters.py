@@ -13,11 +13,11 @@ from ...kernels.common.elements import DType
 from ...kernels.filters.borders import Border
 from ...kernels.filters.folds import WeightedSum
 from ...kernels.filters.sweep import Stencil
-from ..constants import constant
 from ..ndimage.correlation import by_parts, conjugated, unmoved
 from ..ndimage.rank_filters import median_filter
 from ..ndimage.sweeping import swept
 from ..serving import serves
+from ..tables import constant
 
 _GROWTH = {"full": 1, "same": 0, "valid": -1}  # Of the result, in lengths of the weights less one.
 _BORDERS = {

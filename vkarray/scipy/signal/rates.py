@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ...arrays import VkArray, cast
 from ...errors import NoKernel
 from ...kernels.signal.polyphase import Rates
+from ...routines.linalg.common import real_dtype
 from ..serving import from_scipy, serves
 from .arguments import as_signal, coefficients, moved, require_choice
 from .design import designed_once
@@ -43,7 +44,7 @@ def _promoted(x: VkArray, taps: Any) -> VkArray:
     return cast(x, np.result_type(x.dtype, taps.dtype, np.float32))
 
 
-@serves("signal")
+@serves("signal", c_order=True)
 def upfirdn(h: Any, x: Any, up: int = 1, down: int = 1, axis: int = -1, mode: str = "constant", cval: Any = 0) -> Any:
     taps, (up, down), x = coefficients(h, "h"), _factors(up, down), moved(as_signal(x, h), axis, -1)
     require_choice("mode", mode := mode.lower(), MODES)
@@ -51,7 +52,7 @@ def upfirdn(h: Any, x: Any, up: int = 1, down: int = 1, axis: int = -1, mode: st
     return moved(filtered(_promoted(x, taps), taps, Rates(up, down, 0), count, mode, cval), -1, axis)
 
 
-@serves("signal")
+@serves("signal", c_order=True)
 def resample_poly(
     x: Any, up: int, down: int, axis: int = 0, window: Any = ("kaiser", 5.0), padtype: str = "constant",
     cval: Any = None,
@@ -79,17 +80,17 @@ def resample_poly(
     return moved(filtered(_promoted(x - background, taps), taps, rates, count) + background, -1, axis)
 
 
-@serves("signal")
+@serves("signal", c_order=True)
 def decimate(x: Any, q: int, n: int | None = None, ftype: Any = "iir", axis: int = -1, zero_phase: bool = True) -> Any:
     x, q, n = as_signal(x), operator.index(q), n if n is None else operator.index(n)
     if hasattr(ftype, "to_zpk"):
         raise NoKernel("there is no kernel for a filter that is given as a system")
     require_choice("ftype", ftype, ("iir", "fir"))
-    x = moved(x if x.dtype.char in "fdFD" else cast(x, float), axis, -1)
-    precision = np.finfo(x.dtype).dtype
+    x, dtype = moved(x, axis, -1), x.dtype if x.dtype.char in "fdFD" else np.dtype(float)
     if ftype == "iir":
-        y = (sosfiltfilt if zero_phase else sosfilt)(_chebyshev(8 if n is None else n, q).astype(precision), x)
+        sections = _chebyshev(8 if n is None else n, q).astype(real_dtype(dtype))
+        y = (sosfiltfilt if zero_phase else sosfilt)(sections, x)
         return moved(y[..., ::q], -1, axis)
     taps = _low_pass(1 + (2 * _ZERO_CROSSINGS * q if n is None else n), q, "hamming")
     rates = Rates(1, q, (len(taps) - 1) // 2 if zero_phase else 0)
-    return moved(filtered(x, taps, rates, -(-x.shape[-1] // q)), -1, axis)
+    return moved(filtered(cast(x, dtype), taps, rates, -(-x.shape[-1] // q)), -1, axis)

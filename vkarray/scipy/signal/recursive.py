@@ -21,8 +21,8 @@ from ...kernels.signal.carries import WIDEST_STATE
 from ...kernels.signal.polyphase import Rates
 from ...kernels.signal.recursion import Cascade, recur
 from ...layout.views import copy_order
-from ..constants import constant
 from ..serving import serves
+from ..tables import constant
 from .arguments import array_or_table, as_signal, coefficients, moved, on_host, require_choice
 from .extensions import PARITIES, mirrored, with_zeros
 from .finite import filtered
@@ -137,7 +137,7 @@ def _filtering_dtype(*operands: Any) -> DType:
     return supported(dtype)
 
 
-@serves("signal")
+@serves("signal", c_order=True)
 def lfilter(b: Any, a: Any, x: Any, axis: int = -1, zi: Any = None) -> Any:
     (b, a), (x, axis) = _polynomials(b, a), _lines(x, axis, b, zi)
     zi = zi if zi is None else constant(array_or_table(zi), x)
@@ -153,7 +153,7 @@ def lfilter(b: Any, a: Any, x: Any, axis: int = -1, zi: Any = None) -> Any:
     return moved(y, -1, axis) if zi is None else (moved(y, -1, axis), moved(end, -1, axis))
 
 
-@serves("signal")
+@serves("signal", c_order=True)
 def sosfilt(sos: Any, x: Any, axis: int = -1, zi: Any = None) -> Any:
     (x, axis), sos = _lines(x, axis, sos, zi), _sections(sos)
     zi = zi if zi is None else constant(array_or_table(zi), x)

@@ -13,7 +13,7 @@ from ...kernels.common.elements import DType
 from ...routines.creation.common import positions
 from ...routines.fft import fftfreq, rfftfreq
 from ...routines.linalg.common import real_dtype
-from ..constants import constant
+from ..tables import constant
 from .arguments import array_or_table, require_choice
 from .tapers import named_window
 from .trends import TRENDS, without_trend

@@ -51,7 +51,7 @@ def _aligned(x: Any, y: Any, axis: int) -> tuple[Any, Any, tuple[int, ...]]:
     return x, y, np.broadcast_shapes(x.shape[:-1], y.shape[:-1])
 
 
-@serves("signal")
+@serves("signal", c_order=True)
 def csd(
     x: Any, y: Any, fs: float = 1.0, window: Any = "hann_periodic", nperseg: int | None = None,
     noverlap: int | None = None, nfft: int | None = None, detrend: Any = "constant", return_onesided: bool = True,

@@ -16,8 +16,8 @@ from ...caches import cached
 from ...kernels.signal.polyphase import Rates
 from ...routines.creation.common import positions
 from ...routines.linalg.common import real_dtype
-from ..constants import constant
 from ..serving import serves
+from ..tables import constant
 from .arguments import as_signal, moved, on_host, require_choice
 from .finite import filtered
 
@@ -34,7 +34,7 @@ def without_trend(x: Any, kind: str) -> Any:
     return x - times * ((x * times).sum(-1, keepdims=True) / ((n - 1 / n) / 3))
 
 
-@serves("signal")
+@serves("signal", c_order=True)
 def detrend(data: Any, axis: int = -1, type: str = "linear", bp: Any = 0, overwrite_data: bool = False) -> Any:
     require_choice("type", type, TRENDS)
     x = as_signal(data)
@@ -65,7 +65,7 @@ def _polynomial_fit(length: int, order: int, deriv: int, delta: float) -> tuple[
     return (legendre.legval(0.0, derivatives) @ fit)[::-1], fit.T, legendre.legval(times, derivatives)
 
 
-@serves("signal")
+@serves("signal", c_order=True)
 def savgol_filter(
     x: Any, window_length: int, polyorder: int, deriv: int = 0, delta: float = 1.0, axis: int = -1,
     mode: str = "interp", cval: float = 0.0,
@@ -74,7 +74,8 @@ def savgol_filter(
     x, length, order = as_signal(x), operator.index(window_length), operator.index(polyorder)
     if not 0 <= order < length:
         raise ValueError(f"polyorder must be from 0 to window_length - 1, which is {length - 1}, but is {order}")
-    x = moved(x if x.dtype.char in "fd" else x.astype(float), axis, -1)
+    # The taps of a derivative cancel, so single precision would lose it beside an offset.
+    dtype, x = x.dtype if x.dtype.char in "fd" else float, moved(x.astype(float, copy=False), axis, -1)
     n, half, fits_ends = x.shape[-1], length // 2, mode == "interp"
     if fits_ends and length > n:
         raise ValueError(f"in mode 'interp' a window of {length} samples must fit in the axis, which has {n}")
@@ -84,4 +85,4 @@ def savgol_filter(
         to_coefficients, to_values = constant(fit, x, x.dtype), constant(values, x, x.dtype)
         y[..., :half] = x[..., :length] @ to_coefficients @ to_values[:, :half]
         y[..., -half:] = x[..., -length:] @ to_coefficients @ to_values[:, -half:]
-    return moved(y, -1, axis)
+    return moved(cast(y, dtype), -1, axis)

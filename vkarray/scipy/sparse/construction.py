@@ -10,8 +10,8 @@ import numpy as np
 from ... import graph
 from ...arrays import VkArray, arrays, cast, device_of, new_array
 from ...layout.views import dense
-from ..constants import constant
 from ..serving import serves
+from ..tables import constant
 from .arithmetic import is_scalar
 from .base import CLASSES, Matrix, as_sparse, issparse
 from .checks import entry_dtype, extents

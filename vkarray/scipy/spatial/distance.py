@@ -13,9 +13,9 @@ from ...arrays.repeats.replay import repeated
 from ...errors import NoKernel
 from ...routines.creation.common import positions
 from ...routines.indexing.take import take_unchecked
-from ..constants import constant
 from ..serving import other_names as _other_names
 from ..serving import serves
+from ..tables import constant
 from .metrics import METRICS, Pairs
 
 __all__ = ["cdist", "pdist", "squareform"]

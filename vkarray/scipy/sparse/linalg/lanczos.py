@@ -166,6 +166,8 @@ def eigsh(
     values, converged = pairs.values * scale, pairs.converged
     if len(converged) == k and not return_eigenvectors:
         return as_array(values[converged if which == "BE" else pairs.ranking[:k][::-1]], start, start.real.dtype)
+    if len(converged) == k and dtype.kind == "c":
+        converged = pairs.ranking[:k]  # SciPy leaves these to `eigs`, which puts the most wanted first.
     result = as_array(values[converged], start, start.real.dtype), basis.combined(pairs.weights[:, converged].T).T
     if len(converged) < k:
         raise _not_converged(f"only {len(converged)} of {k} eigenvectors converged in {limit} restarts", *result)
